@@ -1,0 +1,1 @@
+//! A readable model of Bitcoin consensus.

@@ -1,0 +1,1 @@
+//! Audits Kaspa SilverScript covenants on the node's script engine.

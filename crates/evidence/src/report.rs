@@ -1,0 +1,159 @@
+//! The one evidence model behind every form of report.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Check, Claim, Finding, Note, SelfCheck};
+
+/// The version of `report.json`.
+pub const SCHEMA: u32 = 1;
+
+/// What a run amounts to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Clean,
+    Findings,
+    Incomplete,
+}
+
+/// The command that made a report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Instrument {
+    #[default]
+    Audit,
+    Fuzz,
+    Rules,
+}
+
+/// Everything that one run established. Its outcome is derived, so that no instrument can declare itself clean.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub instrument: Instrument,
+    pub subject: Subject,
+    /// One sentence.
+    pub verdict: String,
+    pub seed: u64,
+    /// What the real engines executed.
+    pub cases: u64,
+    pub seconds: f64,
+    pub findings: Vec<Finding>,
+    pub notes: Vec<Note>,
+    pub entrypoints: Vec<Entrypoint>,
+    pub checks: Vec<Check>,
+    pub claims: Vec<Claim>,
+    pub oracles: Vec<Oracle>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub self_check: Option<SelfCheck>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<Shape>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub campaign: Option<Campaign>,
+    /// Why the run could not do its job, a sentence each.
+    pub incomplete: Vec<String>,
+    pub untested: Vec<String>,
+}
+
+impl Report {
+    pub fn outcome(&self) -> Outcome {
+        if self.findings.iter().any(|finding| finding.accepted.is_none()) {
+            Outcome::Findings
+        } else if self.incomplete.is_empty() {
+            Outcome::Clean
+        } else {
+            Outcome::Incomplete
+        }
+    }
+}
+
+/// What was examined, and by which engine.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    /// The contract's path or the kernel's name.
+    pub name: String,
+    /// A hash of the bytecode or the library.
+    pub fingerprint: String,
+    /// The engine that gave the verdicts, with its version.
+    pub engine: String,
+    /// Parameters, addresses and the like.
+    pub facts: Vec<Fact>,
+    /// The contract's text, for a page that shows grades in its margin.
+    #[serde(skip)]
+    pub source: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fact {
+    pub name: String,
+    pub value: String,
+}
+
+/// A way to spend a covenant.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entrypoint {
+    pub name: String,
+    /// The engine and the node's rules accepted an honest call.
+    pub baseline: bool,
+    /// The check or node rule that stood in the way of a baseline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeView>,
+}
+
+/// What a node would do with an entrypoint's baseline.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeView {
+    pub mined: bool,
+    pub relayed: bool,
+    /// Mass, compute budget and fee.
+    pub facts: Vec<Fact>,
+    /// Why it would not be mined or relayed.
+    pub obstacles: Vec<String>,
+}
+
+/// A search that reads no specification.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Oracle {
+    pub kind: String,
+    pub looks_for: String,
+    pub findings: usize,
+    /// How many planted faults made it fire.
+    pub fired_in_self_check: usize,
+}
+
+/// The same contract under a named set of parameters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    pub name: String,
+    pub parameters: Vec<Fact>,
+    pub expected_blocked: bool,
+    pub entrypoints: Vec<Entrypoint>,
+    pub checks: Vec<Check>,
+}
+
+/// The tallies of a fuzzing run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Campaign {
+    pub reference: String,
+    pub targets: Vec<TargetTally>,
+    /// Rules reached over time.
+    pub reach: Vec<Reach>,
+    pub rules: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TargetTally {
+    pub target: String,
+    pub executions: u64,
+    pub parsed: u64,
+    pub valid: u64,
+    pub regression_cases: u64,
+    pub corpus: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reach {
+    pub seconds: f64,
+    pub rules: usize,
+}

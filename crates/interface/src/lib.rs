@@ -1,0 +1,1 @@
+//! The types and the function list of Bitcoin Core's kernel C interface.

@@ -1,0 +1,1 @@
+//! Turns a case into observations of any Bitcoin kernel.
