@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::form::words;
+
 /// How much executed evidence stands behind a check or a claim.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,6 +17,20 @@ pub enum Grade {
     /// No executed evidence, a failed search included.
     #[default]
     Uncovered,
+}
+
+impl Grade {
+    /// Strongest first.
+    pub const ALL: [Grade; 4] = [Grade::Boundary, Grade::Flip, Grade::Masked, Grade::Uncovered];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Grade::Boundary => "boundary",
+            Grade::Flip => "flip",
+            Grade::Masked => "masked",
+            Grade::Uncovered => "uncovered",
+        }
+    }
 }
 
 /// A line of the audited source, counted from one.
@@ -70,6 +86,15 @@ pub struct Check {
     pub remark: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cases: Vec<Case>,
+}
+
+impl Check {
+    /// What there is to say beyond the grade, on one line.
+    pub fn evidence(&self) -> Option<String> {
+        let masked_by = (!self.masked_by.is_empty()).then(|| format!("also refused by {}", self.masked_by.join(", ")));
+        let parts = [self.boundary.as_ref().map(words::boundary), masked_by, self.remark.clone()];
+        parts.into_iter().flatten().reduce(|line, part| format!("{line}; {part}"))
+    }
 }
 
 /// A sentence that the author asserts, held against the engine.

@@ -10,9 +10,9 @@ pub struct Finding {
     pub kind: String,
     pub title: String,
     /// The saved file, relative to the output folder. Saving fills it in.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub replay: String,
-    /// Options that `fathomline replay` needs after the file, such as `--subject lib.so`.
+    /// Options that `fathomline replay` needs after the file, a word each and unquoted: `["--subject", "lib.so"]`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replay_arguments: Vec<String>,
     /// The entrypoint or fuzz target.

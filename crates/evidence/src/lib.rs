@@ -2,10 +2,17 @@
 
 mod check;
 mod finding;
+mod folder;
+pub mod form;
 mod report;
 mod run;
+mod saved;
+mod tally;
 
 pub use check::*;
 pub use finding::*;
+pub use folder::*;
 pub use report::*;
 pub use run::*;
+pub use saved::*;
+pub use tally::*;

@@ -1,8 +1,11 @@
 //! The one evidence model behind every form of report.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, Claim, Finding, Note, SelfCheck};
+use crate::form::words;
+use crate::{Check, Claim, Finding, Group, Note, SelfCheck, Tally};
 
 /// The version of `report.json`.
 pub const SCHEMA: u32 = 1;
@@ -16,6 +19,25 @@ pub enum Outcome {
     Incomplete,
 }
 
+impl Outcome {
+    /// A finding stands even if the run was cut short; only a complete run is clean.
+    pub fn of(found: bool, complete: bool) -> Self {
+        match (found, complete) {
+            (true, _) => Outcome::Findings,
+            (false, true) => Outcome::Clean,
+            (false, false) => Outcome::Incomplete,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Clean => "clean",
+            Outcome::Findings => "findings",
+            Outcome::Incomplete => "incomplete",
+        }
+    }
+}
+
 /// The command that made a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,6 +46,17 @@ pub enum Instrument {
     Audit,
     Fuzz,
     Rules,
+}
+
+impl Instrument {
+    /// What this instrument groups its checks and findings by.
+    pub fn group_noun(self) -> &'static str {
+        match self {
+            Instrument::Audit => "entrypoint",
+            Instrument::Fuzz => "target",
+            Instrument::Rules => "family",
+        }
+    }
 }
 
 /// Everything that one run established. Its outcome is derived, so that no instrument can declare itself clean.
@@ -52,17 +85,49 @@ pub struct Report {
     /// Why the run could not do its job, a sentence each.
     pub incomplete: Vec<String>,
     pub untested: Vec<String>,
+    /// The command line that repeats the run. Publishing fills it in.
+    #[serde(default)]
+    pub command: String,
+    /// The output folder. Saving the findings fills it in.
+    #[serde(skip)]
+    pub folder: PathBuf,
 }
 
 impl Report {
     pub fn outcome(&self) -> Outcome {
-        if self.findings.iter().any(|finding| finding.accepted.is_none()) {
-            Outcome::Findings
-        } else if self.incomplete.is_empty() {
-            Outcome::Clean
-        } else {
-            Outcome::Incomplete
+        Outcome::of(self.findings.iter().any(|finding| finding.accepted.is_none()), self.incomplete.is_empty())
+    }
+
+    /// Such as `Audit of vault.sil`.
+    pub fn heading(&self) -> String {
+        let name = &self.subject.name;
+        match (self.instrument, &self.campaign) {
+            (Instrument::Audit, _) => format!("Audit of {name}"),
+            (Instrument::Rules, _) => format!("Consensus rules of {name}"),
+            (Instrument::Fuzz, Some(campaign)) => format!("Campaign: {name} against {}", campaign.reference),
+            (Instrument::Fuzz, None) => format!("Campaign: {name}"),
         }
+    }
+
+    /// The checks by entrypoint or rule family.
+    pub fn groups(&self) -> Vec<Group<'_>> {
+        Group::all(self.entrypoints.iter().map(|entry| entry.name.as_str()), &self.checks)
+    }
+
+    pub fn check_tally(&self) -> Tally {
+        self.checks.iter().map(|check| check.grade).collect()
+    }
+
+    pub fn claim_tally(&self) -> Tally {
+        self.claims.iter().map(|claim| claim.grade).collect()
+    }
+
+    /// What to type, in the folder where the run started, to see one of its findings again.
+    pub fn replay_command(&self, finding: &Finding) -> String {
+        let file = self.folder.join(&finding.replay).display().to_string();
+        let file = if file.starts_with('-') { format!("./{file}") } else { file };
+        let arguments = finding.replay_arguments.iter().map(String::as_str);
+        words::shell_command(["fathomline", "replay", &file].into_iter().chain(arguments))
     }
 }
 
@@ -101,6 +166,15 @@ pub struct Entrypoint {
     pub node: Option<NodeView>,
 }
 
+impl Entrypoint {
+    fn obstacle(&self) -> String {
+        match &self.blocked_by {
+            Some(cause) => format!("{} is blocked by {cause}", self.name),
+            None => format!("{} has no baseline", self.name),
+        }
+    }
+}
+
 /// What a node would do with an entrypoint's baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NodeView {
@@ -130,6 +204,20 @@ pub struct Shape {
     pub expected_blocked: bool,
     pub entrypoints: Vec<Entrypoint>,
     pub checks: Vec<Check>,
+}
+
+impl Shape {
+    /// Whether it works, or what blocks it.
+    pub fn summary(&self) -> String {
+        let blocked = self.entrypoints.iter().filter(|entry| !entry.baseline).map(Entrypoint::obstacle);
+        let blocked: Vec<String> = blocked.collect();
+        match (blocked.is_empty(), self.expected_blocked) {
+            (true, false) => "every entrypoint has a baseline".into(),
+            (true, true) => "every entrypoint has a baseline, though it was expected to be blocked".into(),
+            (false, false) => blocked.join("; "),
+            (false, true) => format!("as expected, {}", blocked.join("; ")),
+        }
+    }
 }
 
 /// The tallies of a fuzzing run.

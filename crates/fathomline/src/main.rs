@@ -1,1 +1,23 @@
-fn main() {}
+//! The `fathomline` command.
+
+// A build with one instrument leaves part of the shared plumbing idle.
+#![cfg_attr(not(all(feature = "covenant", feature = "bitcoin")), allow(dead_code))]
+
+#[cfg(feature = "bitcoin")]
+mod bitcoin;
+mod cli;
+mod console;
+#[cfg(feature = "covenant")]
+mod covenant;
+mod exit;
+mod replay;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let exit = cli::Cli::parse().execute().unwrap_or_else(|error| console::fail(&error));
+    exit.into()
+}

@@ -1,0 +1,103 @@
+//! The command line. Help, the man page and completions all come from this definition.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+#[cfg(feature = "bitcoin")]
+use crate::bitcoin;
+#[cfg(feature = "covenant")]
+use crate::covenant;
+use crate::exit::Exit;
+use crate::replay;
+use crate::session::Session;
+
+const AFTER_HELP: &str = "\
+Examples:
+  fathomline audit vault.sil                  Audit a Kaspa covenant
+  fathomline fuzz --subject ./libkernel.so    Compare a Bitcoin implementation with Core
+  fathomline replay fathomline-out/findings/*.json
+
+Exit status:
+  0 clean, 1 findings, 2 wrong call or bad input, 3 incomplete and no finding";
+
+/// Checks what is written about consensus code against the engine that enforces it
+#[derive(Parser)]
+#[command(name = "fathomline", version, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[cfg(feature = "covenant")]
+    Audit(covenant::Audit),
+    #[cfg(feature = "covenant")]
+    Init(covenant::Init),
+    #[cfg(feature = "bitcoin")]
+    Fuzz(bitcoin::Fuzz),
+    #[cfg(feature = "bitcoin")]
+    Rules(bitcoin::Rules),
+    Replay(replay::Replay),
+}
+
+// The options that all commands share.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Shared options")]
+pub struct Options {
+    /// The folder for reports and findings
+    #[arg(long, global = true, value_name = "DIR", default_value = "fathomline-out", value_hint = ValueHint::DirPath)]
+    pub out: PathBuf,
+    /// What to print on standard output
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Fixes every random choice [default: 0, and a fresh one for fuzz]
+    #[arg(long, global = true, value_name = "N")]
+    pub seed: Option<u64>,
+    /// How many cores to use [default: all]
+    #[arg(long, short, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Stop after this long
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    pub time: Option<Duration>,
+    /// Print long lists in full
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: f64 = 365.0 * 86_400.0;
+    match text.parse::<f64>() {
+        Ok(seconds) if (0.0..=YEAR).contains(&seconds) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err("expected a number of seconds, such as 30 or 0.5, up to a year"),
+    }
+}
+
+impl Cli {
+    pub fn execute(self) -> Result<Exit> {
+        let session = Session::new(self.options);
+        match self.command {
+            #[cfg(feature = "covenant")]
+            Command::Audit(audit) => audit.execute(&session),
+            #[cfg(feature = "covenant")]
+            Command::Init(init) => init.execute(&session),
+            #[cfg(feature = "bitcoin")]
+            Command::Fuzz(fuzz) => fuzz.execute(&session.with_fresh_seed()),
+            #[cfg(feature = "bitcoin")]
+            Command::Rules(rules) => rules.execute(&session),
+            Command::Replay(replay) => replay.execute(&session),
+        }
+    }
+}
