@@ -1,0 +1,52 @@
+# Everything builds in the release profile: a second one would compile Bitcoin Core and Kaspa again.
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+BUILD := $(TARGET)/release
+VENV := $(TARGET)/venv
+FATHOMLINE := $(BUILD)/fathomline
+CARGO_FLAGS := --release --locked
+
+.NOTPARALLEL:
+.PHONY: build setup run test test-reports lint bench dist proofs
+
+build: setup
+	cargo build $(CARGO_FLAGS)
+
+setup:
+	@scripts/need compiler cmake boost
+
+run: build
+	$(FATHOMLINE) audit examples/grant/grant.sil --out fathomline-out/grant
+	$(FATHOMLINE) fuzz --time 10 --out fathomline-out/model
+
+# The tests load the model's shared library, which `cargo test` alone does not build.
+test: setup $(VENV)/installed
+	cargo build $(CARGO_FLAGS) --all-targets
+	PATH="$(VENV)/bin:$$PATH" cargo test $(CARGO_FLAGS) --no-fail-fast
+
+# Reports in a browser and in other people's parsers, the package, and the commands that the docs show.
+test-reports: build $(VENV)/installed
+	@scripts/need chromium
+	PATH="$(BUILD):$(VENV)/bin:$$PATH" pytest
+
+lint: setup $(VENV)/installed
+	cargo fmt --check
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	@# With --workspace the dependencies keep their features, and so are not checked again.
+	cargo clippy $(CARGO_FLAGS) --workspace --all-targets --no-default-features --features fathomline/covenant -- -D warnings
+	cargo clippy $(CARGO_FLAGS) --workspace --all-targets --no-default-features --features fathomline/bitcoin -- -D warnings
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	git ls-files '*.py' | grep -Ev '(^|/)tests/' | xargs -r $(VENV)/bin/mypy
+
+dist: build
+	@scripts/dist $(BUILD) $(TARGET)/dist
+
+# Runs every target named bench-*.
+bench: $(shell sed -n 's/^\(bench-[a-z-]*\):.*/\1/p' Makefile)
+
+$(VENV)/installed: requirements-dev.txt
+	@scripts/need python
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
