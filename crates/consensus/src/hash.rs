@@ -1,0 +1,92 @@
+//! Hash functions, and the identifiers made from them.
+
+use std::fmt;
+
+use ripemd::Ripemd160;
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
+
+use crate::wire::Sink;
+
+pub type Hash = [u8; 32];
+
+/// SHA-256 over whatever is written to it.
+#[derive(Clone, Default)]
+pub struct Hasher(Sha256);
+
+impl Hasher {
+    /// A hasher for one purpose, as BIP 340 defines it.
+    pub fn tagged(tag: &str) -> Self {
+        let tag = sha256(tag.as_bytes());
+        Self(Sha256::new().chain_update(tag).chain_update(tag))
+    }
+
+    #[inline]
+    pub fn finish(self) -> Hash {
+        self.0.finalize().into()
+    }
+
+    #[inline]
+    pub fn finish_twice(self) -> Hash {
+        sha256(&self.finish())
+    }
+}
+
+impl Sink for Hasher {
+    #[inline]
+    fn put(&mut self, bytes: &[u8]) -> &mut Self {
+        self.0.update(bytes);
+        self
+    }
+}
+
+#[inline]
+pub fn sha256(bytes: &[u8]) -> Hash {
+    Sha256::digest(bytes).into()
+}
+
+#[inline]
+pub fn sha256d(bytes: &[u8]) -> Hash {
+    sha256(&sha256(bytes))
+}
+
+pub fn ripemd160(bytes: &[u8]) -> [u8; 20] {
+    Ripemd160::digest(bytes).into()
+}
+
+pub fn hash160(bytes: &[u8]) -> [u8; 20] {
+    ripemd160(&sha256(bytes))
+}
+
+pub fn sha1(bytes: &[u8]) -> [u8; 20] {
+    Sha1::digest(bytes).into()
+}
+
+macro_rules! identifiers {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        ///
+        /// It holds the bytes in wire order, and is shown in the customary reverse.
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub Hash);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.iter().rev().try_for_each(|byte| write!(f, "{byte:02x}"))
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+    )*};
+}
+
+identifiers! {
+    /// The hash of a transaction without its witnesses.
+    Txid
+    /// The hash of a header.
+    BlockHash
+}
