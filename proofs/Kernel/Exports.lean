@@ -1,0 +1,100 @@
+import Spec.CheckBlock
+
+/-!
+# The specification, as `kernel.c` calls it
+
+`spec_NAME` serves `btck_NAME`. Nothing here decides anything: it only calls `Spec` and reshapes the
+answer. A handle stores each part that the interface lends, so that the part lives as long as it does.
+-/
+namespace Bitcoin.Kernel
+
+structure InputHandle where
+  input : TxIn
+  witness : Array Bytes
+
+structure TxHandle where
+  tx : Tx
+  txid : Thunk Hash
+  inputs : Array InputHandle
+  outputs : Array TxOut
+
+structure BlockHandle where
+  block : Block
+  txs : Array TxHandle
+
+def TxHandle.of (tx : Tx) : TxHandle :=
+  let witnesses := tx.witnesses.toArray
+  { tx
+    txid := .mk fun _ => tx.txid
+    inputs := tx.inputs.toArray.mapIdx fun i input => ⟨input, (witnesses.getD i []).toArray⟩
+    outputs := tx.outputs.toArray }
+
+/-- Like Bitcoin Core, ignores whatever follows the value. -/
+def parse {α : Type} (decode : Decoder α) (raw : ByteArray) : Option α :=
+  (decode (prepend raw.size [])).map (·.1)
+where
+  prepend : Nat → Bytes → Bytes
+    | 0, bytes => bytes
+    | count + 1, bytes => prepend count (raw.get! count :: bytes)
+
+/-! ## Transactions -/
+
+@[export spec_transaction_create] def txCreate (raw : ByteArray) := (parse Tx.decode raw).map TxHandle.of
+@[export spec_transaction_to_bytes] def txBytes (h : TxHandle) := h.tx.encode.toByteArray
+@[export spec_transaction_get_txid] def txid (h : TxHandle) := h.txid.get
+@[export spec_transaction_get_locktime] def lockTime (h : TxHandle) := h.tx.lockTime
+@[export spec_transaction_inputs] def inputs (h : TxHandle) := h.inputs
+@[export spec_transaction_outputs] def outputs (h : TxHandle) := h.outputs
+@[export spec_transaction_check] def txCheck (h : TxHandle) := h.tx.check.toBool
+
+@[export spec_transaction_input_get_out_point] def prevout (h : InputHandle) := h.input.prevout
+@[export spec_transaction_input_get_sequence] def sequence (h : InputHandle) := h.input.sequence
+@[export spec_transaction_input_get_witness_stack] def witness (h : InputHandle) := h.witness
+@[export spec_transaction_input_get_script_sig]
+def inputScript (h : InputHandle) := h.input.script.toByteArray
+
+@[export spec_transaction_out_point_get_txid] def pointTxid (point : OutPoint) := point.txid
+@[export spec_transaction_out_point_get_index] def pointIndex (point : OutPoint) := point.index
+@[export spec_transaction_output_get_amount] def amount (output : TxOut) := output.value.toUInt64
+@[export spec_transaction_output_get_script_pubkey] def outputScript (output : TxOut) := output.script
+
+@[export spec_script_pubkey_to_bytes] def packBytes (bytes : Bytes) := bytes.toByteArray
+@[export spec_hash_to_bytes] def hashBytes (hash : Hash) := hash.bytes.toByteArray
+
+/-! ## Blocks -/
+
+@[export spec_block_create]
+def blockCreate (raw : ByteArray) : Option BlockHandle :=
+  (parse Block.decode raw).map fun block => { block, txs := block.txs.toArray.map .of }
+
+@[export spec_block_to_bytes] def blockBytes (h : BlockHandle) := h.block.encode.toByteArray
+@[export spec_block_get_hash] def blockHash (h : BlockHandle) := h.block.header.hash
+@[export spec_block_get_header] def header (h : BlockHandle) := h.block.header
+@[export spec_block_transactions] def txs (h : BlockHandle) := h.txs
+
+@[export spec_block_header_to_bytes] def headerBytes (h : Header) := h.encode.toByteArray
+@[export spec_block_header_get_hash] def headerHash (h : Header) := h.hash
+@[export spec_block_header_get_version] def version (h : Header) := h.version
+@[export spec_block_header_get_prev_hash] def previous (h : Header) := h.previous
+@[export spec_block_header_get_timestamp] def time (h : Header) := h.time
+@[export spec_block_header_get_bits] def bits (h : Header) := h.bits
+@[export spec_block_header_get_nonce] def nonce (h : Header) := h.nonce
+
+/-- By `btck_ChainType`. -/
+@[export spec_chain_parameters_create]
+def network : UInt8 → Option Network
+  | 0 => mainnet
+  | 1 | 2 => testnet
+  | 4 => regtest
+  | _ => none
+
+/-- The `btck_BlockValidationResult`: unset, invalid header, mutated, or consensus. -/
+@[export spec_block_check]
+def blockCheck (h : BlockHandle) (network : Network) (work merkle : Bool) : UInt32 :=
+  match h.block.check network { work, merkle } with
+  | .ok () => 0
+  | .error .proofOfWork => 3
+  | .error .merkleRootMatches | .error .merkleNotMutated => 4
+  | .error _ => 1
+
+end Bitcoin.Kernel

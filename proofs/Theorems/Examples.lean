@@ -1,0 +1,117 @@
+import Theorems.CheckTransaction
+import Theorems.DuplicatedTail
+import Theorems.Ledger
+import Theorems.Txid
+
+/-!
+# The hypotheses can be met
+
+A theorem about valid blocks would be empty if no block were valid. Lean's kernel evaluates these
+cases itself. SHA-256 takes it seconds, so the coins here differ in their index, which is compared
+before the txid.
+-/
+namespace Bitcoin.Examples
+
+def anyoneCanSpend (value : Int64) : TxOut := { value, script := [0x51] }
+
+def burn : TxOut := { value := 0, script := [0x6a] }
+
+def oldPoint : OutPoint := { txid := .zero, index := 2 }
+
+def payment (value : Int64) : Tx :=
+  { version := 2, inputs := [⟨oldPoint, [], 0⟩], outputs := [anyoneCanSpend value],
+    witnesses := [[[0x51]]], lockTime := 0 }
+
+def coinbase (outputs : List TxOut) : Tx :=
+  { version := 2, inputs := [⟨.null, [0, 0], 0⟩], outputs, witnesses := [], lockTime := 0 }
+
+def block (txs : List Tx) : Block := { header := ⟨4, .zero, .zero, 0, 0, 0⟩, txs }
+
+/-! ## Encodings and the transaction checker -/
+
+theorem a_block_of_both_formats_fits : (block [coinbase [burn], payment 1]).Fits :=
+  ((block_canonical (block [coinbase [burn], payment 1]).encode _ []).mp (by decide +kernel)).1
+
+theorem a_long_form_of_a_small_number_is_refused : decodeCompactSize [0xfd, 0xfc, 0] = none := by
+  decide +kernel
+
+theorem two_transactions_can_share_a_txid :
+    ∃ a b : Tx, a ≠ b ∧ a.LengthsFit ∧ b.LengthsFit ∧ a.txid = b.txid :=
+  have fit := (a_block_of_both_formats_fits.2 (payment 1) (by simp [block])).1
+  ⟨payment 1, (payment 1).stripped, by decide, fit, ⟨fit.inputs, fit.outputs⟩,
+    txid_ignores_witnesses rfl⟩
+
+/-- The rule that refuses, if any. -/
+def refusal {α : Type} : Checked α → Option Rule
+  | .ok _ => none
+  | .error rule => rule
+
+theorem ok_of_no_refusal {α : Type} {checked : Checked α} (none : refusal checked = none) :
+    ∃ result, checked = .ok result :=
+  match checked with | .ok result => ⟨result, rfl⟩
+
+theorem all_the_money_is_a_valid_amount : (payment 2_100_000_000_000_000).Valid :=
+  (ok_of_no_refusal (by decide +kernel)).elim fun _ => (check_iff_valid _).mp
+
+theorem one_satoshi_more_is_not : ¬(payment 2_100_000_000_000_001).Valid :=
+  fun valid => absurd valid.totalValue (by decide +kernel)
+
+/-! ## Merkle trees -/
+
+theorem three_leaves_have_a_lone_tail {α : Type} (a b c : α) : LoneTail [a, b] [c] :=
+  ⟨0, 1, by decide, rfl, rfl⟩
+
+theorem any_transactions_have_a_header (txs : List Tx) :
+    ∃ header : Header, header.merkleRoot = Merkle.root (Block.txids ⟨header, txs⟩) :=
+  ⟨⟨4, .zero, Merkle.root (txs.map Tx.txid), 0, 0, 0⟩, rfl⟩
+
+theorem two_different_leaves_are_not_mutated {a b : Hash} (differ : a ≠ b) :
+    Merkle.mutated [a, b] = false := by
+  rw [Merkle.mutated_parents (by simp), Merkle.mutated]
+  simp [Merkle.hasTwins, Merkle.length_parents, differ]
+
+/-! ## The coin set -/
+
+def anyScripts : Scripts := fun _ _ _ => true
+
+def oneCoin : Ledger :=
+  { height := 100, coins := addCoins ∅ [(oldPoint, ⟨anyoneCanSpend 1000, 1, true⟩)] }
+
+def claiming (reward : Int64) (payments : List Tx) : Checked (Ledger × Undo) :=
+  oneCoin.connect mainnet anyScripts (block (coinbase [burn, anyoneCanSpend reward] :: payments))
+
+/-- The bound of `no_inflation` is reached, by a block that spends a coin and collects a fee. -/
+theorem a_block_can_create_its_whole_subsidy :
+    (claiming 5_000_000_100 [payment 900]).toOption.map (supply ·.1.coins)
+      = some (supply oneCoin.coins + mainnet.subsidy 101) := by
+  decide +kernel
+
+theorem a_block_cannot_create_one_satoshi_more :
+    refusal (claiming 5_000_000_101 [payment 900]) = some .coinbaseWithinReward := by
+  decide +kernel
+
+theorem a_second_spend_is_refused :
+    refusal (claiming 0 [payment 900, { payment 0 with outputs := [burn] }]) = some .coinsExist := by
+  decide +kernel
+
+theorem a_chain_can_hold_money :
+    (Ledger.extend {} mainnet anyScripts [block [coinbase [anyoneCanSpend 5_000_000_000]]]).toOption.map
+      (supply ·.coins) = some (mainnet.issued 1) := by
+  decide +kernel
+
+theorem chains_of_every_length_are_valid (length : Nat) (start : Ledger) :
+    ∃ final, start.extend mainnet anyScripts (.replicate length (block [coinbase [burn]])) = .ok final := by
+  obtain ⟨_, body⟩ := ok_of_no_refusal (checked := (block [coinbase [burn]]).checkBody) (by decide +kernel)
+  have noCoins (height : Nat) : (coinbase [burn]).newCoins height = [] := rfl
+  have noValue : (coinbase [burn]).valueOut = 0 := by decide +kernel
+  have step (ledger : Ledger) : ledger.connect mainnet anyScripts (block [coinbase [burn]])
+      = .ok ({ ledger with height := ledger.height + 1 }, []) := by
+    rw [Ledger.connect, body]
+    by_cases exempt : ledger.height + 1 ∈ mainnet.overwritingHeights <;>
+      simp [block, newPoints, Tx.newPoints, noCoins, noValue, exempt, require, distinct, connectTxs,
+        fees, addCoins, bind, Except.bind, pure, Except.pure]
+  induction length generalizing start with
+  | zero => exact ⟨start, rfl⟩
+  | succ length ih => rw [List.replicate_succ, Ledger.extend, step]; exact ih _
+
+end Bitcoin.Examples
