@@ -30,17 +30,12 @@ def TxHandle.of (tx : Tx) : TxHandle :=
     outputs := tx.outputs.toArray }
 
 /-- Like Bitcoin Core, ignores whatever follows the value. -/
-def parse {α : Type} (decode : Decoder α) (raw : ByteArray) : Option α :=
-  (decode (prepend raw.size [])).map (·.1)
-where
-  prepend : Nat → Bytes → Bytes
-    | 0, bytes => bytes
-    | count + 1, bytes => prepend count (raw.get! count :: bytes)
+def parse {α : Type} (decode : Decoder α) (raw : Bytes) : Option α := (decode.parse raw).map (·.1)
 
 /-! ## Transactions -/
 
-@[export spec_transaction_create] def txCreate (raw : ByteArray) := (parse Tx.decode raw).map TxHandle.of
-@[export spec_transaction_to_bytes] def txBytes (h : TxHandle) := h.tx.encode.toByteArray
+@[export spec_transaction_create] def txCreate (raw : Bytes) := (parse Tx.decode raw).map TxHandle.of
+@[export spec_transaction_to_bytes] def txBytes (h : TxHandle) := h.tx.encode
 @[export spec_transaction_get_txid] def txid (h : TxHandle) := h.txid.get
 @[export spec_transaction_get_locktime] def lockTime (h : TxHandle) := h.tx.lockTime
 @[export spec_transaction_inputs] def inputs (h : TxHandle) := h.inputs
@@ -51,28 +46,28 @@ where
 @[export spec_transaction_input_get_sequence] def sequence (h : InputHandle) := h.input.sequence
 @[export spec_transaction_input_get_witness_stack] def witness (h : InputHandle) := h.witness
 @[export spec_transaction_input_get_script_sig]
-def inputScript (h : InputHandle) := h.input.script.toByteArray
+def inputScript (h : InputHandle) := h.input.script
 
 @[export spec_transaction_out_point_get_txid] def pointTxid (point : OutPoint) := point.txid
 @[export spec_transaction_out_point_get_index] def pointIndex (point : OutPoint) := point.index
 @[export spec_transaction_output_get_amount] def amount (output : TxOut) := output.value.toUInt64
 @[export spec_transaction_output_get_script_pubkey] def outputScript (output : TxOut) := output.script
 
-@[export spec_script_pubkey_to_bytes] def packBytes (bytes : Bytes) := bytes.toByteArray
-@[export spec_hash_to_bytes] def hashBytes (hash : Hash) := hash.bytes.toByteArray
+@[export spec_script_pubkey_to_bytes] def scriptBytes (script : Bytes) := script
+@[export spec_hash_to_bytes] def hashBytes (hash : Hash) := hash.bytes
 
 /-! ## Blocks -/
 
 @[export spec_block_create]
-def blockCreate (raw : ByteArray) : Option BlockHandle :=
+def blockCreate (raw : Bytes) : Option BlockHandle :=
   (parse Block.decode raw).map fun block => { block, txs := block.txs.toArray.map .of }
 
-@[export spec_block_to_bytes] def blockBytes (h : BlockHandle) := h.block.encode.toByteArray
+@[export spec_block_to_bytes] def blockBytes (h : BlockHandle) := h.block.encode
 @[export spec_block_get_hash] def blockHash (h : BlockHandle) := h.block.header.hash
 @[export spec_block_get_header] def header (h : BlockHandle) := h.block.header
 @[export spec_block_transactions] def txs (h : BlockHandle) := h.txs
 
-@[export spec_block_header_to_bytes] def headerBytes (h : Header) := h.encode.toByteArray
+@[export spec_block_header_to_bytes] def headerBytes (h : Header) := h.encode
 @[export spec_block_header_get_hash] def headerHash (h : Header) := h.hash
 @[export spec_block_header_get_version] def version (h : Header) := h.version
 @[export spec_block_header_get_prev_hash] def previous (h : Header) := h.previous

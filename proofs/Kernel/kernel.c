@@ -123,7 +123,7 @@ size_t btck_witness_stack_count_items(const btck_WitnessStack* witness)
     return lean_array_size((lean_object*)witness);
 }
 
-/* An item is a list of bytes, as a script is. */
+/* An item is a byte array, as a script is. */
 int btck_witness_stack_get_item_at(const btck_WitnessStack* witness, size_t index, btck_WriteBytes writer, void* user_data)
 {
     IN_LEAN;

@@ -16,25 +16,26 @@ def Header.hasWork (header : Header) (network : Network) : Bool :=
   0 < header.target ∧ header.target ≤ network.powLimit
     ∧ littleEndian header.hash.bytes ≤ header.target
 
-/-- How many of the bytes after `opcode` belong to it. -/
-def operandLength (opcode : UInt8) (after : Bytes) : Nat :=
+/-- How many bytes belong to `opcode`, of those that start at `next`. -/
+def operandSize (opcode : UInt8) (script : Bytes) (next : Nat) : Nat :=
+  let counted (width : Nat) := width + littleEndian (script.extract next (next + width))
   if opcode < 0x4c then opcode.toNat
-  else if opcode = 0x4c then 1 + littleEndian (after.take 1)
-  else if opcode = 0x4d then 2 + littleEndian (after.take 2)
-  else if opcode = 0x4e then 4 + littleEndian (after.take 4)
+  else if opcode = 0x4c then counted 1
+  else if opcode = 0x4d then counted 2
+  else if opcode = 0x4e then counted 4
   else 0
 
 /-- CHECKSIG counts once and CHECKMULTISIG twenty times, with or without VERIFY. -/
 def opcodeSigops (opcode : UInt8) : Nat :=
   if opcode = 0xac ∨ opcode = 0xad then 1 else if opcode = 0xae ∨ opcode = 0xaf then 20 else 0
 
-def scriptSigops (script : Bytes) (counted : Nat := 0) : Nat :=
-  match script with
-  | [] => counted
-  | opcode :: after =>
-    scriptSigops (after.drop (operandLength opcode after)) (counted + opcodeSigops opcode)
-termination_by script.length
-decreasing_by simp; omega
+def scriptSigops (script : Bytes) (position counted : Nat := 0) : Nat :=
+  if inside : position < script.size then
+    let opcode := script[position]
+    let next := position + 1
+    scriptSigops script (next + operandSize opcode script next) (counted + opcodeSigops opcode)
+  else counted
+termination_by script.size - position
 
 def Tx.legacySigops (tx : Tx) : Nat :=
   (tx.inputs.map (scriptSigops ·.script)).sum + (tx.outputs.map (scriptSigops ·.script)).sum
@@ -54,7 +55,7 @@ def Block.checkMerkle (block : Block) : Checked Unit := do
   require .merkleNotMutated (Merkle.mutated txids = false)
 
 def Block.checkBody (block : Block) : Checked Unit := do
-  require .blockSize (witnessScale * block.stripped.encode.length ≤ maxBlockWeight)
+  require .blockSize (witnessScale * block.stripped.encode.size ≤ maxBlockWeight)
   require .coinbaseFirst (block.txs.head?.any Tx.isCoinbase)
   require .oneCoinbase (block.txs.tail.all (!·.isCoinbase))
   block.txs.forM Tx.check

@@ -17,13 +17,13 @@ def Tx.valueOut (tx : Tx) : Nat := (tx.outputs.map (·.amount)).sum
 def Tx.check (tx : Tx) : Checked Unit := do
   require .txHasInputs (tx.inputs ≠ [])
   require .txHasOutputs (tx.outputs ≠ [])
-  require .txFitsInBlock (witnessScale * tx.encodeLegacy.length ≤ maxBlockWeight)
+  require .txFitsInBlock (witnessScale * tx.encodeLegacy.size ≤ maxBlockWeight)
   require .outputsNotNegative (tx.outputs.all (0 ≤ ·.value.toInt))
   require .outputTotalInRange (tx.valueOut ≤ maxMoney)
   require .inputsDistinct (distinct tx.prevouts)
   if tx.isCoinbase then
     require .coinbaseScriptLength <| tx.inputs.all fun input =>
-      2 ≤ input.script.length ∧ input.script.length ≤ 100
+      2 ≤ input.script.size ∧ input.script.size ≤ 100
   else
     require .prevoutsNotNull (tx.prevouts.all (· ≠ .null))
 

@@ -36,7 +36,7 @@ def takeCoins (coins : CoinSet) : (points : List OutPoint) → Checked (CoinSet 
 
 /-- A script that starts with OP_RETURN, or is too long to run, never enters the set. -/
 def TxOut.spendable (output : TxOut) : Bool :=
-  output.script.head? ≠ some 0x6a ∧ output.script.length ≤ 10_000
+  output.script[0]? ≠ some 0x6a ∧ output.script.size ≤ 10_000
 
 def Tx.newCoins (tx : Tx) (height : Nat) : List (OutPoint × Coin) :=
   let txid := tx.txid

@@ -47,23 +47,29 @@ def compress (s : State) (chunk : Array UInt32) : State :=
   let t := rounds (schedule chunk) 64 s.a s.b s.c s.d s.e s.f s.g s.h
   ⟨s.a + t.a, s.b + t.b, s.c + t.c, s.d + t.d, s.e + t.e, s.f + t.f, s.g + t.g, s.h + t.h⟩
 
-/-- Gathers big-endian words, and compresses each 16 of them. -/
-def absorb (state : State) (chunk : Array UInt32) : List UInt8 → State
-  | b₃ :: b₂ :: b₁ :: b₀ :: rest =>
-    let word := b₃.toUInt32 <<< 24 ||| b₂.toUInt32 <<< 16 ||| b₁.toUInt32 <<< 8 ||| b₀.toUInt32
-    if chunk.size = 15 then absorb (compress state (chunk.push word)) (.emptyWithCapacity 64) rest
-    else absorb state (chunk.push word) rest
-  | _ => state
+/-- The 16 big-endian words of the chunk at `start`. -/
+def chunkAt (bytes : ByteArray) (start : Nat) : Array UInt32 :=
+  Nat.repeat (a := .emptyWithCapacity 64) (n := 16) fun words =>
+    let byte (i : Nat) := (bytes.get! (start + 4 * words.size + i)).toUInt32
+    words.push (byte 0 <<< 24 ||| byte 1 <<< 16 ||| byte 2 <<< 8 ||| byte 3)
 
-def bigEndian (word : UInt32) : List UInt8 :=
-  [(word >>> 24).toUInt8, (word >>> 16).toUInt8, (word >>> 8).toUInt8, word.toUInt8]
+def pushWord (bytes : ByteArray) (word : UInt32) : ByteArray :=
+  bytes.push (word >>> 24).toUInt8 |>.push (word >>> 16).toUInt8
+    |>.push (word >>> 8).toUInt8 |>.push word.toUInt8
 
-def padding (length : Nat) : List UInt8 :=
-  0x80 :: List.replicate ((119 - length % 64) % 64) 0
-    ++ bigEndian (.ofNat (8 * length / 2 ^ 32)) ++ bigEndian (.ofNat (8 * length))
+def pad (message : ByteArray) : ByteArray :=
+  let bits := 8 * message.size
+  let zeros := (119 - message.size % 64) % 64
+  let filled := Nat.repeat (·.push 0) zeros (message.push 0x80)
+  pushWord (pushWord filled (.ofNat (bits >>> 32))) (.ofNat bits)
 
-def digest (message : List UInt8) : List UInt8 :=
-  let s := absorb initial (.emptyWithCapacity 64) (message ++ padding message.length)
-  [s.a, s.b, s.c, s.d, s.e, s.f, s.g, s.h].flatMap bigEndian
+def digest (message : ByteArray) : ByteArray :=
+  let padded := pad message
+  let s := (padded.size / 64).fold (fun i _ s => compress s (chunkAt padded (64 * i))) initial
+  [s.a, s.b, s.c, s.d, s.e, s.f, s.g, s.h].foldl pushWord (.emptyWithCapacity 32)
+
+theorem size_digest (message : ByteArray) : (digest message).size = 32 := by
+  simp only [digest, List.foldl, pushWord, ByteArray.size_push]
+  rfl
 
 end Bitcoin.Sha256

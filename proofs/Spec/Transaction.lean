@@ -45,19 +45,19 @@ def TxOut.encode (output : TxOut) : Bytes :=
 
 def Tx.encodeLegacy (tx : Tx) : Bytes :=
   encodeUInt32 tx.version
-    ++ (encodeVector TxIn.encode tx.inputs
-    ++ (encodeVector TxOut.encode tx.outputs
-    ++ encodeUInt32 tx.lockTime))
+    ++ encodeVector TxIn.encode tx.inputs
+    ++ encodeVector TxOut.encode tx.outputs
+    ++ encodeUInt32 tx.lockTime
 
-def segwitMarker : Bytes := [0x00, 0x01]
+def segwitMarker : Bytes := ⟨#[0x00, 0x01]⟩
 
 def Tx.encodeSegwit (tx : Tx) : Bytes :=
   encodeUInt32 tx.version
-    ++ (segwitMarker
-    ++ (encodeVector TxIn.encode tx.inputs
-    ++ (encodeVector TxOut.encode tx.outputs
-    ++ (tx.witnesses.flatMap (encodeVector encodeBytes)
-    ++ encodeUInt32 tx.lockTime))))
+    ++ segwitMarker
+    ++ encodeVector TxIn.encode tx.inputs
+    ++ encodeVector TxOut.encode tx.outputs
+    ++ encodeMany (encodeVector encodeBytes) tx.witnesses
+    ++ encodeUInt32 tx.lockTime
 
 def Tx.encode (tx : Tx) : Bytes :=
   if tx.witnesses = [] then tx.encodeLegacy else tx.encodeSegwit

@@ -5,27 +5,31 @@ Integers, CompactSize and vectors, each as an encoder and a decoder.
 -/
 namespace Bitcoin
 
-abbrev Bytes := List UInt8
+abbrev Bytes := ByteArray
 
-/-- Reads a value from the front of some bytes and leaves the rest, or fails. -/
-abbrev Decoder := StateT Bytes Option
+/-- Reads a value at a position in some bytes and moves past it, or fails. -/
+abbrev Decoder := ReaderT Bytes (StateT Nat Option)
 
 variable {α : Type}
 
+/-- The value at the front of `bytes`, and the bytes that follow it. -/
+def Decoder.parse (decode : Decoder α) (bytes : Bytes) : Option (α × Bytes) :=
+  (decode bytes 0).map fun (value, stop) => (value, bytes.extract stop bytes.size)
+
 /-- The next `count` bytes, as they are. -/
-def decodeRaw (count : Nat) : Decoder Bytes := fun bytes =>
-  let front := bytes.take count
-  if front.length = count then some (front, bytes.drop count) else none
+def decodeRaw (count : Nat) : Decoder Bytes := fun source start =>
+  let raw := source.extract start (start + count)
+  if raw.size = count then some (raw, start + count) else none
 
 /-! ## Little-endian integers -/
 
-def littleEndian : Bytes → Nat
-  | [] => 0
-  | low :: high => low.toNat + 256 * littleEndian high
+def littleEndian (bytes : Bytes) : Nat :=
+  bytes.data.foldr (fun low high => low.toNat + 256 * high) 0
 
-def encodeNat : (width : Nat) → Nat → Bytes
-  | 0, _ => []
-  | width + 1, n => UInt8.ofNat n :: encodeNat width (n / 256)
+def encodeNat (width n : Nat) (lower : Bytes := .emptyWithCapacity width) : Bytes :=
+  match width with
+  | 0 => lower
+  | width + 1 => encodeNat width (n / 256) (lower.push (.ofNat n))
 
 def decodeNat (width : Nat) : Decoder Nat := do
   return littleEndian (← decodeRaw width)
@@ -71,23 +75,22 @@ def decodeLength : Decoder Nat := do
   guard (length ≤ maxLength)
   return length
 
-def encodeBytes (bytes : Bytes) : Bytes := encodeCompactSize bytes.length ++ bytes
+def encodeBytes (bytes : Bytes) : Bytes := encodeCompactSize bytes.size ++ bytes
 
 def decodeBytes : Decoder Bytes := do
   decodeRaw (← decodeLength)
 
+def encodeMany (item : α → Bytes) (items : List α) : Bytes :=
+  items.foldl (fun bytes next => bytes ++ item next) .empty
+
 /-- `count` items in a row. It is a loop, since a witness may hold millions. -/
-def decodeMany (item : Decoder α) (count : Nat) : Decoder (List α) := loop count []
-where
-  loop : Nat → List α → Bytes → Option (List α × Bytes)
-    | 0, reversed, bytes => some (reversed.reverse, bytes)
-    | count + 1, reversed, bytes =>
-      match item bytes with
-      | some (next, rest) => loop count (next :: reversed) rest
-      | none => none
+def decodeMany (item : Decoder α) (count : Nat) (reversed : List α := []) : Decoder (List α) :=
+  match count with
+  | 0 => pure reversed.reverse
+  | count + 1 => do decodeMany item count ((← item) :: reversed)
 
 def encodeVector (item : α → Bytes) (items : List α) : Bytes :=
-  encodeCompactSize items.length ++ items.flatMap item
+  encodeCompactSize items.length ++ encodeMany item items
 
 def decodeVector (item : Decoder α) : Decoder (List α) := do
   decodeMany item (← decodeLength)

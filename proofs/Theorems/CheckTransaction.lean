@@ -8,14 +8,14 @@ namespace Bitcoin
 structure Tx.Valid (tx : Tx) : Prop where
   hasInput : 0 < tx.inputs.length
   hasOutput : 0 < tx.outputs.length
-  size : tx.stripped.encode.length ≤ 1_000_000
+  size : tx.stripped.encode.size ≤ 1_000_000
   eachValue : ∀ output ∈ tx.outputs,
     0 ≤ output.value.toInt ∧ output.value.toInt ≤ 21_000_000 * 100_000_000
   totalValue : (tx.outputs.map (·.value.toInt)).sum ≤ 21_000_000 * 100_000_000
   distinctInputs : tx.inputs.Pairwise (·.prevout ≠ ·.prevout)
   /-- Only a coinbase names the null outpoint: in its sole input, with 2 to 100 bytes of script. -/
   nullInput : ∀ input ∈ tx.inputs, input.prevout = .null →
-    tx.inputs.length = 1 ∧ 2 ≤ input.script.length ∧ input.script.length ≤ 100
+    tx.inputs.length = 1 ∧ 2 ≤ input.script.size ∧ input.script.size ≤ 100
 
 private theorem sum_amounts {outputs : List TxOut} (signs : ∀ o ∈ outputs, 0 ≤ o.value.toInt) :
     (outputs.map (·.value.toInt)).sum = ((outputs.map (·.amount)).sum : Nat)
@@ -35,17 +35,17 @@ theorem Tx.Valid.valueOut {tx : Tx} (valid : tx.Valid) :
   (sum_amounts fun output member => (valid.eachValue output member).1).1.symm
 
 private theorem nullInput_iff (tx : Tx) :
-    (if tx.isCoinbase then ∀ i ∈ tx.inputs, 2 ≤ i.script.length ∧ i.script.length ≤ 100
+    (if tx.isCoinbase then ∀ i ∈ tx.inputs, 2 ≤ i.script.size ∧ i.script.size ≤ 100
       else ∀ point ∈ tx.prevouts, point ≠ .null) ↔
     ∀ i ∈ tx.inputs, i.prevout = .null →
-      tx.inputs.length = 1 ∧ 2 ≤ i.script.length ∧ i.script.length ≤ 100 := by
+      tx.inputs.length = 1 ∧ 2 ≤ i.script.size ∧ i.script.size ≤ 100 := by
   have coinbase : tx.isCoinbase ↔ tx.prevouts = [.null] := decide_eq_true_iff
   match shape : tx.inputs with
   | [] | _ :: _ :: _ => simp [coinbase, Tx.prevouts, shape]
   | [only] => by_cases null : only.prevout = .null <;> simp [coinbase, Tx.prevouts, shape, null]
 
 theorem check_iff_valid (tx : Tx) : tx.check = .ok () ↔ tx.Valid := by
-  have size : tx.stripped.encode.length = tx.encodeLegacy.length := rfl
+  have size : tx.stripped.encode.size = tx.encodeLegacy.size := rfl
   have unique : tx.prevouts.Nodup ↔ tx.inputs.Pairwise (·.prevout ≠ ·.prevout) := List.pairwise_map
   have branch {p : Prop} [Decidable p] {a b : Checked Unit} :
       (if p then a else b) = .ok () ↔ if p then a = .ok () else b = .ok () := by split <;> rfl

@@ -24,72 +24,78 @@ def Tx.Fits (tx : Tx) : Prop := tx.LengthsFit ∧ (tx.IsLegacy ∨ tx.IsSegwit)
 
 def Block.Fits (block : Block) : Prop := VectorFits Tx.Fits block.txs
 
-theorem TxIn.decode_canonical : Canonical TxIn.decode TxIn.encode (BytesFit ·.script) := by
-  intro bytes input rest
-  simp only [TxIn.decode, TxIn.encode, Decoder.bind_iff, Decoder.pure_iff, Hash.decode_canonical _,
-    decodeUInt32_canonical _, decodeBytes_canonical _, true_and, List.append_assoc]
-  constructor
-  · rintro ⟨_, _, rfl, _, _, rfl, _, _, ⟨fit, rfl⟩, _, _, rfl, rfl, rfl⟩
-    exact ⟨fit, rfl⟩
-  · rintro ⟨fit, rfl⟩
-    exact ⟨_, _, rfl, _, _, rfl, _, _, ⟨fit, rfl⟩, _, _, rfl, rfl, rfl⟩
+/-! In these proofs, `a` to `f` say that the source holds the first, second, … field. -/
 
-theorem TxOut.decode_canonical : Canonical TxOut.decode TxOut.encode (BytesFit ·.script) := by
-  intro bytes output rest
-  simp only [TxOut.decode, TxOut.encode, Decoder.bind_iff, Decoder.pure_iff,
-    decodeInt64_canonical _, decodeBytes_canonical _, true_and, List.append_assoc]
+theorem TxIn.decode_reads : Reads TxIn.decode TxIn.encode (BytesFit ·.script) := by
+  intro source start input stop
+  simp only [TxIn.decode, TxIn.encode, Decoder.bind_iff, Decoder.pure_iff, Hash.decode_reads _ _,
+    decodeUInt32_reads _ _, decodeBytes_reads _ _, true_and, ByteArray.append_assoc]
+  simp only [spans_append]
   constructor
-  · rintro ⟨_, _, rfl, _, _, ⟨fit, rfl⟩, rfl, rfl⟩
-    exact ⟨fit, rfl⟩
-  · rintro ⟨fit, rfl⟩
-    exact ⟨_, _, rfl, _, _, ⟨fit, rfl⟩, rfl, rfl⟩
+  · rintro ⟨_, _, a, _, _, b, _, _, ⟨fit, c⟩, _, _, d, rfl, rfl⟩
+    exact ⟨fit, _, a, _, b, _, c, d⟩
+  · rintro ⟨fit, _, a, _, b, _, c, d⟩
+    exact ⟨_, _, a, _, _, b, _, _, ⟨fit, c⟩, _, _, d, rfl, rfl⟩
 
-theorem Tx.decodeLegacy_canonical :
-    Canonical Tx.decodeLegacy Tx.encodeLegacy (fun tx => tx.LengthsFit ∧ tx.witnesses = []) := by
-  intro bytes tx rest
+theorem TxOut.decode_reads : Reads TxOut.decode TxOut.encode (BytesFit ·.script) := by
+  intro source start output stop
+  simp only [TxOut.decode, TxOut.encode, Decoder.bind_iff, Decoder.pure_iff, decodeInt64_reads _ _,
+    decodeBytes_reads _ _, true_and, spans_append]
+  constructor
+  · rintro ⟨_, _, a, _, _, ⟨fit, b⟩, rfl, rfl⟩
+    exact ⟨fit, _, a, b⟩
+  · rintro ⟨fit, _, a, b⟩
+    exact ⟨_, _, a, _, _, ⟨fit, b⟩, rfl, rfl⟩
+
+theorem Tx.decodeLegacy_reads :
+    Reads Tx.decodeLegacy Tx.encodeLegacy (fun tx => tx.LengthsFit ∧ tx.witnesses = []) := by
+  intro source start tx stop
   simp only [Tx.decodeLegacy, Tx.encodeLegacy, Decoder.bind_iff, Decoder.pure_iff,
-    decodeUInt32_canonical _, TxIn.decode_canonical.vector _, TxOut.decode_canonical.vector _,
-    true_and, List.append_assoc]
+    decodeUInt32_reads _ _, TxIn.decode_reads.vector _ _, TxOut.decode_reads.vector _ _, true_and,
+    ByteArray.append_assoc]
+  simp only [spans_append]
   constructor
-  · rintro ⟨_, _, rfl, _, _, ⟨inputs, rfl⟩, _, _, ⟨outputs, rfl⟩, _, _, rfl, rfl, rfl⟩
-    exact ⟨⟨⟨inputs, outputs⟩, rfl⟩, rfl⟩
-  · rintro ⟨⟨⟨inputs, outputs⟩, none⟩, rfl⟩
-    exact ⟨_, _, rfl, _, _, ⟨inputs, rfl⟩, _, _, ⟨outputs, rfl⟩, _, _, rfl, by rw [← none], rfl⟩
+  · rintro ⟨_, _, a, _, _, ⟨inputs, b⟩, _, _, ⟨outputs, c⟩, _, _, d, rfl, rfl⟩
+    exact ⟨⟨⟨inputs, outputs⟩, rfl⟩, _, a, _, b, _, c, d⟩
+  · rintro ⟨⟨⟨inputs, outputs⟩, none⟩, _, a, _, b, _, c, d⟩
+    exact ⟨_, _, a, _, _, ⟨inputs, b⟩, _, _, ⟨outputs, c⟩, _, _, d, by rw [← none], rfl⟩
 
-theorem Tx.decodeSegwit_canonical :
-    Canonical Tx.decodeSegwit Tx.encodeSegwit (fun tx => tx.LengthsFit ∧ tx.IsSegwit) := by
-  intro bytes tx rest
+theorem Tx.decodeSegwit_reads :
+    Reads Tx.decodeSegwit Tx.encodeSegwit (fun tx => tx.LengthsFit ∧ tx.IsSegwit) := by
+  intro source start tx stop
   simp only [Tx.decodeSegwit, Tx.encodeSegwit, Decoder.bind_iff, Decoder.pure_iff,
-    Decoder.guard_iff, decodeUInt32_canonical _, decodeRaw_canonical _ _,
-    TxIn.decode_canonical.vector _, TxOut.decode_canonical.vector _,
-    decodeBytes_canonical.vector.many _ _, true_and, List.append_assoc, id, List.any_eq_true,
-    decide_eq_true_eq]
+    Decoder.guard_iff, decodeUInt32_reads _ _, decodeRaw_reads _ _ _, TxIn.decode_reads.vector _ _,
+    TxOut.decode_reads.vector _ _, decodeBytes_reads.vector.many _ _ _, true_and,
+    ByteArray.append_assoc, id, List.any_eq_true, decide_eq_true_eq]
+  simp only [spans_append]
   constructor
-  · rintro ⟨_, _, rfl, _, _, ⟨_, rfl⟩, _, _, ⟨rfl, rfl⟩, _, _, ⟨inputs, rfl⟩, _, _, ⟨outputs, rfl⟩,
-      _, _, ⟨⟨count, fit⟩, rfl⟩, _, _, ⟨some, rfl⟩, _, _, rfl, rfl, rfl⟩
-    exact ⟨⟨⟨inputs, outputs⟩, count, fit, some⟩, rfl⟩
-  · rintro ⟨⟨⟨inputs, outputs⟩, count, fit, some⟩, rfl⟩
-    exact ⟨_, _, rfl, segwitMarker, _, ⟨rfl, rfl⟩, (), _, ⟨rfl, rfl⟩, _, _, ⟨inputs, rfl⟩, _, _,
-      ⟨outputs, rfl⟩, _, _, ⟨⟨count, fit⟩, rfl⟩, (), _, ⟨some, rfl⟩, _, _, rfl, rfl, rfl⟩
+  · rintro ⟨_, _, a, _, _, ⟨_, b⟩, _, _, ⟨rfl, rfl⟩, _, _, ⟨inputs, c⟩, _, _, ⟨outputs, d⟩,
+      _, _, ⟨⟨count, fit⟩, e⟩, _, _, ⟨some, rfl⟩, _, _, f, rfl, rfl⟩
+    exact ⟨⟨⟨inputs, outputs⟩, count, fit, some⟩, _, a, _, b, _, c, _, d, _, e, f⟩
+  · rintro ⟨⟨⟨inputs, outputs⟩, count, fit, some⟩, _, a, _, b, _, c, _, d, _, e, f⟩
+    exact ⟨_, _, a, segwitMarker, _, ⟨rfl, b⟩, (), _, ⟨rfl, rfl⟩, _, _, ⟨inputs, c⟩, _, _,
+      ⟨outputs, d⟩, _, _, ⟨⟨count, fit⟩, e⟩, (), _, ⟨some, rfl⟩, _, _, f, rfl, rfl⟩
 
-private theorem compactSize_starts_with_zero {n : Nat} {after tail : Bytes}
-    (starts : encodeCompactSize n ++ after = 0 :: tail) : n = 0 := by
-  unfold encodeCompactSize at starts
-  repeat' split at starts
-  all_goals
-    have := congrArg UInt8.toNat (List.head_eq_of_cons_eq starts)
-    simp at this <;> omega
-
-/-- No legacy transaction is mistaken for a SegWit one. -/
-theorem Tx.IsLegacy.not_segwit {tx : Tx} (legacy : tx.IsLegacy) (rest : Bytes) :
-    Tx.decodeSegwit (tx.encodeLegacy ++ rest) = none := by
-  refine Option.eq_none_iff_forall_ne_some.mpr fun ⟨other, left⟩ decoded => ?_
-  have same := Tx.decodeSegwit_canonical.encode_decode decoded
-  simp only [Tx.encodeLegacy, Tx.encodeSegwit, encodeVector, List.append_assoc] at same
-  have afterVersion := List.append_inj_right same (by simp [encodeUInt32])
-  have noInputs := List.length_eq_zero_iff.mp (compactSize_starts_with_zero afterVersion)
-  simp [noInputs, legacy.unambiguous noInputs, encodeCompactSize, encodeNat, segwitMarker]
-    at afterVersion
+/-- No legacy transaction is mistaken for a SegWit one, whose marker reads as the counts 0 and 1. -/
+theorem Tx.IsLegacy.not_segwit {tx : Tx} {source : Bytes} {start stop : Nat} (legacy : tx.IsLegacy)
+    (fit : tx.LengthsFit) (spans : Spans source start tx.encodeLegacy stop) :
+    Tx.decodeSegwit source start = none := by
+  refine Option.eq_none_iff_forall_ne_some.mpr fun ⟨other, _⟩ decoded => ?_
+  have segwit := ((Tx.decodeSegwit_reads ..).mp decoded).2
+  have marker : segwitMarker = encodeCompactSize 0 ++ encodeCompactSize 1 := by decide
+  simp only [Tx.encodeLegacy, Tx.encodeSegwit, marker, encodeVector, ByteArray.append_assoc]
+    at spans segwit
+  simp only [spans_append] at spans segwit
+  obtain ⟨_, version, _, inputCount, _, inputs, _, outputCount, -⟩ := spans
+  obtain ⟨_, otherVersion, _, zero, _, one, -⟩ := segwit
+  obtain ⟨-, rfl⟩ := version.unique otherVersion (by simp only [encodeUInt32, size_encodeNat])
+  obtain ⟨noInputs, rfl⟩ := decodeLength_reads.unique fit.inputs.1 (Nat.zero_le _) inputCount zero
+  rw [List.length_eq_zero_iff] at noInputs
+  rw [noInputs] at inputs
+  cases spans_empty.mp inputs
+  have oneOutput := (decodeLength_reads.unique fit.outputs.1 (by decide) outputCount one).1
+  rw [legacy.unambiguous noInputs] at oneOutput
+  cases oneOutput
 
 theorem Tx.IsSegwit.encode {tx : Tx} (segwit : tx.IsSegwit) : tx.encode = tx.encodeSegwit :=
   have ⟨_, member, _⟩ := segwit.notAllEmpty
@@ -98,42 +104,50 @@ theorem Tx.IsSegwit.encode {tx : Tx} (segwit : tx.IsSegwit) : tx.encode = tx.enc
 theorem Tx.IsLegacy.encode {tx : Tx} (legacy : tx.IsLegacy) : tx.encode = tx.encodeLegacy :=
   if_pos legacy.noWitnesses
 
-/-- A transaction, legacy or SegWit, has exactly one encoding, and nothing else decodes. -/
-theorem tx_canonical : Canonical Tx.decode Tx.encode Tx.Fits := by
-  intro bytes tx rest
+theorem Tx.decode_reads : Reads Tx.decode Tx.encode Tx.Fits := by
+  intro source start tx stop
   simp only [Tx.decode, Decoder.orElse_iff, Decoder.bind_iff, Decoder.pure_iff, Decoder.guard_iff,
-    Tx.decodeSegwit_canonical _, Tx.decodeLegacy_canonical _]
+    Tx.decodeSegwit_reads _ _, Tx.decodeLegacy_reads _ _]
   constructor
-  · rintro (⟨⟨fit, segwit⟩, rfl⟩ | ⟨-, tx, _, ⟨⟨fit, none⟩, rfl⟩, _, _, ⟨clear, rfl⟩, rfl, rfl⟩)
-    · exact ⟨⟨fit, .inr segwit⟩, by rw [segwit.encode]⟩
+  · rintro (⟨⟨fit, segwit⟩, a⟩ | ⟨-, tx, _, ⟨⟨fit, none⟩, a⟩, _, _, ⟨clear, rfl⟩, rfl, rfl⟩)
+    · exact ⟨⟨fit, .inr segwit⟩, by rwa [segwit.encode]⟩
     · have legacy : tx.IsLegacy := ⟨none, clear⟩
-      exact ⟨⟨fit, .inl legacy⟩, by rw [legacy.encode]⟩
-  · rintro ⟨⟨fit, legacy | segwit⟩, rfl⟩
-    · rw [legacy.encode]
-      exact .inr ⟨legacy.not_segwit rest, tx, _, ⟨⟨fit, legacy.noWitnesses⟩, rfl⟩, (), _,
+      exact ⟨⟨fit, .inl legacy⟩, by rwa [legacy.encode]⟩
+  · rintro ⟨⟨fit, legacy | segwit⟩, a⟩
+    · rw [legacy.encode] at a
+      exact .inr ⟨legacy.not_segwit fit a, tx, _, ⟨⟨fit, legacy.noWitnesses⟩, a⟩, (), _,
         ⟨legacy.unambiguous, rfl⟩, rfl, rfl⟩
-    · exact .inl ⟨⟨fit, segwit⟩, by rw [segwit.encode]⟩
+    · exact .inl ⟨⟨fit, segwit⟩, by rwa [← segwit.encode]⟩
+
+theorem Header.decode_reads : Reads Header.decode Header.encode := by
+  intro source start header stop
+  simp only [Header.decode, Header.encode, Decoder.bind_iff, Decoder.pure_iff,
+    Hash.decode_reads _ _, decodeUInt32_reads _ _, true_and, ByteArray.append_assoc]
+  simp only [spans_append]
+  constructor
+  · rintro ⟨_, _, a, _, _, b, _, _, c, _, _, d, _, _, e, _, _, f, rfl, rfl⟩
+    exact ⟨_, a, _, b, _, c, _, d, _, e, f⟩
+  · rintro ⟨_, a, _, b, _, c, _, d, _, e, f⟩
+    exact ⟨_, _, a, _, _, b, _, _, c, _, _, d, _, _, e, _, _, f, rfl, rfl⟩
+
+theorem Block.decode_reads : Reads Block.decode Block.encode Block.Fits := by
+  intro source start block stop
+  simp only [Block.decode, Block.encode, Decoder.bind_iff, Decoder.pure_iff,
+    Header.decode_reads _ _, Tx.decode_reads.vector _ _, true_and, spans_append]
+  constructor
+  · rintro ⟨_, _, a, _, _, ⟨fit, b⟩, rfl, rfl⟩
+    exact ⟨fit, _, a, b⟩
+  · rintro ⟨fit, _, a, b⟩
+    exact ⟨_, _, a, _, _, ⟨fit, b⟩, rfl, rfl⟩
+
+/-- A transaction, legacy or SegWit, has exactly one encoding, and nothing else decodes. -/
+theorem tx_canonical : Canonical Tx.decode Tx.encode Tx.Fits := Tx.decode_reads.canonical
 
 /-- Every header has exactly one encoding, and nothing else decodes. -/
-theorem header_canonical : Canonical Header.decode Header.encode := by
-  intro bytes header rest
-  simp only [Header.decode, Header.encode, Decoder.bind_iff, Decoder.pure_iff,
-    Hash.decode_canonical _, decodeUInt32_canonical _, true_and, List.append_assoc]
-  constructor
-  · rintro ⟨_, _, rfl, _, _, rfl, _, _, rfl, _, _, rfl, _, _, rfl, _, _, rfl, rfl, rfl⟩
-    rfl
-  · rintro rfl
-    exact ⟨_, _, rfl, _, _, rfl, _, _, rfl, _, _, rfl, _, _, rfl, _, _, rfl, rfl, rfl⟩
+theorem header_canonical : Canonical Header.decode Header.encode := Header.decode_reads.canonical
 
 /-- A block has exactly one encoding, and nothing else decodes. -/
-theorem block_canonical : Canonical Block.decode Block.encode Block.Fits := by
-  intro bytes block rest
-  simp only [Block.decode, Block.encode, Decoder.bind_iff, Decoder.pure_iff, header_canonical _,
-    tx_canonical.vector _, true_and, List.append_assoc]
-  constructor
-  · rintro ⟨_, _, rfl, _, _, ⟨fit, rfl⟩, rfl, rfl⟩
-    exact ⟨fit, rfl⟩
-  · rintro ⟨fit, rfl⟩
-    exact ⟨_, _, rfl, _, _, ⟨fit, rfl⟩, rfl, rfl⟩
+theorem block_canonical : Canonical Block.decode Block.encode Block.Fits :=
+  Block.decode_reads.canonical
 
 end Bitcoin

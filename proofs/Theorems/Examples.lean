@@ -12,27 +12,28 @@ before the txid.
 -/
 namespace Bitcoin.Examples
 
-def anyoneCanSpend (value : Int64) : TxOut := { value, script := [0x51] }
+def anyoneCanSpend (value : Int64) : TxOut := { value, script := ⟨#[0x51]⟩ }
 
-def burn : TxOut := { value := 0, script := [0x6a] }
+def burn : TxOut := { value := 0, script := ⟨#[0x6a]⟩ }
 
 def oldPoint : OutPoint := { txid := .zero, index := 2 }
 
 def payment (value : Int64) : Tx :=
-  { version := 2, inputs := [⟨oldPoint, [], 0⟩], outputs := [anyoneCanSpend value],
-    witnesses := [[[0x51]]], lockTime := 0 }
+  { version := 2, inputs := [⟨oldPoint, .empty, 0⟩], outputs := [anyoneCanSpend value],
+    witnesses := [[⟨#[0x51]⟩]], lockTime := 0 }
 
 def coinbase (outputs : List TxOut) : Tx :=
-  { version := 2, inputs := [⟨.null, [0, 0], 0⟩], outputs, witnesses := [], lockTime := 0 }
+  { version := 2, inputs := [⟨.null, ⟨#[0, 0]⟩, 0⟩], outputs, witnesses := [], lockTime := 0 }
 
 def block (txs : List Tx) : Block := { header := ⟨4, .zero, .zero, 0, 0, 0⟩, txs }
 
 /-! ## Encodings and the transaction checker -/
 
 theorem a_block_of_both_formats_fits : (block [coinbase [burn], payment 1]).Fits :=
-  ((block_canonical (block [coinbase [burn], payment 1]).encode _ []).mp (by decide +kernel)).1
+  ((block_canonical (block [coinbase [burn], payment 1]).encode _ .empty).mp (by decide +kernel)).1
 
-theorem a_long_form_of_a_small_number_is_refused : decodeCompactSize [0xfd, 0xfc, 0] = none := by
+theorem a_long_form_of_a_small_number_is_refused :
+    decodeCompactSize.parse ⟨#[0xfd, 0xfc, 0]⟩ = none := by
   decide +kernel
 
 theorem two_transactions_can_share_a_txid :

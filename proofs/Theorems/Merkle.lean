@@ -43,7 +43,8 @@ private theorem mem_higher (long : 1 < xs.length) {m : Bytes}
 private theorem message_injective {p q : Hash × Hash} (same : message p = message q) : p = q := by
   obtain ⟨⟨a, lengthA⟩, ⟨b, _⟩⟩ := p
   obtain ⟨⟨c, lengthC⟩, ⟨d, _⟩⟩ := q
-  obtain ⟨rfl, rfl⟩ := List.append_inj same (lengthA.trans lengthC.symm)
+  obtain ⟨rfl, rfl⟩ :=
+    (ByteArray.append_eq_append_iff_of_size_eq_left (lengthA.trans lengthC.symm)).mp same
   rfl
 
 private theorem pairs_eq_or_collide (longX : 1 < xs.length) (longY : 1 < ys.length)

@@ -9,7 +9,7 @@ theorem txid_binds {a b : Tx} (fitA : a.LengthsFit) (fitB : b.LengthsFit)
     (same : a.txid = b.txid) :
     a.stripped = b.stripped ∨ Collision a.stripped.encode b.stripped.encode := by
   by_cases sameBytes : a.encodeLegacy = b.encodeLegacy
-  · exact .inl <| Tx.decodeLegacy_canonical.injective
+  · exact .inl <| Tx.decodeLegacy_reads.canonical.injective
       ⟨⟨fitA.inputs, fitA.outputs⟩, rfl⟩ ⟨⟨fitB.inputs, fitB.outputs⟩, rfl⟩ sameBytes
   · exact .inr ⟨sameBytes, same⟩
 
