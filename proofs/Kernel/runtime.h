@@ -1,6 +1,7 @@
 /* Calling Lean from C. Every handle is a Lean object, and a Lean function consumes its arguments. */
 #include <dlfcn.h>
 #include <lean/lean.h>
+#include <locale.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -35,6 +36,14 @@ IMPORT(lean_object*, lean_alloc_object, (size_t size), (size))
 IMPORT(void, lean_dec_ref_cold, (lean_object* object), (object))
 void lean_internal_panic_overflow(void) { abort(); }
 
+static void attach_thread(void)
+{
+    /* The namespace has its own C library, whose character tables this thread still lacks. */
+    locale_t (*use_locale)(locale_t) = loaded(dlsym(compiled_spec, "uselocale"));
+    use_locale(LC_GLOBAL_LOCALE);
+    lean_initialize_thread();
+}
+
 static void start(void)
 {
     /* Lean's runtime takes these signals over, but they are the caller's. */
@@ -57,7 +66,7 @@ static int enter(void)
     static _Thread_local bool attached;
     pthread_mutex_lock(&lock);
     if (!compiled_spec) start();
-    else if (!attached) lean_initialize_thread();
+    else if (!attached) attach_thread();
     attached = true;
     return 0;
 }
