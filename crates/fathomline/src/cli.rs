@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use fathomline_evidence::form::Form;
 
 #[cfg(feature = "bitcoin")]
 use crate::bitcoin;
 #[cfg(feature = "covenant")]
 use crate::covenant;
 use crate::exit::Exit;
-use crate::replay;
 use crate::session::Session;
+use crate::{manual, replay};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -45,6 +46,8 @@ enum Command {
     #[cfg(feature = "bitcoin")]
     Rules(bitcoin::Rules),
     Replay(replay::Replay),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 // The options that all commands share.
@@ -57,6 +60,9 @@ pub struct Options {
     /// What to print on standard output
     #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Text)]
     pub format: Format,
+    /// Further reports to write in the output folder, such as sarif,junit
+    #[arg(long, global = true, value_name = "FORMS", value_enum, ignore_case = true, value_delimiter = ',')]
+    pub also: Vec<Extra>,
     /// Fixes every random choice [default: 0, and a fresh one for fuzz]
     #[arg(long, global = true, value_name = "N")]
     pub seed: Option<u64>,
@@ -75,6 +81,40 @@ pub struct Options {
 pub enum Format {
     Text,
     Json,
+    Sarif,
+    Junit,
+    Markdown,
+}
+
+impl Format {
+    /// The file whose content this prints, unless it is the terminal's text.
+    pub fn form(self) -> Option<Form> {
+        match self {
+            Format::Text => None,
+            Format::Json => Some(Form::Json),
+            Format::Sarif => Some(Form::Sarif),
+            Format::Junit => Some(Form::Junit),
+            Format::Markdown => Some(Form::Markdown),
+        }
+    }
+}
+
+/// A report that is written only on request.
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Extra {
+    Sarif,
+    Junit,
+    Markdown,
+}
+
+impl Extra {
+    pub fn form(self) -> Form {
+        match self {
+            Extra::Sarif => Form::Sarif,
+            Extra::Junit => Form::Junit,
+            Extra::Markdown => Form::Markdown,
+        }
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -92,12 +132,14 @@ impl Cli {
             #[cfg(feature = "covenant")]
             Command::Audit(audit) => audit.execute(&session),
             #[cfg(feature = "covenant")]
-            Command::Init(init) => init.execute(&session),
+            Command::Init(init) => init.execute(&session.without_report()?),
             #[cfg(feature = "bitcoin")]
             Command::Fuzz(fuzz) => fuzz.execute(&session.with_fresh_seed()),
             #[cfg(feature = "bitcoin")]
             Command::Rules(rules) => rules.execute(&session),
-            Command::Replay(replay) => replay.execute(&session),
+            Command::Replay(replay) => replay.execute(&session.without_report()?),
+            Command::Completions(completions) => completions.execute(),
+            Command::Man(man) => man.execute(),
         }
     }
 }

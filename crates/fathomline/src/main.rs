@@ -10,6 +10,7 @@ mod console;
 #[cfg(feature = "covenant")]
 mod covenant;
 mod exit;
+mod manual;
 mod replay;
 mod session;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 use std::{env, slice, thread};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fathomline_evidence::form::terminal::{self, Length};
 use fathomline_evidence::form::{Form, pretty_json, words};
 use fathomline_evidence::{Folder, Report, Run, Subject};
@@ -39,13 +39,15 @@ impl Session {
 
     /// The output folder, created and tried. Call it before the work starts.
     pub fn folder(&self) -> Result<Folder> {
-        Ok(Folder::open(&self.options.out, Form::ALWAYS)?)
+        Ok(Folder::open(&self.options.out, &[Form::ALWAYS, &self.extra_forms()].concat())?)
     }
 
     /// Saves a report's findings, writes its files and prints it.
     pub fn publish(&self, mut report: Report) -> Result<Exit> {
-        self.file(&self.folder()?, &mut report)?;
-        self.conclude(&[report])
+        let folder = self.folder()?;
+        self.file(&folder, &mut report)?;
+        self.print_text(&terminal::report(&report, self.length()))?;
+        self.conclude(&folder, &[report])
     }
 
     /// Examines each file and publishes its report, in a subfolder each if they are several.
@@ -55,6 +57,7 @@ impl Session {
             self.folder()?;
             return self.publish(examine(only, &self.run)?);
         }
+        let top = Folder::open(&self.options.out, &self.extra_forms())?;
         let open = |name| Folder::open(&self.options.out.join(name), Form::ALWAYS);
         let folders: Vec<Folder> = subfolder_names(files).into_iter().map(open).collect::<Result<_, _>>()?;
         let mut exit = Exit::Clean;
@@ -62,46 +65,65 @@ impl Session {
         for (file, folder) in files.iter().zip(&folders) {
             let time = self.run.time.map(|time| time.saturating_sub(self.run.started.elapsed()));
             let run = Run { started: Instant::now(), time, ..self.run.clone() };
-            let mut report = examine(file, &run).unwrap_or_else(|error| {
-                exit = console::fail(&error);
-                unexamined(file, &run, &error)
-            });
-            if !reports.is_empty() && self.options.format == Format::Text {
-                console::print("\n")?;
+            match examine(file, &run) {
+                Ok(mut report) => {
+                    self.file(folder, &mut report)?;
+                    self.print_text(&(terminal::report(&report, self.length()) + "\n"))?;
+                    reports.push(report);
+                }
+                Err(error) => {
+                    exit = console::fail(&error);
+                    let mut report = unexamined(file, &run, &error);
+                    self.file(folder, &mut report)?;
+                    reports.push(report);
+                }
             }
-            self.file(folder, &mut report)?;
-            reports.push(report);
         }
-        Ok(exit.max(self.conclude(&reports)?))
+        self.print_text(&terminal::overview(&reports))?;
+        Ok(exit.max(self.conclude(&top, &reports)?))
     }
 
     /// Prints the answer of a command that makes no report.
     pub fn answer(&self, text: &str, json: &impl Serialize) -> Result<()> {
-        match self.options.format {
-            Format::Text => console::print(text),
-            Format::Json => console::print(&pretty_json(json)),
-        }
+        console::print(&if self.options.format == Format::Json { pretty_json(json) } else { text.to_owned() })
     }
 
-    /// Puts one report in its folder. Text is printed at once; the other formats wait for all reports.
+    /// Refuses the options that ask for a report, for a command that makes none.
+    pub fn without_report(self) -> Result<Self> {
+        ensure!(
+            self.extra_forms().is_empty(),
+            "only audit, fuzz and rules write SARIF, JUnit or Markdown; this command prints text or JSON"
+        );
+        Ok(self)
+    }
+
     fn file(&self, folder: &Folder, report: &mut Report) -> Result<()> {
         report.command = self.command();
         folder.save_findings(report)?;
-        for &form in Form::ALWAYS {
-            folder.write(form, slice::from_ref(report))?;
-        }
-        if self.options.format == Format::Text {
-            let length = if self.options.verbose { Length::Full } else { Length::Short };
-            console::print(&terminal::report(report, length))?;
-        }
-        Ok(())
+        Ok(Form::ALWAYS.iter().try_for_each(|&form| folder.write(form, slice::from_ref(report)))?)
     }
 
-    fn conclude(&self, reports: &[Report]) -> Result<Exit> {
-        if self.options.format == Format::Json {
-            console::print(&Form::Json.render(reports))?;
+    /// Writes and prints the forms that cover all reports at once.
+    fn conclude(&self, folder: &Folder, reports: &[Report]) -> Result<Exit> {
+        self.extra_forms().into_iter().try_for_each(|form| folder.write(form, reports))?;
+        if let Some(form) = self.options.format.form() {
+            console::print(&form.render(reports))?;
         }
         Ok(reports.iter().map(|report| report.outcome().into()).fold(Exit::Clean, Exit::max))
+    }
+
+    fn print_text(&self, text: &str) -> Result<()> {
+        if self.options.format == Format::Text { console::print(text) } else { Ok(()) }
+    }
+
+    fn length(&self) -> Length {
+        if self.options.verbose { Length::Full } else { Length::Short }
+    }
+
+    /// The forms that were asked for, to print or to keep, beyond those that every run writes.
+    fn extra_forms(&self) -> Vec<Form> {
+        let asked = self.options.also.iter().map(|extra| extra.form()).chain(self.options.format.form());
+        asked.filter(|form| !Form::ALWAYS.contains(form)).collect()
     }
 
     /// This invocation, with its seed spelt out.

@@ -29,6 +29,19 @@ pub fn report(report: &Report, length: Length) -> String {
     screen.text
 }
 
+/// A line for each of several reports.
+pub fn overview(reports: &[Report]) -> String {
+    let line = |report: &Report| {
+        let outcome = report.outcome();
+        format!(
+            "{}  {}\n",
+            paint(outcome_style(outcome), &format!("{:>10}", outcome.name())),
+            inert(&report.subject.name)
+        )
+    };
+    reports.iter().map(line).collect()
+}
+
 pub fn replayed(file: &str, finding: &Finding, replayed: &Replayed) -> String {
     let mut screen = Screen { text: String::new(), longest_list: usize::MAX };
     let (style, label) = if replayed.reproduces { (BAD, "reproduces") } else { (GOOD, "no longer reproduces") };
@@ -46,6 +59,14 @@ pub fn error(message: &str) -> String {
 
 fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", inert(text))
+}
+
+fn outcome_style(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Clean => GOOD,
+        Outcome::Findings => BAD,
+        Outcome::Incomplete => DOUBTFUL,
+    }
 }
 
 fn grade_style(grade: Grade) -> Style {
@@ -168,19 +189,14 @@ impl Screen {
 
     fn summary(&mut self, report: &Report) {
         let outcome = report.outcome();
-        let style = match outcome {
-            Outcome::Clean => GOOD,
-            Outcome::Findings => BAD,
-            Outcome::Incomplete => DOUBTFUL,
-        };
-        self.headline(style, outcome.name(), &report.verdict);
+        self.headline(outcome_style(outcome), outcome.name(), &report.verdict);
         if let Some(self_check) = &report.self_check {
             let planted = counted(self_check.planted, "planted fault");
             self.gutter("   =", &format!("self-check: caught {} of {planted}", grouped(self_check.caught)));
         }
         let cases = counted(report.cases, "case");
         self.gutter("   =", &format!("{cases} in {}, seed {}", duration(report.seconds), report.seed));
-        self.gutter("   =", &format!("report: {}", report.folder.join(Form::Json.file_name()).display()));
+        self.gutter("   =", &format!("report: {}", report.folder.join(Form::Html.file_name()).display()));
     }
 
     /// A name, right-aligned counts and a warning on each row.

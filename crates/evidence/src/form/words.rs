@@ -1,6 +1,6 @@
 //! Numbers, units and users' text, spelt the same way in every form.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 
 use crate::Boundary;
 
@@ -11,17 +11,17 @@ pub fn inert(text: &str) -> String {
         match c {
             '\n' | '\t' | '\u{2028}' | '\u{2029}' => shown.push(' '),
             '\r' => {}
-            '\0'..='\x1f'
-            | '\x7f'..='\u{9f}'
-            | '\u{61c}'
-            | '\u{200e}'..='\u{200f}'
-            | '\u{202a}'..='\u{202e}'
-            | '\u{2066}'..='\u{2069}'
-            | '\u{fffe}'..='\u{ffff}' => write!(shown, "{}", c.escape_unicode()).expect("a string takes any text"),
+            _ if is_active(c) => shown.extend(c.escape_unicode()),
             _ => shown.push(c),
         }
     }
     shown
+}
+
+/// A control character, a mark of writing direction, or one that XML forbids.
+pub(super) fn is_active(c: char) -> bool {
+    let directs = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() || directs || matches!(c, '\u{fffe}' | '\u{ffff}')
 }
 
 /// A command line that a shell splits back into these words.
@@ -69,4 +69,17 @@ pub fn boundary(boundary: &Boundary) -> String {
     let Boundary { accepted, refused, quantity, unit } = boundary;
     let pair = format!("{} accepted, {} refused", measure(*accepted, unit), grouped(refused));
     if quantity.is_empty() { pair } else { format!("{quantity}: {pair}") }
+}
+
+/// An amount in whole coins, exactly, if its unit is a coin's smallest part.
+pub fn in_coins(value: i64, unit: &str) -> Option<String> {
+    const PARTS: u64 = 100_000_000;
+    let coin = match unit {
+        "sompi" => "KAS",
+        "sat" | "sats" | "satoshi" | "satoshis" => "BTC",
+        _ => return None,
+    };
+    let sign = if value < 0 { "-" } else { "" };
+    let fraction = format!(".{:08}", value.unsigned_abs() % PARTS);
+    Some(format!("{sign}{}{} {coin}", grouped(value.unsigned_abs() / PARTS), fraction.trim_end_matches(['0', '.'])))
 }

@@ -1,0 +1,93 @@
+//! Reports that fill every field, so that each branch of each form is drawn.
+
+use fathomline_evidence::*;
+use serde_json::json;
+
+pub fn finding(text: &str) -> Finding {
+    let coin = Coin { label: text.into(), amount: text.into(), details: vec![text.into()] };
+    Finding {
+        kind: "escape".into(),
+        title: text.into(),
+        replay_arguments: vec!["--subject".into(), text.into()],
+        group: text.into(),
+        place: Some(Place { file: text.into(), line: 1, text: text.into() }),
+        details: vec![text.into()],
+        transactions: vec![Drawing { caption: text.into(), inputs: vec![coin.clone()], outputs: vec![coin] }],
+        demonstration: json!({ "case": text }),
+        ..Finding::default()
+    }
+}
+
+/// A report with this text wherever text can stand.
+pub fn report(text: &str) -> Report {
+    let text = || text.to_owned();
+    let facts = vec![Fact { name: text(), value: text() }];
+    let boundary = Some(Boundary { accepted: 5, refused: 4, quantity: text(), unit: text() });
+    let cases = vec![Case { changed: text(), accepted: false, refused_by: Some(text()) }];
+    let check = |grade| Check {
+        id: text(),
+        group: text(),
+        says: text(),
+        line: Some(1),
+        grade,
+        boundary: boundary.clone(),
+        masked_by: vec![text()],
+        remark: Some(text()),
+        cases: cases.clone(),
+    };
+    let node = NodeView { mined: true, relayed: false, facts: facts.clone(), obstacles: vec![text()] };
+    let entrypoints = vec![Entrypoint { name: text(), baseline: false, blocked_by: Some(text()), node: Some(node) }];
+    let mutant = |caught| Mutant {
+        check: text(),
+        change: text(),
+        caught,
+        isolated_case_accepted: Some(caught),
+        oracles: vec![text()],
+        cases: Some(7),
+        seconds: Some(0.5),
+        remark: Some(text()),
+    };
+    Report {
+        subject: Subject {
+            name: text(),
+            fingerprint: text(),
+            engine: text(),
+            facts: facts.clone(),
+            source: Some(text()),
+        },
+        verdict: text(),
+        findings: vec![finding(&text()), Finding { accepted: Some(text()), ..finding(&text()) }],
+        notes: vec![Note { kind: text(), title: text(), place: finding(&text()).place }],
+        entrypoints: entrypoints.clone(),
+        checks: Grade::ALL.map(check).into(),
+        claims: vec![Claim {
+            says: text(),
+            entrypoint: text(),
+            expression: Some(text()),
+            boundary: boundary.clone(),
+            enforced_by: vec![text()],
+            remark: Some(text()),
+            cases: cases.clone(),
+            ..Claim::default()
+        }],
+        oracles: vec![Oracle { kind: text(), looks_for: text(), ..Oracle::default() }],
+        self_check: Some([true, false].map(mutant).into_iter().collect()),
+        shapes: vec![Shape {
+            name: text(),
+            parameters: facts,
+            entrypoints,
+            checks: vec![check(Grade::Boundary)],
+            ..Shape::default()
+        }],
+        campaign: Some(Campaign {
+            reference: text(),
+            targets: vec![TargetTally { target: text(), ..TargetTally::default() }],
+            reach: vec![Reach { seconds: 0.0, rules: 1 }, Reach { seconds: 0.2, rules: 3 }],
+            rules: 4,
+        }),
+        incomplete: vec![text()],
+        untested: vec![text()],
+        command: text(),
+        ..Report::default()
+    }
+}
