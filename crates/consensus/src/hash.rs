@@ -84,6 +84,27 @@ macro_rules! identifiers {
     )*};
 }
 
+/// The bytes that hex digits in the source stand for.
+pub(crate) const fn from_hex<const N: usize>(digits: &str) -> [u8; N] {
+    assert!(digits.len() == 2 * N);
+    let (mut bytes, mut index) = ([0; N], 0);
+    while index < 2 * N {
+        let digit = (digits.as_bytes()[index] as char).to_digit(16).expect("a hex digit");
+        bytes[index / 2] = bytes[index / 2] << 4 | digit as u8;
+        index += 1;
+    }
+    bytes
+}
+
+impl BlockHash {
+    /// From the digits as they are customarily shown.
+    pub(crate) const fn shown_as(digits: &str) -> Self {
+        let mut bytes: Hash = from_hex(digits);
+        bytes.reverse();
+        Self(bytes)
+    }
+}
+
 identifiers! {
     /// The hash of a transaction without its witnesses.
     Txid

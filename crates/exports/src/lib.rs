@@ -15,4 +15,4 @@ macro_rules! export {
     )*};
 }
 
-model::with_backed!(export);
+with_functions!(export);

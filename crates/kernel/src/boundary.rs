@@ -40,6 +40,9 @@ pub trait IntoC<C> {
 /// An argument that the function destroys.
 pub struct Owned<P>(#[allow(dead_code, reason = "it is only dropped")] Option<P>);
 
+/// A counted handle that the caller only borrows, but may copy.
+pub struct Lent<'a, H>(pub &'a Arc<H>);
+
 /// A result of 0 for success.
 pub struct Status(pub c_int);
 
@@ -102,7 +105,7 @@ macro_rules! pointer_results {
     ($($rust:ty => $kind:tt $into:expr;)*) => {$(
         impl<H: Handle> IntoC<*$kind H::C> for $rust {
             fn into_c(self) -> *$kind H::C {
-                $into(self) as *$kind H::C
+                ($into)(self) as *$kind H::C
             }
 
             fn failure() -> *$kind H::C {
@@ -126,6 +129,7 @@ pointer_results! {
     Box<H> => mut Box::into_raw;
     Arc<H> => mut Arc::into_raw;
     &H => const ptr::from_ref;
+    Lent<'_, H> => const |lent: Lent<'_, H>| Arc::as_ptr(lent.0);
 }
 
 impl IntoC<c_int> for bool {

@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use super::Item;
 use super::opcode::*;
+use crate::rules::{Quirk, Rules};
 
 /// Any bytes are a script, even those that end in the middle of a push.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,10 +78,15 @@ impl<'a> Script<'a> {
 
     /// A version opcode and one direct push of 2 to 40 bytes (BIP 141).
     #[inline]
-    pub fn witness_program(self) -> Option<WitnessProgram<'a>> {
-        let [version, len @ 2..=40, program @ ..] = self.0 else { return None };
-        let version = if Opcode(*version) == OP_0 { 0 } else { Opcode(*version).small_number()? };
-        (program.len() == usize::from(*len)).then_some(WitnessProgram { version, program })
+    pub fn witness_program(self, rules: &mut impl Rules) -> Option<WitnessProgram<'a>> {
+        let mut instructions = self.instructions();
+        let version = instructions.next()?.opcode;
+        let version = if version == OP_0 { 0 } else { version.small_number()? };
+        let Instruction { opcode, data: program } = instructions.next()?;
+        let is_program = (2..=40).contains(&program.len())
+            && instructions.rest().is_empty()
+            && (opcode < OP_PUSHDATA1 || !rules.follows(Quirk::WitnessProgramIsDirectPush));
+        is_program.then_some(WitnessProgram { version, program })
     }
 
     /// Whether an output with this script is left out of the coin set.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Deref;
 
+use crate::rules::{Quirk, Rules};
+
 /// Bytes on a stack. No opcode makes more than 32 of them, so an item never allocates.
 #[derive(Clone, Copy)]
 pub struct Item<'a>(Storage<'a>);
@@ -45,6 +47,17 @@ impl<'a> Item<'a> {
     #[inline]
     pub fn boolean(value: bool) -> Self {
         Self(Storage::Borrowed(if value { &[1] } else { &[] }))
+    }
+
+    #[inline]
+    pub fn is_true(&self, rules: &mut impl Rules) -> bool {
+        match self.split_last() {
+            None => false,
+            Some((_, rest)) if rest.iter().any(|&byte| byte != 0) => true,
+            Some((0, _)) => !rules.follows(Quirk::ZeroBytesAreFalse),
+            Some((0x80, _)) => !rules.follows(Quirk::NegativeZeroIsFalse),
+            Some(_) => true,
+        }
     }
 
     /// The number that this item encodes, in any of its encodings. Only the first seven bytes of magnitude count.

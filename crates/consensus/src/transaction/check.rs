@@ -38,6 +38,14 @@ impl Transaction {
         Ok(())
     }
 
+    /// Checks the amounts against those of the spent outputs, and returns what is left for the miner.
+    pub fn fee(&self, spent: impl IntoIterator<Item = Amount>, rules: &mut impl Rules) -> Verdict<Amount> {
+        let (spent, paid) = (spent.into_iter().sum(), self.amount_paid());
+        rules.at_most(Rule::InputsWithinSupply, spent, Amount::SUPPLY)?;
+        rules.at_most(Rule::InputsCoverOutputs, paid, spent)?;
+        Ok((spent - paid).max(Amount::ZERO))
+    }
+
     fn inputs_are_distinct(&self) -> bool {
         let starts = self.layout.inputs();
         let out_point = |start: &u32| self.from(*start).first_chunk::<36>();

@@ -3,6 +3,7 @@
 mod check;
 mod draft;
 mod layout;
+mod locks;
 mod parts;
 
 use std::fmt;

@@ -77,6 +77,11 @@ pub struct Witness<'a>(pub(super) &'a [u8]);
 impl<'a> Witness<'a> {
     pub const EMPTY: Self = Self(&[0]);
 
+    /// The item on top.
+    pub fn last(self) -> Option<&'a [u8]> {
+        self.items().last()
+    }
+
     #[inline]
     pub fn len(self) -> usize {
         self.items().len()

@@ -2,10 +2,19 @@
 //!
 //! Those that take a raw pointer are unsafe, and ask of it what the header does.
 
+mod block;
+mod coins;
+mod context;
+mod logging;
+mod manager;
 mod parts;
+mod script;
 mod transaction;
+mod tree;
 
 use std::marker::PhantomData;
+
+pub use block::{BlockHandle, BlockState, result_of};
 
 pub struct Api<R>(PhantomData<R>);
 

@@ -56,6 +56,10 @@ impl OutputHandle {
         Self { amount: output.amount, script: ScriptHandle(unsafe { Bytes::view_of(output.script.0) }) }
     }
 
+    pub fn copy_of(output: Output<'_>) -> Self {
+        Self { amount: output.amount, script: ScriptHandle(Bytes::copy_of(&output.script)) }
+    }
+
     pub fn output(&self) -> Output<'_> {
         Output { amount: self.amount, script: Script(&self.script.0) }
     }

@@ -1,0 +1,47 @@
+//! The soft forks that a script runs under.
+
+use std::ops::BitOr;
+
+/// A set of soft forks, with the bits that Core's kernel interface gives them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Flags(pub u32);
+
+impl Flags {
+    pub const NONE: Self = Self(0);
+    pub const P2SH: Self = Self(1);
+    pub const DERSIG: Self = Self(1 << 2);
+    pub const NULLDUMMY: Self = Self(1 << 4);
+    pub const CHECKLOCKTIMEVERIFY: Self = Self(1 << 9);
+    pub const CHECKSEQUENCEVERIFY: Self = Self(1 << 10);
+    pub const WITNESS: Self = Self(1 << 11);
+    pub const TAPROOT: Self = Self(1 << 17);
+    pub const ALL: Self = Self(0x2_0e15);
+
+    pub const NAMED: [(&str, Self); 7] = [
+        ("P2SH", Self::P2SH),
+        ("DERSIG", Self::DERSIG),
+        ("NULLDUMMY", Self::NULLDUMMY),
+        ("CHECKLOCKTIMEVERIFY", Self::CHECKLOCKTIMEVERIFY),
+        ("CHECKSEQUENCEVERIFY", Self::CHECKSEQUENCEVERIFY),
+        ("WITNESS", Self::WITNESS),
+        ("TAPROOT", Self::TAPROOT),
+    ];
+
+    #[inline]
+    pub fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    /// Segregated witness builds on P2SH, and means nothing without it.
+    pub fn is_coherent(self) -> bool {
+        self.contains(Self::P2SH) || !self.contains(Self::WITNESS)
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
