@@ -27,10 +27,12 @@ pub struct Side {
 impl<'a> NumberLine<'a> {
     pub fn new(name: &'a str, says: &'a str, boundary: &'a Boundary) -> Self {
         let Boundary { accepted, refused, quantity, unit } = boundary;
+        // A handful of the smallest units reads better than a row of zeros.
+        let large = accepted.unsigned_abs() >= 100_000;
         let side = |accepted, value| Side {
             accepted,
             exact: words::measure(value, unit),
-            familiar: words::in_coins(value, unit),
+            familiar: words::in_coins(value, unit).filter(|_| large),
         };
         let mut sides = [side(true, *accepted), side(false, *refused)];
         if refused < accepted {
