@@ -1,13 +1,26 @@
 //! `fathomline fuzz` and `fathomline rules`.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use clap::{Args, ValueHint};
-use fathomline_evidence::{Replayed, SavedFinding};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueHint, value_parser};
+use fathomline_evidence::{FolderError, Replayed, Report, Run, SavedFinding};
+use fathomline_fuzz::{Broker, KernelSpec, Limits, Options, Target};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::flag;
 
+use crate::console;
 use crate::exit::Exit;
 use crate::session::Session;
+
+/// How long a campaign runs when it is given no limit.
+const DEFAULT_TIME: Duration = Duration::from_secs(60);
+/// What a shell reports for a command that Ctrl-C has ended.
+const INTERRUPTED_TWICE: i32 = 130;
 
 const FUZZ_EXAMPLES: &str = "\
 Examples:
@@ -26,13 +39,13 @@ Examples:
 pub struct Fuzz {
     /// The kernel under test: core, model, a shared library, or exec:COMMAND
     #[arg(long, value_name = "KERNEL", default_value = "model")]
-    subject: String,
+    subject: KernelSpec,
     /// The kernel to compare it with
     #[arg(long, value_name = "KERNEL", default_value = "core")]
-    reference: String,
+    reference: KernelSpec,
     /// What to compare; may be repeated [default: all four]
-    #[arg(long, value_parser = ["tx", "script", "block", "chain"])]
-    target: Vec<String>,
+    #[arg(long, ignore_case = true, value_parser = targets())]
+    target: Vec<Target>,
     /// Stop after this many cases over all targets [default: stop after 60 seconds]
     #[arg(long, value_name = "N")]
     runs: Option<u64>,
@@ -45,6 +58,27 @@ pub struct Fuzz {
     /// Stop at the first difference
     #[arg(long)]
     fail_fast: bool,
+    /// A saved finding, or a folder of them, whose cause is not to fail the run; may be repeated
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    known: Vec<PathBuf>,
+    /// Let other campaigns join this one, on this loopback port [default: a free one]
+    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0")]
+    broker: Option<u16>,
+    /// Join the campaign whose broker is on this loopback port, which may be the end of a tunnel
+    #[arg(long, value_name = "PORT", value_parser = loopback, conflicts_with = "broker")]
+    join: Option<SocketAddr>,
+    #[command(flatten)]
+    limits: KernelLimits,
+}
+
+#[derive(Args)]
+struct KernelLimits {
+    /// How long a kernel may take over one case, or one step of a chain
+    #[arg(long, value_name = "SECONDS", default_value_t = Limits::DEFAULT_SECONDS as f64, value_parser = timeout)]
+    timeout: f64,
+    /// How much resident memory a kernel may use
+    #[arg(long, value_name = "MiB", default_value_t = Limits::DEFAULT_MEMORY, value_parser = value_parser!(u64).range(16..))]
+    memory: u64,
 }
 
 /// Measure each consensus rule's boundary on a Bitcoin implementation
@@ -53,16 +87,68 @@ pub struct Fuzz {
 pub struct Rules {
     /// The kernel under test: core, model, a shared library, or exec:COMMAND
     #[arg(long, value_name = "KERNEL", default_value = "core")]
-    subject: String,
+    subject: KernelSpec,
     /// Real headers and blocks, for the rules of the public networks
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     chain_data: Option<PathBuf>,
+    #[command(flatten)]
+    limits: KernelLimits,
+}
+
+fn targets() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(Target::ALL.map(Target::name)).try_map(|name| name.parse::<Target>())
+}
+
+fn timeout(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.05..=86_400.0).contains(seconds))
+        .ok_or("expected seconds, from 0.05 to 86400")
+}
+
+/// A broker has no authentication and no encryption, so a tunnel must carry it between machines.
+fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = ["127.0.0.1:", "localhost:", ""].iter().find_map(|host| text.strip_prefix(host)?.parse().ok());
+    port.map(|port| (Ipv4Addr::LOCALHOST, port).into())
+        .ok_or("expected a port on 127.0.0.1; reach another machine through a tunnel")
+}
+
+impl KernelLimits {
+    /// From here on a first Ctrl-C ends the run with a report, and a second ends it at once.
+    fn with_signals(&self) -> Result<Limits> {
+        let limits = Limits { time: Duration::from_secs_f64(self.timeout), memory: self.memory, ..Limits::default() };
+        flag::register_conditional_shutdown(SIGINT, INTERRUPTED_TWICE, Arc::clone(&limits.interrupted))?;
+        flag::register(SIGINT, Arc::clone(&limits.interrupted))?;
+        flag::register(SIGTERM, Arc::clone(&limits.interrupted))?;
+        // A limit on file size then fails a write, as a full disk does.
+        flag::register(SIGXFSZ, Arc::default())?;
+        Ok(limits)
+    }
 }
 
 impl Fuzz {
     pub fn execute(&self, session: &Session) -> Result<Exit> {
-        session.folder()?;
-        bail!("cannot fuzz {} yet", self.subject)
+        let folder = session.folder()?;
+        let hosted = self.broker.map(fathomline_fuzz::host_broker).transpose()?;
+        if let Some(address) = hosted {
+            eprintln!("The broker listens on {address}. Join with: fathomline fuzz --join {}", address.port());
+        }
+        let options = Options {
+            subject: self.subject.clone(),
+            reference: self.reference.clone(),
+            targets: self.target.clone(),
+            runs: self.runs,
+            corpus: Some(self.corpus.clone().unwrap_or_else(|| folder.path().join("corpus"))),
+            chain_data: self.chain_data.clone(),
+            known: self.known.clone(),
+            folder: Some(folder),
+            fail_fast: self.fail_fast,
+            limits: self.limits.with_signals()?,
+            broker: hosted.map(Broker::Hosted).or(self.join.map(Broker::Joined)),
+            ..Options::default()
+        };
+        let time = session.run.time.or(self.runs.is_none().then_some(DEFAULT_TIME));
+        publish(session, fathomline_fuzz::fuzz(&options, &Run { time, ..session.run.clone() })?)
     }
 }
 
@@ -73,6 +159,18 @@ impl Rules {
     }
 }
 
-pub fn replay(_: &SavedFinding, _subject: Option<&str>, _reference: Option<&str>, _: &Session) -> Result<Replayed> {
-    bail!("differences cannot be replayed yet")
+/// The folder could be written to when the run began, so a failure now is the disk's and not the caller's.
+fn publish(session: &Session, report: Report) -> Result<Exit> {
+    let (outcome, verdict) = (Exit::from(report.outcome()), report.verdict.clone());
+    session.publish(report).or_else(|error| match error.downcast_ref() {
+        Some(FolderError::Unwritable { .. }) => {
+            console::fail(&error.context(format!("the report is lost ({verdict})")));
+            Ok(outcome.max(Exit::Incomplete))
+        }
+        _ => Err(error),
+    })
+}
+
+pub fn replay(saved: &SavedFinding, subject: Option<&str>, reference: Option<&str>, _: &Session) -> Result<Replayed> {
+    Ok(fathomline_fuzz::replay(&saved.finding, subject, reference)?)
 }

@@ -19,6 +19,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
+    #[cfg(feature = "bitcoin")]
+    fathomline_fuzz::serve_if_worker();
     let exit = cli::Cli::parse().execute().unwrap_or_else(|error| console::fail(&error));
     exit.into()
 }

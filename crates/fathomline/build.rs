@@ -1,0 +1,11 @@
+//! Exports the coverage hooks, so that a kernel built with `-fsanitize-coverage` finds them when it is loaded.
+
+use std::env;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    // Only these: an exported `btck_*` name would take the place of a loaded library's own.
+    if env::var_os("CARGO_FEATURE_BITCOIN").is_some() && env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol=__sanitizer_cov_*");
+    }
+}

@@ -1,0 +1,106 @@
+//! The four targets' cookbooks behind one face.
+
+use std::path::Path;
+
+use fathomline_cases::{Case, Step, Target};
+use fathomline_recipes::{Cookbook, Rng, tx};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+macro_rules! books {
+    ($($target:ident $book:ident: $type:ty,)*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        pub enum Recipe {
+            $($target(Box<<$type as Cookbook>::Recipe>),)*
+        }
+
+        pub struct Books {
+            $($book: $type,)*
+        }
+
+        impl Recipe {
+            pub fn target(&self) -> Target {
+                match self {
+                    $(Self::$target(_) => Target::$target,)*
+                }
+            }
+        }
+
+        #[allow(unreachable_patterns)]
+        impl Books {
+            pub const TARGETS: &[Target] = &[$(Target::$target),*];
+
+            pub fn generate(&mut self, target: Target, rng: &mut Rng) -> Recipe {
+                match target {
+                    $(Target::$target => Recipe::$target(Box::new(self.$book.generate(rng))),)*
+                    _ => unreachable!(),
+                }
+            }
+
+            pub fn mutate(&mut self, recipe: &mut Recipe, donor: &Recipe, rng: &mut Rng) {
+                match (recipe, donor) {
+                    $((Recipe::$target(recipe), Recipe::$target(donor)) => self.$book.mutate(recipe, donor, rng),)*
+                    _ => {}
+                }
+            }
+
+            pub fn shrink(&self, recipe: &Recipe) -> Vec<Recipe> {
+                match recipe {
+                    $(Recipe::$target(recipe) => {
+                        self.$book.shrink(recipe).into_iter().map(Box::new).map(Recipe::$target).collect()
+                    })*
+                }
+            }
+
+            pub fn build(&mut self, recipe: &Recipe) -> Option<Case> {
+                match recipe {
+                    $(Recipe::$target(recipe) => self.$book.build(recipe),)*
+                }
+            }
+
+            pub fn regressions(&mut self, target: Target) -> Vec<(String, Case)> {
+                match target {
+                    $(Target::$target => self.$book.regressions(),)*
+                    _ => unreachable!(),
+                }
+            }
+
+            /// The next chain case will start from genesis.
+            pub fn restart(&mut self) {
+                $(self.$book.restart();)*
+            }
+        }
+    };
+}
+
+books! {
+    Tx tx: tx::Transactions,
+}
+
+impl Books {
+    pub fn open(_chain_data: Option<&Path>) -> Result<Self, Error> {
+        Ok(Self { tx: Default::default() })
+    }
+
+    /// What the chain target cannot reach with the data that it was given.
+    pub fn untested(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// About how many microseconds a case takes on two kernels. It reads no clock, so that a run can repeat exactly.
+pub fn cost(case: &Case) -> u64 {
+    let size = case.size() as u64;
+    match case {
+        Case::Tx(_) => 20 + size / 40,
+        Case::Script(_) => 200 + size / 15,
+        Case::Block(_) => 40 + size / 25,
+        Case::Chain(chain) => {
+            let blocks = chain.steps.iter().filter(|step| matches!(step, Step::Block(_))).count() as u64;
+            let start = if chain.start.is_some() { 30_000 } else { 0 };
+            start + 30 * chain.steps.len() as u64 + 200 * blocks + size / 10
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! One job's LibAFL fuzzer: which recipes are kept, which is mutated next, and who is told.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::hash::{Hash, Hasher};
+use std::num::NonZeroUsize;
+
+use fathomline_cases::Target;
+use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
+use libafl::executors::ExitKind;
+use libafl::feedbacks::{ConstFeedback, Feedback, StateInitializer};
+use libafl::fuzzer::{ExecutionProcessor, HasScheduler, NopInputFilter, StdFuzzer};
+use libafl::inputs::{BytesInputConverter, Input};
+use libafl::observers::Observer;
+use libafl::schedulers::Scheduler;
+use libafl::state::{HasCorpus, HasRand, StdState};
+use libafl_bolts::Named;
+use libafl_bolts::rands::{Rand, StdRand};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::books::Recipe;
+use crate::corpus;
+use crate::peers::Peers;
+
+/// A recipe that has run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tried {
+    pub recipe: Recipe,
+    pub cost: u64,
+}
+
+impl Input for Tried {}
+
+impl Hash for Tried {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        corpus::encode(&self.recipe).hash(hasher);
+    }
+}
+
+type State = StdState<InMemoryCorpus<Tried>, Tried, StdRand, InMemoryCorpus<Tried>>;
+
+pub struct Engine {
+    fuzzer: StdFuzzer<Thrifty, Novelty, BytesInputConverter, NopInputFilter, ConstFeedback>,
+    state: State,
+    pub peers: Peers,
+}
+
+impl From<libafl::Error> for Error {
+    fn from(error: libafl::Error) -> Self {
+        Self::Engine(error.to_string())
+    }
+}
+
+impl Engine {
+    pub fn new(seed: u64, peers: Peers) -> Result<Self, Error> {
+        // Findings are grouped by cause across jobs, so they go to the ledger and not to LibAFL's objective.
+        let (mut novelty, mut objective) = (Novelty::default(), ConstFeedback::new(false));
+        let (corpus, solutions) = (InMemoryCorpus::new(), InMemoryCorpus::new());
+        let state = StdState::new(StdRand::with_seed(seed), corpus, solutions, &mut novelty, &mut objective)?;
+        Ok(Self { fuzzer: StdFuzzer::new(Thrifty::default(), novelty, objective), state, peers })
+    }
+
+    /// Keeps the recipe if it reached something new, and says so. If it is `ours`, the other jobs get it too.
+    pub fn evaluate(&mut self, tried: &Tried, features: Vec<u32>, ours: bool) -> Result<bool, Error> {
+        let (state, peers, observers) = (&mut self.state, &mut self.peers, (Reached(features), ()));
+        Ok(self.fuzzer.evaluate_execution(state, peers, tried, &observers, &ExitKind::Ok, ours)?.1.is_some())
+    }
+
+    /// A recipe to mutate, if the target has any.
+    pub fn pick(&mut self, target: Target) -> Option<Recipe> {
+        let scheduler = HasScheduler::<Tried, State>::scheduler_mut(&mut self.fuzzer);
+        scheduler.target = target as usize;
+        let id = scheduler.next(&mut self.state).ok()?;
+        self.state.corpus().cloned_input_for_id(id).ok().map(|tried| tried.recipe)
+    }
+
+    pub fn kept(&self, target: Target) -> usize {
+        HasScheduler::<Tried, State>::scheduler(&self.fuzzer).kept[target as usize].len()
+    }
+
+    /// For a job that has just joined.
+    pub fn share_corpus(&mut self) {
+        let corpus = self.state.corpus();
+        corpus.ids().flat_map(|id| corpus.cloned_input_for_id(id)).for_each(|tried| self.peers.share(&tried.recipe));
+    }
+}
+
+/// The features that a case was the first to reach in its worker.
+#[derive(Debug, Serialize, Deserialize)]
+struct Reached(Vec<u32>);
+
+impl<I, S> Observer<I, S> for Reached {}
+
+impl Named for Reached {
+    fn name(&self) -> &Cow<'static, str> {
+        &Cow::Borrowed("reached")
+    }
+}
+
+/// A worker forgets what it has reached whenever it is started again. This does not.
+#[derive(Default)]
+struct Novelty(HashSet<u32>);
+
+impl Named for Novelty {
+    fn name(&self) -> &Cow<'static, str> {
+        &Cow::Borrowed("novelty")
+    }
+}
+
+impl<S> StateInitializer<S> for Novelty {}
+
+impl<EM, S> Feedback<EM, Tried, (Reached, ()), S> for Novelty {
+    fn is_interesting(&mut self, _: &mut S, _: &mut EM, _: &Tried, seen: &(Reached, ()), _: &ExitKind) -> Result<bool, libafl::Error> {
+        let before = self.0.len();
+        self.0.extend(&seen.0.0);
+        Ok(self.0.len() > before)
+    }
+}
+
+/// Picks among one target's recipes so that a costly one gets about as much time as a cheap one.
+#[derive(Default)]
+struct Thrifty {
+    kept: [Vec<(CorpusId, u64)>; Target::ALL.len()],
+    target: usize,
+}
+
+impl Scheduler<Tried, State> for Thrifty {
+    fn on_add(&mut self, state: &mut State, id: CorpusId) -> Result<(), libafl::Error> {
+        let tried = state.corpus().cloned_input_for_id(id)?;
+        self.kept[tried.recipe.target() as usize].push((id, tried.cost.max(1)));
+        Ok(())
+    }
+
+    fn next(&mut self, state: &mut State) -> Result<CorpusId, libafl::Error> {
+        const CANDIDATES: usize = 4;
+        let kept = &self.kept[self.target];
+        let count = NonZeroUsize::new(kept.len()).ok_or_else(|| libafl::Error::empty("the target has no corpus"))?;
+        let rand = state.rand_mut();
+        // Each draws a ticket that grows with its cost, and the lowest wins.
+        let mut draw = || (kept[rand.below(count)], rand.next_float());
+        let tickets = [(); CANDIDATES].map(|()| draw()).map(|((id, cost), luck)| (id, cost as f64 * luck));
+        let (id, _) = tickets.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are candidates");
+        self.set_current_scheduled(state, Some(id)).map(|()| id)
+    }
+
+    fn set_current_scheduled(&mut self, state: &mut State, id: Option<CorpusId>) -> Result<(), libafl::Error> {
+        *state.corpus_mut().current_mut() = id;
+        Ok(())
+    }
+}

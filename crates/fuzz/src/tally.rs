@@ -1,0 +1,67 @@
+//! What a campaign has done so far. All jobs add to it.
+
+use std::collections::BTreeSet;
+
+use fathomline_cases::Target;
+use fathomline_consensus::Rule;
+use fathomline_evidence::{Reach, TargetTally};
+use fathomline_probe::{Abilities, MODEL_FEATURES};
+
+use crate::bench::{Side, Trial};
+
+#[derive(Default)]
+pub struct Tally {
+    pub targets: [TargetTally; Target::ALL.len()],
+    /// For each target, the fields that were ever compared, as in a comparison.
+    pub compared: [u64; Target::ALL.len()],
+    /// For each target, the cases on which a kernel abstained in whole or in part.
+    pub abstained: [u64; Target::ALL.len()],
+    /// Cases that were begun, less those that compared nothing.
+    pub claimed: u64,
+    /// The rules that refused a compared case.
+    pub rules: BTreeSet<Rule>,
+    pub reach: Vec<Reach>,
+    /// Of the subject's own coverage.
+    pub edges: BTreeSet<u32>,
+    pub imported: u64,
+    /// Differences that were left alone because their symptom has findings already.
+    pub unexamined: u64,
+    /// Corpus files that could not be read, and why the first could not.
+    pub damaged: (u64, String),
+    pub abilities: [Abilities; 2],
+    pub notes: BTreeSet<(&'static str, String)>,
+    pub incomplete: BTreeSet<String>,
+}
+
+impl Tally {
+    pub fn executions(&self) -> u64 {
+        self.targets.iter().map(|target| target.executions).sum()
+    }
+
+    /// Counts the trial if it compared anything, and says whether it did.
+    pub fn count(&mut self, target: Target, steps: usize, trial: &Trial, is_regression: bool, seconds: f64) -> bool {
+        let verdict = |side| trial.outcome(side).as_ref().ok().and_then(|seen| seen.steps.get(steps.checked_sub(1)?)?.accepted());
+        let judged = Side::BOTH.into_iter().all(|side| verdict(side).is_some());
+        self.abstained[target as usize] += u64::from(!judged && !trial.has_failure());
+        if trial.comparison.compared == 0 && !trial.has_failure() {
+            return false;
+        }
+        self.compared[target as usize] |= trial.comparison.compared;
+        let tally = &mut self.targets[target as usize];
+        tally.executions += 1;
+        tally.regression_cases += u64::from(is_regression);
+        if let Ok(reference) = trial.outcome(Side::Reference) {
+            tally.parsed += u64::from(reference.parsed());
+            tally.valid += u64::from(reference.accepted().or(verdict(Side::Subject)) == Some(true));
+        }
+        if let Ok(subject) = trial.outcome(Side::Subject) {
+            self.edges.extend(subject.features.iter().filter(|feature| **feature >= MODEL_FEATURES));
+        }
+        for check in (0..steps).filter(|_| judged).filter_map(|step| trial.refusal(step)) {
+            if self.rules.insert(check.rule) {
+                self.reach.push(Reach { seconds, rules: self.rules.len() });
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,108 @@
+//! Turns a sighting into a finding: saved at once, then shrunk, verified and saved again.
+
+use fathomline_cases::Case;
+use fathomline_evidence::Finding;
+
+use crate::Error;
+use crate::bench::{Bench, Trial};
+use crate::books::Books;
+use crate::campaign::Shared;
+use crate::cause::{Cause, Sighting, Symptom};
+use crate::finding::finding;
+use crate::lane::{Origin, Source};
+use crate::shrink::Shrinker;
+
+#[derive(Default)]
+pub struct Triage {
+    /// What may still be spent on a symptom that has a finding already. Fuzzing earns it.
+    allowance: i64,
+}
+
+impl Triage {
+    pub fn earn(&mut self, cost: u64) {
+        self.allowance += cost as i64 / 4;
+    }
+
+    /// A difference is only ever left alone if the run fails anyway, with the same symptom.
+    pub fn wants(&self, shared: &Shared, cause: &Cause) -> bool {
+        let mut ledger = shared.ledger();
+        if ledger.covers(cause) {
+            return false;
+        }
+        let wanted = ledger.reported(cause) == 0 || (self.allowance > 0 && ledger.has_room_for(cause));
+        drop(ledger);
+        shared.tally().unexamined += u64::from(!wanted);
+        wanted
+    }
+
+    /// Says whether it made a new finding. A chain `case` starts from genesis.
+    pub fn investigate(
+        &mut self,
+        shared: &Shared,
+        (bench, books): (&mut Bench, &mut Books),
+        case: Case,
+        source: &Source,
+        (trial, first): (&Trial, Sighting),
+    ) -> Result<bool, Error> {
+        let unshrunk = first.cause.clone();
+        let describe = |bench: &Bench, case: &Case, trial: &Trial, sighting: &Sighting| {
+            let mut finding = finding(bench, &shared.limits, case, trial, sighting);
+            if let Origin::Regression(name) = &source.origin {
+                finding.details.push(format!("found by the regression case \"{name}\""));
+            }
+            finding
+        };
+        let is_first = !shared.ledger().has_symptom(&unshrunk);
+        let provisional = is_first && !unshrunk.symptom.must_repeat();
+        if provisional {
+            shared.record(unshrunk.clone(), describe(bench, &case, trial, &first));
+        }
+        let hanging = if let Symptom::Hang { side, .. } = unshrunk.symptom { Some(side) } else { None };
+        hanging.into_iter().for_each(|side| bench.lose_patience(side));
+
+        let is_settled = |cause: &Cause| shared.ledger().settles(cause, &unshrunk);
+        let mut shrinker = Shrinker { bench, books, is_settled: &is_settled, case: case.clone(), sighting: first.clone(), spent: 0 };
+        if shared.options.shrink {
+            shrinker.shrink(source.recipe.clone())?;
+        }
+        let Shrinker { case: smallest, sighting, spent, .. } = shrinker;
+        self.allowance -= if is_first { 0 } else { spent as i64 };
+
+        let mut made: Option<(Cause, Finding)> = None;
+        if !is_settled(&sighting.cause) {
+            for case in [&smallest, &case] {
+                let trial = bench.verify(case)?;
+                made = trial.shows(&unshrunk).map(|again| (again.cause.clone(), describe(bench, case, &trial, &again)));
+                if made.is_some() {
+                    break;
+                }
+            }
+            if made.is_none() && unshrunk.symptom.must_repeat() {
+                hanging.into_iter().filter(|_| is_first).for_each(|side| bench.regain_patience(side));
+                let title = describe(bench, &case, trial, &first).title;
+                shared.note("unrepeated", format!("this did not happen again, and is not counted: {title}"));
+                return Ok(false);
+            }
+            made = made.or_else(|| {
+                let mut finding = describe(bench, &case, trial, &first);
+                finding.details.push("it did not happen again when the case ran alone, so it may not replay".into());
+                Some((unshrunk.clone(), finding))
+            });
+        }
+
+        let cause = made.as_ref().map_or(sighting.cause, |(cause, _)| cause.clone());
+        let made = made.filter(|(cause, _)| !is_settled(cause));
+        let is_new = made.is_some();
+        if let Some((cause, finding)) = made {
+            shared.record(cause, finding);
+            shared.found();
+        }
+        let mut ledger = shared.ledger();
+        if provisional {
+            ledger.withdraw(&unshrunk, is_new.then_some(&cause));
+        }
+        ledger.covers(&cause);
+        ledger.explain(unshrunk);
+        Ok(is_new)
+    }
+}

@@ -1,0 +1,18 @@
+//! Why a kernel could not be asked. What it does once asked is an [`Outcome`](crate::Outcome).
+
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{kernel} cannot be used as a kernel: {cause}")]
+    NotAKernel { kernel: String, cause: String },
+    #[error("{kernel} broke the line protocol: {cause}")]
+    Protocol { kernel: String, cause: String },
+    #[error("the scratch folder {} cannot be used: {cause}; free some space, or set TMPDIR", path.display())]
+    Scratch { path: PathBuf, cause: io::Error },
+    #[error("cannot run a worker process: {0}")]
+    Process(io::Error),
+    #[error("the run was interrupted")]
+    Interrupted,
+}

@@ -1,0 +1,77 @@
+//! Verifies one input.
+
+use std::ptr;
+
+use fathomline_cases::{Precomputed, ScriptCase, Spent};
+use fathomline_interface::*;
+
+use super::handle::{Gap, Owned, Read, attempt, call, lend, owned};
+use super::sheet::Sheet;
+use super::tx;
+use crate::Field;
+
+/// No status of the header's, so that a kernel that sets none shows.
+const STATUS_NOT_SET: ScriptVerifyStatus = ScriptVerifyStatus(0xff);
+
+pub fn observe(kernel: &Table, case: &ScriptCase, sheet: &mut Sheet) -> Read {
+    let tx = sheet.created(Field::Parsed, tx::parse(kernel, &case.tx))?;
+    // Core aborts on an index out of range and on a wrong number of spent outputs.
+    let inputs = attempt(|| Ok(call!(kernel.transaction_count_inputs(tx.get()))));
+    if inputs.is_ok_and(|inputs| inputs != case.spent.len()) {
+        return Err(Gap::Missing);
+    }
+    let spent = case.spent.get(case.input as usize).ok_or(Gap::Missing)?;
+    let flags = ScriptVerificationFlags(case.flags & ScriptVerificationFlags::ALL.0);
+    let taproot = flags.0 & ScriptVerificationFlags::TAPROOT.0 != 0;
+
+    let made = script(kernel, &spent.script);
+    // A kernel that refuses to hold a script has given its verdict on it.
+    let mut script = made.inspect_err(|gap| refuse(*gap, sheet))?;
+    let mut precomputed = match precompute(kernel, &tx, case) {
+        // Only taproot's verdict depends on it.
+        Err(Gap::Missing) if !taproot => None,
+        made => made.inspect_err(|gap| refuse(*gap, sheet))?,
+    };
+    // Half of the cases go through copies whose originals are gone.
+    if case.tx.len() % 2 == 1 {
+        script = attempt(|| Ok(owned!(kernel.script_pubkey_copy(script.get()), script_pubkey_destroy))).unwrap_or(script);
+        precomputed = precomputed.map(|data| {
+            attempt(|| Ok(owned!(kernel.precomputed_transaction_data_copy(data.get()), precomputed_transaction_data_destroy)))
+                .unwrap_or(data)
+        });
+    }
+    let data = precomputed.as_ref().map_or(ptr::null_mut(), Owned::get);
+    let mut status = STATUS_NOT_SET;
+    let valid =
+        call!(kernel.script_pubkey_verify(script.get(), spent.amount, tx.get(), data, case.input, flags, &raw mut status));
+    sheet.answers.set_code(Field::Valid, valid);
+    sheet.answers.set_code(Field::ScriptStatus, status.0);
+    Ok(())
+}
+
+fn refuse(gap: Gap, sheet: &mut Sheet) {
+    if gap == Gap::Failed {
+        sheet.answers.set_code(Field::Valid, 0);
+    }
+}
+
+pub fn script(kernel: &Table, bytes: &[u8]) -> Read<Owned<ScriptPubkey>> {
+    lend(bytes, |bytes, len| Ok(owned!(kernel.script_pubkey_create(bytes, len), script_pubkey_destroy)))
+}
+
+fn output(kernel: &Table, spent: &Spent) -> Read<Owned<TransactionOutput>> {
+    let script = script(kernel, &spent.script)?;
+    Ok(owned!(kernel.transaction_output_create(script.get(), spent.amount), transaction_output_destroy))
+}
+
+fn precompute(kernel: &Table, tx: &Owned<Transaction>, case: &ScriptCase) -> Read<Option<Owned<PrecomputedTransactionData>>> {
+    let outputs = match case.precomputed {
+        Precomputed::Absent => return Ok(None),
+        Precomputed::WithoutSpentOutputs => Vec::new(),
+        Precomputed::WithSpentOutputs => case.spent.iter().map(|spent| output(kernel, spent)).collect::<Read<_>>()?,
+    };
+    let mut handles: Vec<_> = outputs.iter().map(|output| output.get().cast_const()).collect();
+    let first = if handles.is_empty() { ptr::null_mut() } else { handles.as_mut_ptr() };
+    let data = call!(kernel.precomputed_transaction_data_create(tx.get(), first, handles.len()));
+    Ok(Some(owned!(kernel, data, precomputed_transaction_data_destroy)))
+}

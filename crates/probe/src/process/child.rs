@@ -1,0 +1,191 @@
+//! One child process, spoken to through pipes and held to its limits.
+
+use std::fs;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{self, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process_group, setrlimit, waitid};
+
+use super::{Ending, Limits};
+
+/// How often a silent child is looked at.
+const TICK: Duration = Duration::from_millis(25);
+/// How long a child has to leave by itself, which a build with coverage needs in order to write its counts.
+const GRACE: Duration = Duration::from_secs(2);
+const KEPT_OUTPUT: usize = 2000;
+const LONGEST_REPLY: usize = 256 << 20;
+const PIPE_SIZE: usize = 1 << 20;
+
+/// Why no reply came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Silence {
+    Gone,
+    Hang,
+    OutOfMemory,
+    Interrupted,
+}
+
+pub struct Child {
+    process: process::Child,
+    input: Option<ChildStdin>,
+    output: ChildStdout,
+    /// Read from the child and not yet taken.
+    pub inbox: Vec<u8>,
+    printed: Arc<Mutex<Vec<u8>>>,
+    drain: JoinHandle<()>,
+}
+
+impl Child {
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        // In a group of its own, it does not get the terminal's Ctrl-C, and its descendants can be ended with it.
+        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Children inherit this, and a campaign may crash one thousands of times.
+        setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) })?;
+        let mut process = command.spawn()?;
+        let piped = "the stream is piped";
+        let (input, output) = (process.stdin.take().expect(piped), process.stdout.take().expect(piped));
+        let errors = process.stderr.take().expect(piped);
+        for pipe in [input.as_fd(), output.as_fd()] {
+            rustix::io::ioctl_fionbio(pipe, true)?;
+            // A small pipe only costs time.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::pipe::fcntl_setpipe_size(pipe, PIPE_SIZE);
+        }
+        let printed = Arc::default();
+        let drain = thread::Builder::new().spawn({
+            let printed = Arc::clone(&printed);
+            move || keep_end(errors, &printed)
+        })?;
+        Ok(Self { process, input: Some(input), output, inbox: Vec::new(), printed, drain })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// Sends `request` and reads until `take` finds a reply in the inbox. The time limit starts again whenever
+    /// `place` changes.
+    pub fn exchange<T, P: PartialEq>(
+        &mut self,
+        mut request: &[u8],
+        limits: &Limits,
+        place: impl Fn() -> P,
+        mut take: impl FnMut(&mut Vec<u8>) -> Option<T>,
+    ) -> Result<T, Silence> {
+        let (mut last_place, mut looked, mut waited) = (place(), Instant::now(), Duration::ZERO);
+        loop {
+            if !request.is_empty() {
+                match self.input.as_mut().ok_or(Silence::Gone)?.write(request) {
+                    Ok(written) => request = &request[written..],
+                    Err(error) if is_transient(&error) => {}
+                    Err(_) => return Err(Silence::Gone),
+                }
+            }
+            self.wait_for_pipes(!request.is_empty());
+            let open = match (&mut self.output).take(PIPE_SIZE as u64).read_to_end(&mut self.inbox) {
+                Ok(read) => read == PIPE_SIZE,
+                Err(error) => is_transient(&error),
+            };
+            if request.is_empty()
+                && let Some(reply) = take(&mut self.inbox)
+            {
+                return Ok(reply);
+            }
+            if !open {
+                return Err(Silence::Gone);
+            }
+            if looked.elapsed() < TICK {
+                continue;
+            }
+            // Time for which we ourselves were stopped, as by Ctrl-Z, is not the kernel's.
+            waited += looked.elapsed().min(20 * TICK);
+            looked = Instant::now();
+            let now_at = place();
+            if now_at != last_place {
+                (last_place, waited) = (now_at, Duration::ZERO);
+            }
+            match () {
+                () if limits.interrupted.load(Ordering::Relaxed) => return Err(Silence::Interrupted),
+                () if self.has_ended() => return Err(Silence::Gone),
+                () if self.inbox.len() > LONGEST_REPLY || self.peak_memory() > limits.memory => {
+                    return Err(Silence::OutOfMemory);
+                }
+                () if waited > limits.time => return Err(Silence::Hang),
+                () => {}
+            }
+        }
+    }
+
+    fn wait_for_pipes(&self, writing: bool) {
+        let mut pipes = vec![PollFd::new(&self.output, PollFlags::IN)];
+        pipes.extend(self.input.as_ref().filter(|_| writing).map(|input| PollFd::new(input, PollFlags::OUT)));
+        // A signal only ends the wait early.
+        let _ = poll(&mut pipes, Timespec::try_from(TICK).ok().as_ref());
+    }
+
+    /// The most that it and its descendants have held, in MiB.
+    pub fn peak_memory(&self) -> u64 {
+        peak_kibibytes(self.id()) >> 10
+    }
+
+    /// Leaves it unreaped, so that its number still names its group.
+    fn has_ended(&self) -> bool {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        !matches!(waitid(WaitId::Pid(Pid::from_child(&self.process)), options), Ok(None))
+    }
+
+    /// Ends it and its descendants, and says how it ended and what it printed last.
+    pub fn end(mut self, silence: Silence) -> (Ending, String) {
+        self.input = None;
+        let left = silence == Silence::Gone && within(GRACE, || self.has_ended());
+        let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+        let _ = self.process.kill();
+        let ending = match self.process.wait() {
+            Ok(status) if left => status.signal().map_or(Ending::Exit(status.code().unwrap_or(0)), Ending::Signal),
+            _ if silence == Silence::OutOfMemory => Ending::OutOfMemory,
+            _ => Ending::Hang,
+        };
+        within(4 * TICK, || self.drain.is_finished());
+        let printed = self.printed.lock().map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned());
+        (ending, printed.unwrap_or_default())
+    }
+}
+
+fn is_transient(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+}
+
+fn within(time: Duration, done: impl Fn() -> bool) -> bool {
+    let started = Instant::now();
+    while !done() && started.elapsed() < time {
+        thread::sleep(Duration::from_micros(500));
+    }
+    done()
+}
+
+fn keep_end(mut stream: impl Read, kept: &Mutex<Vec<u8>>) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(read @ 1..) = stream.read(&mut buffer)
+        && let Ok(mut kept) = kept.lock()
+    {
+        kept.extend_from_slice(&buffer[..read]);
+        let excess = kept.len().saturating_sub(KEPT_OUTPUT);
+        kept.drain(..excess);
+    }
+}
+
+/// Resident memory is measured, and not address space, of which Go, Java and the sanitizers reserve terabytes.
+fn peak_kibibytes(process: u32) -> u64 {
+    let read = |file: &str| fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default();
+    let status = read("status");
+    let own = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+    let children = read(&format!("task/{process}/children"));
+    own.unwrap_or(0) + children.split_whitespace().filter_map(|child| child.parse().ok()).map(peak_kibibytes).sum::<u64>()
+}

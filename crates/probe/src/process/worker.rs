@@ -1,0 +1,234 @@
+//! A kernel in a process that is started again whenever it fails.
+
+use std::borrow::Cow;
+use std::io;
+use std::process::Command;
+use std::slice;
+use std::time::Duration;
+
+use fathomline_cases::Case;
+use signal_hook::consts::{SIGBUS, SIGSEGV};
+
+use super::adapter::{Adapter, Chain, Trouble};
+use super::child::{Child, Silence};
+use super::scratch::Scratch;
+use super::serve::{self, Request, Response};
+use super::{Ending, Failure, Limits, Outcome};
+use crate::library::signature::{HeaderSignature, PROCESS_HEADER, Signatures, VERIFY_SCRIPT};
+use crate::progress::Progress;
+use crate::{Abilities, Detail, Error, KernelSpec, Observation};
+
+/// A runtime may take longer to start than to answer.
+const LEAST_START_TIME: Duration = Duration::from_secs(10);
+
+pub struct Worker {
+    spec: KernelSpec,
+    pub limits: Limits,
+    abilities: Abilities,
+    signatures: Signatures,
+    child: Option<Child>,
+    adapter_chain: Chain,
+    progress: Progress,
+    scratch: Scratch,
+}
+
+/// The case of a batch at which the kernel failed.
+type Interruption = (usize, Failure);
+
+impl Worker {
+    /// The running program must call [`serve_if_worker`](crate::serve_if_worker).
+    pub fn start(spec: &KernelSpec, limits: &Limits) -> Result<Self, Error> {
+        let scratch = Scratch::create()?;
+        let mut worker = Self {
+            spec: spec.clone(),
+            limits: limits.clone(),
+            abilities: Abilities::default(),
+            signatures: Signatures::default(),
+            child: None,
+            adapter_chain: Chain::None,
+            progress: Progress::create(scratch.path()).map_err(|cause| scratch.unusable(cause))?,
+            scratch,
+        };
+        worker.spawn()?;
+        if let KernelSpec::Library(_) = spec {
+            worker.try_signatures()?;
+        }
+        Ok(worker)
+    }
+
+    pub fn spec(&self) -> &KernelSpec {
+        &self.spec
+    }
+
+    pub fn abilities(&self) -> &Abilities {
+        &self.abilities
+    }
+
+    /// Fails if a kernel's trouble with a chain could be the disk's.
+    pub fn check_room(&self) -> Result<(), Error> {
+        self.scratch.check_room()
+    }
+
+    /// Runs one case, with its answers in full.
+    pub fn run(&mut self, case: &Case) -> Result<Outcome, Error> {
+        Ok(self.run_all(slice::from_ref(case), Detail::Full)?.remove(0))
+    }
+
+    /// One outcome for each case, up to the first that hangs. A chain does not survive a failure, and may be lost
+    /// between calls; its next observation then has no steps.
+    pub fn run_all(&mut self, cases: &[Case], detail: Detail) -> Result<Vec<Outcome>, Error> {
+        if cases.iter().any(|case| matches!(case, Case::Chain(chain) if chain.start.is_some())) {
+            self.check_room()?;
+        }
+        let mut outcomes = Vec::with_capacity(cases.len());
+        // Memory adds up over a batch, so only a case that runs alone can be blamed for it.
+        let mut singly_until = 0;
+        while let rest @ [_, ..] = &cases[outcomes.len()..] {
+            let singly = outcomes.len() < singly_until || matches!(self.spec, KernelSpec::Command(_));
+            let batch = if singly { &rest[..1] } else { rest };
+            match self.observe(batch, detail)? {
+                Ok(observations) => outcomes.extend(observations.into_iter().map(Ok)),
+                Err((_, failure)) if failure.ending == Ending::OutOfMemory && batch.len() > 1 => singly_until = cases.len(),
+                Err((at, failure)) => {
+                    // The answers before the failure were lost with the process.
+                    let before = &batch[..at.min(batch.len() - 1)];
+                    let again = self.run_all(before, detail)?;
+                    let whole = again.len() == before.len();
+                    outcomes.extend(again.into_iter().chain(whole.then_some(Err(failure))));
+                    if !whole || matches!(outcomes.last(), Some(Err(Failure { ending: Ending::Hang, .. }))) {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn observe(&mut self, cases: &[Case], detail: Detail) -> Result<Result<Vec<Observation>, Interruption>, Error> {
+        if self.child.is_none() {
+            self.spawn()?;
+        }
+        let limits = self.limits.clone();
+        let observed = if let KernelSpec::Command(_) = self.spec {
+            self.converse(&limits, |adapter| adapter.observe(&cases[0], detail))?.map(|it| vec![it]).map_err(|it| (0, it))
+        } else {
+            match self.request(&Request::Observe(Cow::Borrowed(cases), detail), &limits)? {
+                Ok(Response::Observed(observations)) if observations.len() == cases.len() => Ok(observations),
+                Ok(_) => return Err(self.not_a_kernel("its worker answered out of turn".into())),
+                Err(failure) => Err((self.progress.place().0, failure)),
+            }
+        };
+        match self.child.as_ref().map_or(0, Child::peak_memory) {
+            peak if peak > limits.memory => return Ok(Err((0, self.fail(Silence::OutOfMemory)?))),
+            // A slow leak is no case's fault.
+            peak if peak > limits.memory / 2 && !matches!(cases, [Case::Chain(_)]) => drop(self.end(Silence::Gone)),
+            _ => {}
+        }
+        Ok(observed)
+    }
+
+    fn spawn(&mut self) -> Result<(), Error> {
+        let command = if let KernelSpec::Command(line) = &self.spec {
+            let mut shell = Command::new("/bin/sh");
+            shell.arg("-c").arg(line);
+            Ok(shell)
+        } else {
+            serve::command(self.scratch.path())
+        };
+        let child = command.and_then(Child::spawn).map_err(Error::Process)?;
+        self.scratch.guard(Some(child.id()));
+        self.child = Some(child);
+
+        let limits = Limits { time: self.limits.time.max(LEAST_START_TIME), ..self.limits.clone() };
+        let opened = if let KernelSpec::Command(_) = self.spec {
+            let targets = self.converse(&limits, |adapter| adapter.greet())?;
+            targets.map(|targets| Response::Opened(Abilities { targets, ..Abilities::default() }))
+        } else {
+            self.request(&Request::Open { kernel: self.spec.to_string(), signatures: self.signatures }, &limits)?
+        };
+        match opened {
+            Ok(Response::Opened(abilities)) => self.abilities = abilities,
+            Ok(_) => return Err(self.not_a_kernel("its worker answered out of turn".into())),
+            Err(Failure { ending, output, .. }) => {
+                let said = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
+                return Err(self.not_a_kernel(format!("it {ending} before its first answer{said}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Each trial's process is thrown away, since a call under the wrong signature may have damaged it.
+    fn try_signatures(&mut self) -> Result<(), Error> {
+        for function in [VERIFY_SCRIPT, PROCESS_HEADER] {
+            if self.abilities.missing.iter().any(|missing| missing == function) {
+                continue;
+            }
+            match self.request(&Request::TrySignature(function.into()), &self.limits.clone())? {
+                Ok(Response::Signatures(found)) => self.signatures = found,
+                // Any other failure is the kernel's own, and the campaign will meet it with a case to show.
+                Err(Failure { ending: Ending::Signal(SIGSEGV | SIGBUS), function: Some(at), .. }) if at == function => {
+                    match function {
+                        VERIFY_SCRIPT => self.signatures.verify_script_is_unknown = true,
+                        _ => self.signatures.process_header = HeaderSignature::Unknown,
+                    }
+                }
+                _ => {}
+            }
+            self.end(Silence::Hang);
+            self.spawn()?;
+        }
+        Ok(())
+    }
+
+    fn request(&mut self, request: &Request, limits: &Limits) -> Result<Result<Response, Failure>, Error> {
+        let child = self.child.as_mut().expect("a child is running");
+        self.progress.reset();
+        match child.exchange(&serve::frame(request), limits, || self.progress.place(), serve::unframe) {
+            Ok(Some(Response::NotAKernel(cause))) => Err(self.not_a_kernel(cause)),
+            Ok(Some(Response::ScratchUnusable(cause))) => Err(self.scratch.unusable(io::Error::other(cause))),
+            Ok(Some(response)) => Ok(Ok(response)),
+            Ok(None) => self.fail(Silence::Gone).map(Err),
+            Err(silence) => self.fail(silence).map(Err),
+        }
+    }
+
+    fn converse<T>(
+        &mut self,
+        limits: &Limits,
+        talk: impl FnOnce(&mut Adapter) -> Result<T, Trouble>,
+    ) -> Result<Result<T, Failure>, Error> {
+        let child = self.child.as_mut().expect("a child is running");
+        match talk(&mut Adapter { child, chain: &mut self.adapter_chain, limits }) {
+            Ok(answer) => Ok(Ok(answer)),
+            Err(Trouble::Silent(silence, step)) => Ok(Err(Failure { step, ..self.fail(silence)? })),
+            Err(Trouble::Malformed(cause)) => Err(Error::Protocol { kernel: self.spec.to_string(), cause }),
+        }
+    }
+
+    fn fail(&mut self, silence: Silence) -> Result<Failure, Error> {
+        match self.end(silence) {
+            Some((ending, output)) if silence != Silence::Interrupted => {
+                Ok(Failure { ending, function: self.progress.function(), step: self.progress.place().1, output })
+            }
+            _ => Err(Error::Interrupted),
+        }
+    }
+
+    fn end(&mut self, silence: Silence) -> Option<(Ending, String)> {
+        let ended = self.child.take()?.end(silence);
+        self.scratch.guard(None);
+        self.scratch.sweep();
+        self.adapter_chain = Chain::None;
+        Some(ended)
+    }
+
+    fn not_a_kernel(&self, cause: String) -> Error {
+        Error::NotAKernel { kernel: self.spec.to_string(), cause }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.end(Silence::Gone);
+    }
+}

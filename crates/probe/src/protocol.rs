@@ -1,0 +1,132 @@
+//! The lines that an `exec:` kernel reads and writes, as `docs/protocol.md` describes them.
+
+use std::fmt::Write;
+
+use fathomline_cases::{BlockCase, Network, Precomputed, ScriptCase, Target};
+use fathomline_interface::ScriptVerificationFlags as Flags;
+
+use crate::observation::Items;
+use crate::{Answers, Detail, Field, Shape, Value};
+
+pub const HELLO: &str = "hello version=1";
+
+const FLAGS: [(Flags, &str); 7] = [
+    (Flags::P2SH, "P2SH"),
+    (Flags::DERSIG, "DERSIG"),
+    (Flags::NULLDUMMY, "NULLDUMMY"),
+    (Flags::CHECKLOCKTIMEVERIFY, "CHECKLOCKTIMEVERIFY"),
+    (Flags::CHECKSEQUENCEVERIFY, "CHECKSEQUENCEVERIFY"),
+    (Flags::WITNESS, "WITNESS"),
+    (Flags::TAPROOT, "TAPROOT"),
+];
+
+/// The names of the script flags that are set, with commas between them.
+pub fn flag_names(flags: u32) -> String {
+    FLAGS.iter().filter(|(flag, _)| flags & flag.0 != 0).map(|(_, name)| *name).collect::<Vec<_>>().join(",")
+}
+
+/// A request that carries nothing but bytes: `tx`, `submit-block` or `submit-header`.
+pub fn bytes_request(verb: &str, bytes: &[u8]) -> String {
+    format!("{verb} bytes={}", hex::encode(bytes))
+}
+
+/// `None` for a case that tests only the C interface's own error statuses.
+pub fn script_request(case: &ScriptCase) -> Option<String> {
+    let has = |flag: Flags| case.flags & flag.0 != 0;
+    let lacks_outputs = has(Flags::TAPROOT) && case.precomputed != Precomputed::WithSpentOutputs;
+    if lacks_outputs || (has(Flags::WITNESS) && !has(Flags::P2SH)) || case.input as usize >= case.spent.len() {
+        return None;
+    }
+    let mut line = format!("script input={} flags={} spent=", case.input, flag_names(case.flags));
+    for spent in &case.spent {
+        write!(line, "{}:{},", spent.amount, hex::encode(&*spent.script)).ok()?;
+    }
+    line.pop();
+    Some(line + " tx=" + &hex::encode(&*case.tx))
+}
+
+pub fn block_request(case: &BlockCase) -> String {
+    let (work, merkle) = (u8::from(case.check_proof_of_work), u8::from(case.check_merkle_root));
+    bytes_request(&format!("block {} pow={work} merkle={merkle}", network(&case.network)), &case.block)
+}
+
+pub fn start_request(on: &Network) -> String {
+    format!("start {}", network(on))
+}
+
+fn network(network: &Network) -> String {
+    let name = match network {
+        Network::Mainnet => "mainnet",
+        Network::Testnet3 => "testnet3",
+        Network::Testnet4 => "testnet4",
+        Network::Signet => "signet",
+        Network::Regtest => "regtest",
+        Network::CustomSignet(challenge) => &format!("custom-signet challenge={}", hex::encode(&**challenge)),
+    };
+    format!("network={name}")
+}
+
+/// One line from an adapter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reply<'a> {
+    /// What follows `ok`.
+    Ok(&'a str),
+    Abstain,
+    /// Something else that the program printed.
+    Noise,
+}
+
+impl<'a> Reply<'a> {
+    pub fn of(line: &'a str) -> Self {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        match word {
+            _ if word.eq_ignore_ascii_case("ok") => Self::Ok(rest),
+            _ if word.eq_ignore_ascii_case("abstain") => Self::Abstain,
+            _ => Self::Noise,
+        }
+    }
+}
+
+fn pairs(words: &str) -> impl Iterator<Item = Result<(&str, &str), String>> {
+    words.split_ascii_whitespace().map(|word| word.split_once('=').ok_or_else(|| format!("`{word:.40}` is not NAME=VALUE")))
+}
+
+/// The targets that the reply to `hello` offers.
+pub fn targets(words: &str) -> Result<Vec<Target>, String> {
+    let pairs = pairs(words).collect::<Result<Vec<_>, _>>()?;
+    let (_, names) = pairs.iter().find(|(name, _)| *name == "targets").ok_or("the reply to hello names no targets=")?;
+    names.split(',').map(|name| name.parse().map_err(|known| format!("`{name:.40}` is no target: {known}"))).collect()
+}
+
+/// The answers in the words after `ok`.
+pub fn answers(words: &str, target: Target, detail: Detail) -> Result<Answers, String> {
+    let offered = |field: &&Field| field.shape() != Shape::Handles && field.targets().contains(&target);
+    let mut answers = Answers::default();
+    for pair in pairs(words) {
+        let (name, text) = pair?;
+        let field = Field::ALL.iter().filter(offered).find(|field| field.name().eq_ignore_ascii_case(name));
+        let field = *field.ok_or_else(|| format!("the {target} target has no field `{name:.40}`"))?;
+        if answers.get(field).is_some() {
+            return Err(format!("`{field}` is given twice"));
+        }
+        let value = value(field.shape(), text, detail);
+        answers.set(field, value.map_err(|wanted| format!("`{field}={text:.40}` should be {wanted}"))?);
+    }
+    Ok(answers)
+}
+
+fn value(shape: Shape, text: &str, detail: Detail) -> Result<Value, &'static str> {
+    if shape == Shape::Code {
+        return text.parse().map(Value::Code).map_err(|_| "one decimal number");
+    }
+    let mut items = Items::new(detail);
+    for item in text.split(',').filter(|_| !text.is_empty()) {
+        match (shape, item) {
+            (Shape::ByteStrings, "-") => items.bytes(&[]),
+            (Shape::ByteStrings, _) => items.bytes(&hex::decode(item).map_err(|_| "hex")?),
+            _ => items.number(item.parse::<i64>().map_err(|_| "decimal, and fit in 64 signed bits")?),
+        }
+    }
+    Ok(items.finish())
+}

@@ -1,0 +1,293 @@
+//! Watches the model at work: which rule refused, what the case exercised, and what it reached for the first time.
+
+use std::cell::RefCell;
+use std::fmt;
+
+use fathomline_cases::Target;
+use fathomline_consensus::script::{Step, Version, opcode};
+use fathomline_consensus::rules::Field as Part;
+use fathomline_consensus::{Check, Measure, Opcode, Quirk, Rule, Rules, Verdict};
+use serde::{Deserialize, Serialize};
+
+/// The model's features lie below this number, and those of a kernel's own coverage above it.
+pub const MODEL_FEATURES: u32 = 1 << 20;
+const VERSIONS: [Version; 3] = [Version::Legacy, Version::WitnessV0, Version::Tapscript];
+const PARTS: [Part; 4] = [Part::InputScript, Part::OutputScript, Part::WitnessItemCount, Part::WitnessItem];
+/// A part of a transaction above this size is larger than any that an ordinary one has.
+const USUAL_SIZE: usize = 520;
+
+// Where each kind of trait starts among the bits of a trace, after the opcodes.
+const FIRST_DIALECT: usize = 256;
+const FIRST_PART: usize = FIRST_DIALECT + VERSIONS.len();
+const FIRST_QUIRK: usize = FIRST_PART + PARTS.len();
+const FIRST_RULE: usize = FIRST_QUIRK + Quirk::ALL.len();
+const TRAITS: usize = FIRST_RULE + 2 * Rule::ALL.len();
+
+/// What the model did with one case or step.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    /// The rule's number, and for a numeric one the value and the limit.
+    refusal: Option<(u16, Option<(i64, i64)>)>,
+    traits: [u64; TRAITS.div_ceil(64)],
+}
+
+/// Something that a case exercised, by which differences are told apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trait {
+    Ran(Opcode),
+    Dialect(Version),
+    Large(Part),
+    Met(Quirk),
+    /// At the last value that a rule accepts.
+    AtLimit(Rule),
+    /// The same, for a limit so low that most cases sit on it.
+    AtLowLimit(Rule),
+}
+
+impl Trace {
+    /// The last check that failed.
+    pub fn refused_by(&self) -> Option<Check> {
+        let (rule, numbers) = self.refusal?;
+        let measure = match numbers {
+            None => Measure::Holds(false),
+            Some((value, limit)) if value > limit => Measure::AtMost { value, limit },
+            Some((value, limit)) => Measure::AtLeast { value, limit },
+        };
+        Some(Check { rule: *Rule::ALL.get(usize::from(rule))?, measure })
+    }
+
+    pub fn traits(&self) -> impl Iterator<Item = Trait> {
+        let opcodes = (0..=u8::MAX).map(|byte| Trait::Ran(Opcode(byte)));
+        let rules = Rule::ALL.iter().flat_map(|&rule| [Trait::AtLimit(rule), Trait::AtLowLimit(rule)]);
+        let all = opcodes.chain(VERSIONS.map(Trait::Dialect)).chain(PARTS.map(Trait::Large)).chain(Quirk::ALL.iter().copied().map(Trait::Met)).chain(rules);
+        all.filter(|it| self.traits[it.number() / 64] >> (it.number() % 64) & 1 == 1)
+    }
+
+    #[inline]
+    fn note(&mut self, it: Trait) {
+        self.traits[it.number() / 64] |= 1 << (it.number() % 64);
+    }
+}
+
+impl Trait {
+    #[inline]
+    fn number(self) -> usize {
+        match self {
+            Self::Ran(opcode) => opcode.0.into(),
+            Self::Dialect(version) => FIRST_DIALECT + version as usize,
+            Self::Large(part) => FIRST_PART + part as usize,
+            Self::Met(quirk) => FIRST_QUIRK + quirk as usize,
+            Self::AtLimit(rule) => FIRST_RULE + 2 * rule as usize,
+            Self::AtLowLimit(rule) => FIRST_RULE + 2 * rule as usize + 1,
+        }
+    }
+
+    /// Whether it is so common that it says little about a difference.
+    pub fn is_commonplace(self) -> bool {
+        use opcode::*;
+        match self {
+            Self::Ran(opcode) => matches!(opcode, OP_EQUAL | OP_EQUALVERIFY | OP_VERIFY | OP_DROP | OP_HASH160 | OP_DEPTH),
+            Self::Dialect(_) | Self::AtLowLimit(_) => true,
+            Self::Large(_) | Self::Met(_) | Self::AtLimit(_) => false,
+        }
+    }
+}
+
+/// Findings store these words.
+impl fmt::Display for Trait {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Ran(opcode) => opcode.fmt(formatter),
+            Self::Dialect(Version::Legacy) => formatter.write_str("legacy script"),
+            Self::Dialect(Version::WitnessV0) => formatter.write_str("witness script"),
+            Self::Dialect(Version::Tapscript) => formatter.write_str("tapscript"),
+            Self::Large(Part::InputScript) => formatter.write_str("a long input script"),
+            Self::Large(Part::OutputScript) => formatter.write_str("a long output script"),
+            Self::Large(Part::WitnessItemCount) => formatter.write_str("many witness items"),
+            Self::Large(Part::WitnessItem) => formatter.write_str("a long witness item"),
+            Self::Met(quirk) => formatter.write_str(quirk.id()),
+            Self::AtLimit(rule) | Self::AtLowLimit(rule) => write!(formatter, "the limit of {}", rule.id()),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Recording {
+    /// `None` while the probe makes calls that are no part of the case.
+    target: Option<Target>,
+    trace: Trace,
+    /// The script dialect and the opcode that are running, or zero.
+    dialect: u8,
+    opcode: u8,
+    seen: Vec<u64>,
+    new: Vec<u32>,
+}
+
+thread_local! {
+    static RECORDING: RefCell<Recording> = RefCell::default();
+}
+
+pub fn begin(target: Target) {
+    RECORDING.with_borrow_mut(|recording| {
+        recording.seen.resize(MODEL_FEATURES as usize / 64, 0);
+        (recording.target, recording.trace, recording.dialect, recording.opcode) = (Some(target), Trace::default(), 0, 0);
+    });
+}
+
+pub fn pause() {
+    RECORDING.with_borrow_mut(|recording| recording.target = None);
+}
+
+pub fn finish() -> Trace {
+    pause();
+    RECORDING.with_borrow_mut(|recording| std::mem::take(&mut recording.trace))
+}
+
+/// The features reached since the last call. If they are not `wanted`, they stay new for a later case.
+pub fn take_features(wanted: bool) -> Vec<u32> {
+    RECORDING.with_borrow_mut(|Recording { seen, new, .. }| {
+        if !wanted {
+            new.drain(..).for_each(|feature| seen[feature as usize / 64] &= !(1 << (feature % 64)));
+        }
+        std::mem::take(new)
+    })
+}
+
+/// The kinds of feature.
+enum Kind {
+    Slack,
+    Value,
+    RuleAtOpcode,
+    Size,
+    Quirk,
+    OpcodeAtDepth,
+    Operands,
+    HashType,
+}
+
+impl Recording {
+    #[inline]
+    fn mark(&mut self, feature: u32) {
+        let (word, bit) = (&mut self.seen[feature as usize / 64], 1 << (feature % 64));
+        if *word & bit == 0 {
+            *word |= bit;
+            self.new.push(feature);
+        }
+    }
+
+    #[inline]
+    fn reach(&mut self, target: Target, kind: Kind, [a, b, c, d]: [u8; 4]) {
+        const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
+        let key = u64::from_le_bytes([target as u8, kind as u8, a, b, c, d, 0, 1]).wrapping_mul(SPREAD);
+        let hash = ((key ^ (key >> 32)).wrapping_mul(SPREAD) >> 32) as u32;
+        self.mark(hash % MODEL_FEATURES);
+    }
+
+    fn check(&mut self, target: Target, check: Check) {
+        let [rule, high] = (check.rule as u16).to_le_bytes();
+        let numbers = match check.measure {
+            Measure::Holds(_) => None,
+            Measure::AtMost { value, limit } | Measure::AtLeast { value, limit } => Some((value, limit)),
+        };
+        let slack = check.slack().unwrap_or(if check.passes() { 1 } else { -1 });
+        self.reach(target, Kind::Slack, [rule, high, magnitude(slack), self.dialect]);
+        if let Some((value, limit)) = numbers {
+            self.reach(target, Kind::Value, [rule, high, magnitude(value), 0]);
+            if slack == 0 {
+                self.trace.note(if limit.unsigned_abs() <= 6 { Trait::AtLowLimit(check.rule) } else { Trait::AtLimit(check.rule) });
+            }
+        }
+        if slack < 0 {
+            self.trace.refusal = Some((check.rule as u16, numbers));
+        }
+        if target == Target::Script && (-1..=0).contains(&slack) {
+            self.reach(target, Kind::RuleAtOpcode, [rule, high, self.opcode, slack as u8]);
+        }
+    }
+
+    fn step(&mut self, target: Target, step: &Step) {
+        use opcode::*;
+        let opcode = step.instruction.opcode;
+        // Direct pushes differ only in their length.
+        (self.dialect, self.opcode) = (step.version as u8 + 1, if opcode < OP_PUSHDATA1 { opcode.0.min(1) } else { opcode.0 });
+        self.trace.note(Trait::Dialect(step.version));
+        if step.runs && opcode >= OP_PUSHDATA1 && opcode.small_number().is_none() {
+            self.trace.note(Trait::Ran(opcode));
+        }
+        if target != Target::Script {
+            return;
+        }
+        let state = if step.runs { 1 + step.depth.min(1) as u8 } else { 0 };
+        self.reach(target, Kind::OpcodeAtDepth, [self.opcode, self.dialect, state, 0]);
+        if !step.runs || !opcode.is_operation() {
+            return;
+        }
+        let operand = |depth: usize| step.stack.iter().rev().nth(depth).map(|item| &item[..]);
+        let binary = (OP_ADD..=OP_WITHIN).contains(&opcode) || matches!(opcode, OP_CHECKSIG | OP_CHECKSIGVERIFY | OP_CHECKSIGADD);
+        let second = operand(1).filter(|_| binary);
+        self.reach(target, Kind::Operands, [self.opcode, operand(0).map_or(0, form), second.map_or(0, form), 0]);
+        if let (OP_CHECKSIG | OP_CHECKSIGVERIFY, Some([_, .., hash_type])) = (opcode, second) {
+            self.reach(target, Kind::HashType, [hash_type & 0x83, (hash_type & 0x1c).min(1), self.dialect, 0]);
+        }
+    }
+}
+
+/// Exact near zero, and then by powers of eight.
+#[inline]
+fn magnitude(number: i64) -> u8 {
+    let size = match number.unsigned_abs() {
+        small @ 0..=2 => small as u8,
+        large => 3 + large.ilog2() as u8 / 3,
+    };
+    size << 1 | u8::from(number < 0)
+}
+
+/// The kinds of stack item that implementations treat differently.
+fn form(item: &[u8]) -> u8 {
+    match item {
+        [] => 1,
+        _ if item.len() > 5 => 2,
+        [_, _, _, _, _] => 3,
+        [.., 0] => 4,
+        [.., 0x80] => 5,
+        [.., last] => 6 + (last >> 7),
+    }
+}
+
+/// Consensus as it is, recorded.
+#[derive(Default)]
+pub struct Watched;
+
+#[inline]
+fn record(note: impl FnOnce(&mut Recording, Target)) {
+    RECORDING.with_borrow_mut(|recording| recording.target.map(|target| note(recording, target)));
+}
+
+impl Rules for Watched {
+    fn judge(&mut self, check: Check) -> bool {
+        record(|recording, target| recording.check(target, check));
+        check.passes()
+    }
+
+    fn follows(&mut self, quirk: Quirk) -> bool {
+        record(|recording, target| {
+            recording.trace.note(Trait::Met(quirk));
+            recording.reach(target, Kind::Quirk, [quirk as u8, recording.dialect, 0, 0]);
+        });
+        true
+    }
+
+    fn parsed(&mut self, part: Part, size: usize) -> Verdict {
+        record(|recording, target| {
+            recording.reach(target, Kind::Size, [part as u8, magnitude(size as i64), 0, 0]);
+            if size > USUAL_SIZE {
+                recording.trace.note(Trait::Large(part));
+            }
+        });
+        Ok(())
+    }
+
+    fn before_step(&mut self, step: &Step<'_>) {
+        record(|recording, target| recording.step(target, step));
+    }
+}
