@@ -130,7 +130,8 @@ impl Trial {
 
     pub fn features(&self) -> Vec<u32> {
         // A reference with coverage of its own would share the subject's numbers, so it is left out.
-        let guides = self.outcomes.iter().enumerate().filter(|(at, _)| *at == Side::Subject as usize || *at == self.model);
+        let guides =
+            self.outcomes.iter().enumerate().filter(|(at, _)| *at == Side::Subject as usize || *at == self.model);
         guides.filter_map(|(_, outcome)| outcome.as_ref().ok()).flat_map(|seen| seen.features.iter().copied()).collect()
     }
 }

@@ -106,9 +106,16 @@ impl Shared<'_> {
             self.limits.interrupted.store(true, Relaxed);
         }
         let findings = counted(self.ledger().failing(), "finding");
-        let (cases, rules) = { let tally = self.tally(); (tally.executions(), tally.rules.len()) };
+        let (cases, rules) = {
+            let tally = self.tally();
+            (tally.executions(), tally.rules.len())
+        };
         let rate = grouped((cases as f64 / self.run.started.elapsed().as_secs_f64()) as u64);
-        (self.run.progress)(&format!("{} ({rate} a second), {} reached, {findings}", counted(cases, "case"), counted(rules, "rule")));
+        (self.run.progress)(&format!(
+            "{} ({rate} a second), {} reached, {findings}",
+            counted(cases, "case"),
+            counted(rules, "rule")
+        ));
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -143,7 +150,8 @@ impl Shared<'_> {
 
     pub fn stored(&self, target: Target) -> Result<VecDeque<PathBuf>, Error> {
         let Some(corpus) = &self.corpus else { return Ok(VecDeque::new()) };
-        let unreadable = |cause: std::io::Error| Error::Input { path: corpus.path().join(target.name()), cause: cause.to_string() };
+        let unreadable =
+            |cause: std::io::Error| Error::Input { path: corpus.path().join(target.name()), cause: cause.to_string() };
         corpus.files(target).map(VecDeque::from).map_err(unreadable)
     }
 
@@ -154,7 +162,9 @@ impl Shared<'_> {
             && let Err(cause) = corpus.save(recipe)
         {
             let cause = cause.kind();
-            self.tally().incomplete.insert(format!("the corpus in {} could not be written: {cause}", corpus.path().display()));
+            self.tally()
+                .incomplete
+                .insert(format!("the corpus in {} could not be written: {cause}", corpus.path().display()));
         }
     }
 

@@ -29,9 +29,18 @@ pub enum Symptom {
         /// The model's rule that refuses the case, if that says anything about the cause.
         rule: Option<String>,
     },
-    Crash { side: Side, how: String, function: Option<String> },
-    Hang { side: Side, function: Option<String> },
-    Memory { side: Side },
+    Crash {
+        side: Side,
+        how: String,
+        function: Option<String>,
+    },
+    Hang {
+        side: Side,
+        function: Option<String>,
+    },
+    Memory {
+        side: Side,
+    },
 }
 
 impl Symptom {
@@ -56,7 +65,9 @@ impl Symptom {
     pub fn must_repeat(&self) -> bool {
         match self {
             Self::Difference { .. } => false,
-            Self::Crash { how, .. } => ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"].iter().any(|name| how.ends_with(name)),
+            Self::Crash { how, .. } => {
+                ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"].iter().any(|name| how.ends_with(name))
+            }
             Self::Hang { .. } | Self::Memory { .. } => true,
         }
     }
@@ -96,7 +107,10 @@ impl Trial {
             let (field, step) = (difference.field, difference.step);
             let is_verdict = matches!(field, Field::Parsed | Field::Valid | Field::Accepted);
             let is_reason = matches!(field, Field::Mode | Field::TxResult | Field::BlockResult);
-            let rule = self.refusal(step).map(|check| check.rule).filter(|&rule| (is_verdict || is_reason) && is_telling(rule));
+            let rule = self
+                .refusal(step)
+                .map(|check| check.rule)
+                .filter(|&rule| (is_verdict || is_reason) && is_telling(rule));
             let traits = if is_verdict && rule.is_none() { self.salient_traits(step) } else { BTreeSet::new() };
             let (subject, reference) = (difference.subject.code(), difference.reference.code());
             (Symptom::Difference { field, subject, reference, rule: rule.map(|rule| rule.id().into()) }, traits, step)

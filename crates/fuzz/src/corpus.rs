@@ -31,14 +31,18 @@ pub fn decode(bytes: &[u8]) -> Result<Recipe, String> {
     }
     match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
         Ok(Entry { version: VERSION, recipe }) => Ok(recipe),
-        Ok(Entry { version, .. }) => Err(format!("it is of format version {version}, and this release reads {VERSION}")),
+        Ok(Entry { version, .. }) => {
+            Err(format!("it is of format version {version}, and this release reads {VERSION}"))
+        }
         Err(cause) => Err(cause.to_string()),
     }
 }
 
 pub fn load(file: &Path) -> Result<Recipe, String> {
     let mut bytes = Vec::new();
-    File::open(file).and_then(|file| file.take(LARGEST_ENTRY + 1).read_to_end(&mut bytes)).map_err(|it| it.to_string())?;
+    File::open(file)
+        .and_then(|file| file.take(LARGEST_ENTRY + 1).read_to_end(&mut bytes))
+        .map_err(|it| it.to_string())?;
     decode(&bytes)
 }
 
@@ -54,7 +58,8 @@ pub struct Corpus(PathBuf);
 
 impl Corpus {
     pub fn open(path: &Path) -> Result<Self, Error> {
-        fs::create_dir_all(path).map_err(|cause| Error::Input { path: path.into(), cause: format!("as a corpus, {cause}") })?;
+        fs::create_dir_all(path)
+            .map_err(|cause| Error::Input { path: path.into(), cause: format!("as a corpus, {cause}") })?;
         Ok(Self(path.into()))
     }
 
@@ -73,7 +78,8 @@ impl Corpus {
     pub fn save(&self, recipe: &Recipe) -> io::Result<()> {
         let (folder, bytes) = (self.0.join(recipe.target().name()), encode(recipe));
         fs::create_dir_all(&folder)?;
-        let mut file = tempfile::Builder::new().prefix(".fathomline-").make_in(&folder, |path| File::create_new(path))?;
+        let mut file =
+            tempfile::Builder::new().prefix(".fathomline-").make_in(&folder, |path| File::create_new(path))?;
         file.write_all(&bytes)?;
         file.persist(folder.join(hex::encode(&Sha256::digest(&bytes)[..10]) + ".json"))?;
         Ok(())

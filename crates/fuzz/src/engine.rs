@@ -111,7 +111,14 @@ impl Named for Novelty {
 impl<S> StateInitializer<S> for Novelty {}
 
 impl<EM, S> Feedback<EM, Tried, (Reached, ()), S> for Novelty {
-    fn is_interesting(&mut self, _: &mut S, _: &mut EM, _: &Tried, seen: &(Reached, ()), _: &ExitKind) -> Result<bool, libafl::Error> {
+    fn is_interesting(
+        &mut self,
+        _: &mut S,
+        _: &mut EM,
+        _: &Tried,
+        seen: &(Reached, ()),
+        _: &ExitKind,
+    ) -> Result<bool, libafl::Error> {
         let before = self.0.len();
         self.0.extend(&seen.0.0);
         Ok(self.0.len() > before)

@@ -34,10 +34,12 @@ pub struct Demonstration {
 impl Demonstration {
     pub fn of(finding: &Finding) -> Result<Self, String> {
         match finding.demonstration.get("version").and_then(|version| version.as_u64()) {
-            Some(version) if version > VERSION.into() => {
-                Err(format!("its case is of format version {version}, and this release reads {VERSION}; upgrade Fathomline"))
+            Some(version) if version > VERSION.into() => Err(format!(
+                "its case is of format version {version}, and this release reads {VERSION}; upgrade Fathomline"
+            )),
+            _ => {
+                Self::deserialize(&finding.demonstration).map_err(|cause| format!("it holds no readable case: {cause}"))
             }
-            _ => Self::deserialize(&finding.demonstration).map_err(|cause| format!("it holds no readable case: {cause}")),
         }
     }
 }
@@ -83,9 +85,12 @@ fn title(bench: &Bench, limits: &Limits, cause: &Cause) -> String {
     let within = |function: &Option<String>| function.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
     let noun = ["a transaction", "a spend", "a block", "a block or header"][cause.target as usize];
     match &cause.symptom {
-        Symptom::Difference { field: field @ (Field::Parsed | Field::Valid | Field::Accepted), subject, reference, rule }
-            if matches!((subject, reference), (Some(0), Some(1)) | (Some(1), Some(0))) =>
-        {
+        Symptom::Difference {
+            field: field @ (Field::Parsed | Field::Valid | Field::Accepted),
+            subject,
+            reference,
+            rule,
+        } if matches!((subject, reference), (Some(0), Some(1)) | (Some(1), Some(0))) => {
             let (yes, no) = if *field == Field::Parsed { ("parses", "cannot parse") } else { ("accepts", "refuses") };
             let (ours, theirs) = if *subject == Some(1) { (yes, no) } else { (no, yes) };
             let rule = rule.as_ref().map(|rule| format!(" ({rule})")).unwrap_or_default();
@@ -176,7 +181,10 @@ fn describe(case: &Case) -> Vec<String> {
                 Step::Header(header) => format!("header {}", bytes(header)),
                 Step::HeaderAheadOfClock(ahead) => format!("a header {} ahead of the clock", counted(ahead, "second")),
             });
-            [format!("at step {} from the genesis block of {network}", chain.steps.len())].into_iter().chain(last).collect()
+            [format!("at step {} from the genesis block of {network}", chain.steps.len())]
+                .into_iter()
+                .chain(last)
+                .collect()
         }
     }
 }

@@ -45,7 +45,8 @@ impl<'a> Job<'a> {
         let mut lanes = Vec::new();
         for &target in Books::TARGETS {
             if options.wants(target) && abilities.iter().all(|able| able.targets.contains(&target)) {
-                let regressions = if options.regressions && number == 0 { books.regressions(target) } else { Vec::new() };
+                let regressions =
+                    if options.regressions && number == 0 { books.regressions(target) } else { Vec::new() };
                 lanes.push(Lane::new(target, regressions.into(), shared.stored(target)?));
             }
         }
@@ -97,7 +98,9 @@ impl<'a> Job<'a> {
                         lane.receive(recipe);
                     }
                 }
-                Message::Newcomer if self.number == 0 && matches!(self.shared.options.broker, Some(Broker::Hosted(_))) => {
+                Message::Newcomer
+                    if self.number == 0 && matches!(self.shared.options.broker, Some(Broker::Hosted(_))) =>
+                {
                     self.engine.share_corpus();
                 }
                 Message::Newcomer => {}
@@ -151,9 +154,14 @@ impl<'a> Job<'a> {
         let (recipe, origin) = if waiting && let Some(recipe) = lane.received.pop_front() {
             (recipe, Origin::Received)
         } else if waiting && let Some(file) = lane.stored.pop_front() {
-            let fits = |recipe: Recipe| (recipe.target() == target).then_some(recipe).ok_or("it is another target's".into());
+            let fits =
+                |recipe: Recipe| (recipe.target() == target).then_some(recipe).ok_or("it is another target's".into());
             let loaded = corpus::load(&file).and_then(fits);
-            let report = |cause: &String| if self.number == 0 { self.shared.damaged(&file, cause) };
+            let report = |cause: &String| {
+                if self.number == 0 {
+                    self.shared.damaged(&file, cause)
+                }
+            };
             (loaded.inspect_err(report).ok()?, Origin::Stored)
         } else {
             (self.make(target), Origin::Made)
@@ -175,7 +183,8 @@ impl<'a> Job<'a> {
 
     /// Two kernels that both fail to open a chain agree, but nothing has been compared.
     fn check_opened(&self, trial: &Trial) -> bool {
-        let shut = |side| trial.outcome(side).as_ref().is_ok_and(|seen| seen.get(0, Field::Opened) == Some(&Value::Code(0)));
+        let shut =
+            |side| trial.outcome(side).as_ref().is_ok_and(|seen| seen.get(0, Field::Opened) == Some(&Value::Code(0)));
         let opened = !Side::BOTH.into_iter().all(shut);
         if !opened {
             self.shared.give_up(Target::Chain, "neither kernel could open a chain");

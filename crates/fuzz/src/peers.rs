@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use libafl::corpus::InMemoryCorpus;
 use libafl::events::tcp::{TcpEventBroker, TcpEventManager};
-use libafl::events::{Event, EventConfig, EventFirer, EventManagerId, EventReceiver, EventWithStats, HasEventManagerId};
+use libafl::events::{
+    Event, EventConfig, EventFirer, EventManagerId, EventReceiver, EventWithStats, HasEventManagerId,
+};
 use libafl::executors::ExitKind;
 use libafl::inputs::BytesInput;
 use libafl::monitors::NopMonitor;
@@ -67,7 +69,8 @@ fn relay(mut client: &TcpStream, broker: SocketAddr) -> io::Result<()> {
     if greeting == NEW_CLIENT.0.to_le_bytes() {
         let mut broker = &TcpStream::connect(broker)?;
         broker.write_all(&greeting)?;
-        let pass = |mut from: &TcpStream, mut to: &TcpStream| io::copy(&mut from, &mut to).and(to.shutdown(Shutdown::Both));
+        let pass =
+            |mut from: &TcpStream, mut to: &TcpStream| io::copy(&mut from, &mut to).and(to.shutdown(Shutdown::Both));
         thread::scope(|scope| {
             scope.spawn(|| pass(client, broker));
             pass(broker, client)
@@ -120,7 +123,8 @@ impl Peers {
         silence_lost_connections();
         knock(address).map_err(failed("join", address))?;
         let manager = TcpEventManager::builder().build_from_client(&address, NEW_CLIENT, EventConfig::AlwaysUnique)?;
-        let state = StdState::new(StdRand::with_seed(0), InMemoryCorpus::new(), InMemoryCorpus::new(), &mut (), &mut ())?;
+        let state =
+            StdState::new(StdRand::with_seed(0), InMemoryCorpus::new(), InMemoryCorpus::new(), &mut (), &mut ())?;
         Ok(Self { link: Some((manager, state)), lost: false })
     }
 

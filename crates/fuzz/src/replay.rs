@@ -36,13 +36,18 @@ pub fn replay(finding: &Finding, subject: Option<&str>, reference: Option<&str>)
     let last_step = |side| trial.outcome(side).as_ref().ok()?.steps.get(steps.checked_sub(1)?);
     let both = last_step(Side::Subject).zip(last_step(Side::Reference));
     let answered = |(ours, theirs): &(&Answers, &Answers)| {
-        trial.comparison.compared != 0 && field.is_none_or(|field| ours.get(field).is_some() == theirs.get(field).is_some())
+        trial.comparison.compared != 0
+            && field.is_none_or(|field| ours.get(field).is_some() == theirs.get(field).is_some())
     };
     let Some((_, theirs)) = both.filter(answered) else {
-        return Err(Error::Replay(format!("{subject} and {reference} do not both answer this case, so nothing is shown")));
+        return Err(Error::Replay(format!(
+            "{subject} and {reference} do not both answer this case, so nothing is shown"
+        )));
     };
     let mut details = vec![format!("{subject} and {reference} agree: {}", verdict(theirs.accepted()))];
-    details.extend(trial.comparison.differences.iter().map(|other| format!("they still differ on {}", other.field.says())));
+    details.extend(
+        trial.comparison.differences.iter().map(|other| format!("they still differ on {}", other.field.says())),
+    );
     Ok(Replayed { reproduces: false, details })
 }
 

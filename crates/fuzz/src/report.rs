@@ -14,7 +14,13 @@ use crate::tally::Tally;
 
 const CORE: &str = "Bitcoin Core 31.99 (libbitcoinkernel-sys 0.4.1)";
 
-pub fn report(options: &Options, run: &Run, tally: Tally, findings: Vec<Finding>, untested_chains: Vec<String>) -> Report {
+pub fn report(
+    options: &Options,
+    run: &Run,
+    tally: Tally,
+    findings: Vec<Finding>,
+    untested_chains: Vec<String>,
+) -> Report {
     let cases = tally.executions();
     let failing = findings.iter().filter(|finding| finding.accepted.is_none()).count();
     let ran = |target: &Target| tally.targets[*target as usize].executions > 0;
@@ -31,12 +37,20 @@ pub fn report(options: &Options, run: &Run, tally: Tally, findings: Vec<Finding>
     untested.extend(untested_chains.into_iter().filter(|_| options.wants(Target::Chain)));
 
     let wanted = Target::ALL.into_iter().filter(|target| options.wants(*target));
-    let targets = wanted.map(|target| TargetTally { target: target.to_string(), ..tally.targets[target as usize].clone() });
+    let targets =
+        wanted.map(|target| TargetTally { target: target.to_string(), ..tally.targets[target as usize].clone() });
     let rules = Rule::ALL.iter().filter(|rule| options.wants(home(**rule)));
-    let campaign =
-        Campaign { reference: options.reference.to_string(), targets: targets.collect(), reach: tally.reach.clone(), rules: rules.count() };
+    let campaign = Campaign {
+        reference: options.reference.to_string(),
+        targets: targets.collect(),
+        reach: tally.reach.clone(),
+        rules: rules.count(),
+    };
     let mut subject = subject(&options.subject, &options.reference);
-    let counts = [("edges of the subject's own coverage", tally.edges.len() as u64), ("recipes from other jobs", tally.imported)];
+    let counts = [
+        ("edges of the subject's own coverage", tally.edges.len() as u64),
+        ("recipes from other jobs", tally.imported),
+    ];
     let counts = counts.into_iter().filter(|(_, count)| *count > 0);
     subject.facts.extend(counts.map(|(name, count)| Fact { name: name.into(), value: grouped(count) }));
     Report {
@@ -79,17 +93,28 @@ fn verdict(options: &Options, cases: u64, failing: usize, known: usize, complete
 fn notes(options: &Options, tally: &Tally) -> Vec<Note> {
     let mut notes: Vec<_> = tally.notes.iter().cloned().collect();
     if let (count @ 1.., first) = &tally.damaged {
-        notes.push(("damaged-corpus", format!("{} of the corpus could not be read, and stayed as found; first {first}", counted(count, "file"))));
+        notes.push((
+            "damaged-corpus",
+            format!("{} of the corpus could not be read, and stayed as found; first {first}", counted(count, "file")),
+        ));
     }
     if tally.unexamined > 0 {
         let cases = counted(tally.unexamined, "further case");
-        notes.push(("unexamined", format!("{cases} had the symptom of a finding and went unshrunk; they may have other causes")));
+        notes.push((
+            "unexamined",
+            format!("{cases} had the symptom of a finding and went unshrunk; they may have other causes"),
+        ));
     }
     for (kernel, able) in kernels(options, tally) {
-        notes.extend(able.adapted.iter().map(|name| ("signature", format!("{kernel} has {name} under an earlier signature, and was called in that way"))));
+        notes.extend(able.adapted.iter().map(|name| {
+            ("signature", format!("{kernel} has {name} under an earlier signature, and was called in that way"))
+        }));
     }
     if options.subject == options.reference {
-        notes.push(("same-kernel", "the subject is also the reference, so only crashes and unsteady answers can show".into()));
+        notes.push((
+            "same-kernel",
+            "the subject is also the reference, so only crashes and unsteady answers can show".into(),
+        ));
     }
     notes.into_iter().map(|(kind, title)| Note { kind: kind.into(), title, place: None }).collect()
 }
@@ -112,7 +137,11 @@ fn untested(options: &Options, tally: &Tally) -> Vec<String> {
     }
     for (kernel, able) in kernels(options, tally) {
         if !able.missing.is_empty() {
-            untested.push(format!("{} that {kernel} lacks: {}", counted(able.missing.len(), "function"), able.missing.join(", ")));
+            untested.push(format!(
+                "{} that {kernel} lacks: {}",
+                counted(able.missing.len(), "function"),
+                able.missing.join(", ")
+            ));
         }
         untested.extend(able.changed.iter().map(|name| format!("{name}: {kernel} has it under another signature")));
     }
@@ -120,7 +149,11 @@ fn untested(options: &Options, tally: &Tally) -> Vec<String> {
     let unreached = Rule::ALL.iter().filter(within_reach).filter(|rule| !tally.rules.contains(rule));
     let unreached: Vec<_> = unreached.map(|rule| rule.id()).collect();
     if !unreached.is_empty() {
-        untested.push(format!("{} that refused no compared case: {}", counted(unreached.len(), "rule"), unreached.join(", ")));
+        untested.push(format!(
+            "{} that refused no compared case: {}",
+            counted(unreached.len(), "rule"),
+            unreached.join(", ")
+        ));
     }
     if ran(Target::Script) && [&options.subject, &options.reference].iter().all(|kernel| kernel.is_built_in()) {
         untested.push("curve arithmetic: the model and Core both use libsecp256k1".into());
@@ -132,12 +165,16 @@ fn untested(options: &Options, tally: &Tally) -> Vec<String> {
 }
 
 fn untested_within(target: Target, tally: &Tally) -> Vec<String> {
-    let skipped = |field: &&Field| field.targets().contains(&target) && tally.compared[target as usize] >> **field as u32 & 1 == 0;
+    let skipped = |field: &&Field| {
+        field.targets().contains(&target) && tally.compared[target as usize] >> **field as u32 & 1 == 0
+    };
     let fields: Vec<_> = Field::ALL.iter().filter(skipped).map(|field| field.name()).collect();
     let abstained = tally.abstained[target as usize];
     let lines = [
         (!fields.is_empty()).then(|| format!("in the {target} target, these answers: {}", fields.join(", "))),
-        (abstained > 0).then(|| format!("in the {target} target, the verdict on {}: a kernel gave none", counted(abstained, "case"))),
+        (abstained > 0).then(|| {
+            format!("in the {target} target, the verdict on {}: a kernel gave none", counted(abstained, "case"))
+        }),
     ];
     lines.into_iter().flatten().collect()
 }

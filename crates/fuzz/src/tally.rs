@@ -40,7 +40,8 @@ impl Tally {
 
     /// Counts the trial if it compared anything, and says whether it did.
     pub fn count(&mut self, target: Target, steps: usize, trial: &Trial, is_regression: bool, seconds: f64) -> bool {
-        let verdict = |side| trial.outcome(side).as_ref().ok().and_then(|seen| seen.steps.get(steps.checked_sub(1)?)?.accepted());
+        let verdict =
+            |side| trial.outcome(side).as_ref().ok().and_then(|seen| seen.steps.get(steps.checked_sub(1)?)?.accepted());
         let judged = Side::BOTH.into_iter().all(|side| verdict(side).is_some());
         self.abstained[target as usize] += u64::from(!judged && !trial.has_failure());
         if trial.comparison.compared == 0 && !trial.has_failure() {

@@ -61,7 +61,8 @@ impl Triage {
         hanging.into_iter().for_each(|side| bench.lose_patience(side));
 
         let is_settled = |cause: &Cause| shared.ledger().settles(cause, &unshrunk);
-        let mut shrinker = Shrinker { bench, books, is_settled: &is_settled, case: case.clone(), sighting: first.clone(), spent: 0 };
+        let mut shrinker =
+            Shrinker { bench, books, is_settled: &is_settled, case: case.clone(), sighting: first.clone(), spent: 0 };
         if shared.options.shrink {
             shrinker.shrink(source.recipe.clone())?;
         }

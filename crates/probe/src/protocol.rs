@@ -89,7 +89,9 @@ impl<'a> Reply<'a> {
 }
 
 fn pairs(words: &str) -> impl Iterator<Item = Result<(&str, &str), String>> {
-    words.split_ascii_whitespace().map(|word| word.split_once('=').ok_or_else(|| format!("`{word:.40}` is not NAME=VALUE")))
+    words
+        .split_ascii_whitespace()
+        .map(|word| word.split_once('=').ok_or_else(|| format!("`{word:.40}` is not NAME=VALUE")))
 }
 
 /// The targets that the reply to `hello` offers.

@@ -34,7 +34,9 @@ impl FromStr for KernelSpec {
         match text.strip_prefix("exec:").map(str::trim) {
             Some("") => Err("a command must follow exec:".into()),
             Some(command) => Ok(Self::Command(command.into())),
-            None if text.is_empty() => Err("expected core, model, the path of a shared library, or exec:COMMAND".into()),
+            None if text.is_empty() => {
+                Err("expected core, model, the path of a shared library, or exec:COMMAND".into())
+            }
             None if text.eq_ignore_ascii_case("core") => Ok(Self::Core),
             None if text.eq_ignore_ascii_case("model") => Ok(Self::Model),
             None => Ok(Self::Library(text.into())),

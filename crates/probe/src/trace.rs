@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::fmt;
 
 use fathomline_cases::Target;
-use fathomline_consensus::script::{Step, Version, opcode};
 use fathomline_consensus::rules::Field as Part;
+use fathomline_consensus::script::{Step, Version, opcode};
 use fathomline_consensus::{Check, Measure, Opcode, Quirk, Rule, Rules, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +59,11 @@ impl Trace {
     pub fn traits(&self) -> impl Iterator<Item = Trait> {
         let opcodes = (0..=u8::MAX).map(|byte| Trait::Ran(Opcode(byte)));
         let rules = Rule::ALL.iter().flat_map(|&rule| [Trait::AtLimit(rule), Trait::AtLowLimit(rule)]);
-        let all = opcodes.chain(VERSIONS.map(Trait::Dialect)).chain(PARTS.map(Trait::Large)).chain(Quirk::ALL.iter().copied().map(Trait::Met)).chain(rules);
+        let all = opcodes
+            .chain(VERSIONS.map(Trait::Dialect))
+            .chain(PARTS.map(Trait::Large))
+            .chain(Quirk::ALL.iter().copied().map(Trait::Met))
+            .chain(rules);
         all.filter(|it| self.traits[it.number() / 64] >> (it.number() % 64) & 1 == 1)
     }
 
@@ -86,7 +90,9 @@ impl Trait {
     pub fn is_commonplace(self) -> bool {
         use opcode::*;
         match self {
-            Self::Ran(opcode) => matches!(opcode, OP_EQUAL | OP_EQUALVERIFY | OP_VERIFY | OP_DROP | OP_HASH160 | OP_DEPTH),
+            Self::Ran(opcode) => {
+                matches!(opcode, OP_EQUAL | OP_EQUALVERIFY | OP_VERIFY | OP_DROP | OP_HASH160 | OP_DEPTH)
+            }
             Self::Dialect(_) | Self::AtLowLimit(_) => true,
             Self::Large(_) | Self::Met(_) | Self::AtLimit(_) => false,
         }
@@ -130,7 +136,8 @@ thread_local! {
 pub fn begin(target: Target) {
     RECORDING.with_borrow_mut(|recording| {
         recording.seen.resize(MODEL_FEATURES as usize / 64, 0);
-        (recording.target, recording.trace, recording.dialect, recording.opcode) = (Some(target), Trace::default(), 0, 0);
+        (recording.target, recording.trace, recording.dialect, recording.opcode) =
+            (Some(target), Trace::default(), 0, 0);
     });
 }
 
@@ -194,7 +201,11 @@ impl Recording {
         if let Some((value, limit)) = numbers {
             self.reach(target, Kind::Value, [rule, high, magnitude(value), 0]);
             if slack == 0 {
-                self.trace.note(if limit.unsigned_abs() <= 6 { Trait::AtLowLimit(check.rule) } else { Trait::AtLimit(check.rule) });
+                self.trace.note(if limit.unsigned_abs() <= 6 {
+                    Trait::AtLowLimit(check.rule)
+                } else {
+                    Trait::AtLimit(check.rule)
+                });
             }
         }
         if slack < 0 {
@@ -209,7 +220,8 @@ impl Recording {
         use opcode::*;
         let opcode = step.instruction.opcode;
         // Direct pushes differ only in their length.
-        (self.dialect, self.opcode) = (step.version as u8 + 1, if opcode < OP_PUSHDATA1 { opcode.0.min(1) } else { opcode.0 });
+        (self.dialect, self.opcode) =
+            (step.version as u8 + 1, if opcode < OP_PUSHDATA1 { opcode.0.min(1) } else { opcode.0 });
         self.trace.note(Trait::Dialect(step.version));
         if step.runs && opcode >= OP_PUSHDATA1 && opcode.small_number().is_none() {
             self.trace.note(Trait::Ran(opcode));
@@ -223,7 +235,8 @@ impl Recording {
             return;
         }
         let operand = |depth: usize| step.stack.iter().rev().nth(depth).map(|item| &item[..]);
-        let binary = (OP_ADD..=OP_WITHIN).contains(&opcode) || matches!(opcode, OP_CHECKSIG | OP_CHECKSIGVERIFY | OP_CHECKSIGADD);
+        let binary = (OP_ADD..=OP_WITHIN).contains(&opcode)
+            || matches!(opcode, OP_CHECKSIG | OP_CHECKSIGVERIFY | OP_CHECKSIGADD);
         let second = operand(1).filter(|_| binary);
         self.reach(target, Kind::Operands, [self.opcode, operand(0).map_or(0, form), second.map_or(0, form), 0]);
         if let (OP_CHECKSIG | OP_CHECKSIGVERIFY, Some([_, .., hash_type])) = (opcode, second) {

@@ -38,8 +38,11 @@ impl Node {
         let options = owned!(kernel.context_options_create(), context_options_destroy);
         call!(kernel.context_options_set_chainparams(options.get(), parameters));
         // A kernel without callbacks is still compared on the rest.
-        let _ = attempt(|| Ok(call!(kernel.context_options_set_validation_interface(options.get(), listener.validation()))));
-        let _ = attempt(|| Ok(call!(kernel.context_options_set_notifications(options.get(), listener.notifications()))));
+        let _ = attempt(|| {
+            Ok(call!(kernel.context_options_set_validation_interface(options.get(), listener.validation())))
+        });
+        let _ =
+            attempt(|| Ok(call!(kernel.context_options_set_notifications(options.get(), listener.notifications()))));
         let context = owned!(kernel.context_create(options.get()), context_destroy);
         let manager = create_manager(kernel, &context, folder.path())?;
         listener.take();
@@ -129,9 +132,11 @@ impl Node {
                 })
             });
             let connected: Vec<_> = heard.connected.iter().map(|&(hash, _)| hash).collect();
-            for (field, hashes) in
-                [(Field::Announced, &heard.announced), (Field::Disconnected, &heard.disconnected), (Field::Connected, &connected)]
-            {
+            for (field, hashes) in [
+                (Field::Announced, &heard.announced),
+                (Field::Disconnected, &heard.disconnected),
+                (Field::Connected, &connected),
+            ] {
                 sheet.list(field, |items| hashes.iter().try_for_each(|hash| hash.map(|hash| items.bytes(&hash))));
             }
         }
@@ -141,7 +146,11 @@ impl Node {
                 heard.tips.iter().try_for_each(|&tip| entry_hash(kernel, tip).map(|hash| items.bytes(&hash)))
             });
             sheet.list(Field::HeaderNotices, |items| {
-                heard.header_tips.iter().flat_map(|&(height, time)| [height, time]).for_each(|number| items.number(number));
+                heard
+                    .header_tips
+                    .iter()
+                    .flat_map(|&(height, time)| [height, time])
+                    .for_each(|number| items.number(number));
                 Ok(())
             });
         }
@@ -178,7 +187,10 @@ impl Node {
         });
         let Ok(entry) = entry else { return };
         sheet.list(Field::Ancestry, |items| {
-            items.bytes(&header_bytes(kernel, owned!(kernel.block_tree_entry_get_block_header(entry), block_header_destroy).get())?);
+            items.bytes(&header_bytes(
+                kernel,
+                owned!(kernel.block_tree_entry_get_block_header(entry), block_header_destroy).get(),
+            )?);
             items.bytes(&entry_hash(kernel, call!(kernel.block_tree_entry_get_previous(entry)))?);
             // The hash picks the height, so that a campaign asks for ancestors at every distance.
             let heights = call!(kernel.block_tree_entry_get_height(entry)).max(0) + 1;
@@ -206,7 +218,8 @@ impl Node {
             let mut transactions = Vec::new();
             for block in blocks.as_ref().map_err(|gap| *gap)? {
                 for at in 0..call!(kernel.block_spent_outputs_count(block.get())) {
-                    transactions.push(lent!(kernel.block_spent_outputs_get_transaction_spent_outputs_at(block.get(), at)));
+                    transactions
+                        .push(lent!(kernel.block_spent_outputs_get_transaction_spent_outputs_at(block.get(), at)));
                 }
             }
             Ok(transactions)
@@ -229,7 +242,9 @@ impl Node {
             });
         }
         let output = |coin| Ok(lent!(kernel.coin_get_output(coin)));
-        sheet.number_of_each(Field::SpentAmounts, &coins, |coin| Ok(call!(kernel.transaction_output_get_amount(output(coin)?))));
+        sheet.number_of_each(Field::SpentAmounts, &coins, |coin| {
+            Ok(call!(kernel.transaction_output_get_amount(output(coin)?)))
+        });
         sheet.bytes_of_each(Field::SpentScripts, &coins, |coin| output_script(kernel, output(coin)?));
         sheet.number_of_each(Field::SpentHeights, &coins, |coin| Ok(call!(kernel.coin_confirmation_height(coin))));
         sheet.number_of_each(Field::SpentCoinbase, &coins, |coin| Ok(call!(kernel.coin_is_coinbase(coin)) != 0));
@@ -240,7 +255,13 @@ fn create_manager(kernel: &Table, context: &Owned<Context>, folder: &Path) -> Re
     let blocks = folder.join("blocks");
     let (data, blocks) = (folder.as_os_str().as_bytes(), blocks.as_os_str().as_bytes());
     let options = owned!(
-        kernel.chainstate_manager_options_create(context.get(), data.as_ptr().cast(), data.len(), blocks.as_ptr().cast(), blocks.len()),
+        kernel.chainstate_manager_options_create(
+            context.get(),
+            data.as_ptr().cast(),
+            data.len(),
+            blocks.as_ptr().cast(),
+            blocks.len()
+        ),
         chainstate_manager_options_destroy
     );
     // These only save time.
@@ -263,7 +284,9 @@ fn entry_hash(kernel: &Table, entry: *const BlockTreeEntry) -> Read<[u8; 32]> {
 
 /// A block that fails when it is connected still gives status 0, so its verdict lies in the callback.
 fn read_verdict(kernel: &Table, status: c_int, heard: &Heard, sheet: &mut Sheet) {
-    if kernel.context_options_set_validation_interface.is_none() || kernel.block_validation_state_get_validation_mode.is_none() {
+    if kernel.context_options_set_validation_interface.is_none()
+        || kernel.block_validation_state_get_validation_mode.is_none()
+    {
         return;
     }
     let refusal = heard.checked.iter().find(|(_, mode, _)| *mode != Ok(ValidationMode::VALID));

@@ -96,7 +96,9 @@ impl Probe {
         Abilities {
             targets: Target::ALL.into_iter().filter(able).collect(),
             missing: missing.filter(|name| !changed.contains(name)).collect(),
-            adapted: named(signature::PROCESS_HEADER, process_header == HeaderSignature::FillsState).into_iter().collect(),
+            adapted: named(signature::PROCESS_HEADER, process_header == HeaderSignature::FillsState)
+                .into_iter()
+                .collect(),
             changed,
         }
     }
@@ -183,11 +185,14 @@ fn prepare(kernel: &Table) {
 
 fn load(path: &Path) -> Result<Table, String> {
     // A bare file name would send the loader searching the system's folders.
-    let path = path.canonicalize().map_err(|cause| format!("{cause}; a kernel is core, model, a shared library or exec:COMMAND"))?;
+    let path = path
+        .canonicalize()
+        .map_err(|cause| format!("{cause}; a kernel is core, model, a shared library or exec:COMMAND"))?;
     // SAFETY: loading runs the library's own code, as the user asked by naming it.
     let library = unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) }.map_err(|cause| cause.to_string())?;
     let library = &*Box::leak(Box::new(library));
     // SAFETY: the library is never unloaded, and the symbols are the header's. Workers try those known to have changed.
-    let kernel = unsafe { Table::load(|name| NonNull::new(library.get::<*mut c_void>(name.as_bytes()).ok()?.into_raw())) };
+    let kernel =
+        unsafe { Table::load(|name| NonNull::new(library.get::<*mut c_void>(name.as_bytes()).ok()?.into_raw())) };
     if kernel.presence().any(|(_, present)| present) { Ok(kernel) } else { Err("it exports no btck_* function".into()) }
 }

@@ -34,16 +34,26 @@ pub fn observe(kernel: &Table, case: &ScriptCase, sheet: &mut Sheet) -> Read {
     };
     // Half of the cases go through copies whose originals are gone.
     if case.tx.len() % 2 == 1 {
-        script = attempt(|| Ok(owned!(kernel.script_pubkey_copy(script.get()), script_pubkey_destroy))).unwrap_or(script);
+        script =
+            attempt(|| Ok(owned!(kernel.script_pubkey_copy(script.get()), script_pubkey_destroy))).unwrap_or(script);
         precomputed = precomputed.map(|data| {
-            attempt(|| Ok(owned!(kernel.precomputed_transaction_data_copy(data.get()), precomputed_transaction_data_destroy)))
-                .unwrap_or(data)
+            attempt(|| {
+                Ok(owned!(kernel.precomputed_transaction_data_copy(data.get()), precomputed_transaction_data_destroy))
+            })
+            .unwrap_or(data)
         });
     }
     let data = precomputed.as_ref().map_or(ptr::null_mut(), Owned::get);
     let mut status = STATUS_NOT_SET;
-    let valid =
-        call!(kernel.script_pubkey_verify(script.get(), spent.amount, tx.get(), data, case.input, flags, &raw mut status));
+    let valid = call!(kernel.script_pubkey_verify(
+        script.get(),
+        spent.amount,
+        tx.get(),
+        data,
+        case.input,
+        flags,
+        &raw mut status
+    ));
     sheet.answers.set_code(Field::Valid, valid);
     sheet.answers.set_code(Field::ScriptStatus, status.0);
     Ok(())
@@ -64,7 +74,11 @@ fn output(kernel: &Table, spent: &Spent) -> Read<Owned<TransactionOutput>> {
     Ok(owned!(kernel.transaction_output_create(script.get(), spent.amount), transaction_output_destroy))
 }
 
-fn precompute(kernel: &Table, tx: &Owned<Transaction>, case: &ScriptCase) -> Read<Option<Owned<PrecomputedTransactionData>>> {
+fn precompute(
+    kernel: &Table,
+    tx: &Owned<Transaction>,
+    case: &ScriptCase,
+) -> Read<Option<Owned<PrecomputedTransactionData>>> {
     let outputs = match case.precomputed {
         Precomputed::Absent => return Ok(None),
         Precomputed::WithoutSpentOutputs => Vec::new(),

@@ -50,11 +50,21 @@ impl Sheet {
         });
     }
 
-    pub fn number_of_each<P: Copy, T: Into<i64>>(&mut self, field: Field, parts: &Read<Vec<P>>, read: impl Fn(P) -> Read<T>) {
+    pub fn number_of_each<P: Copy, T: Into<i64>>(
+        &mut self,
+        field: Field,
+        parts: &Read<Vec<P>>,
+        read: impl Fn(P) -> Read<T>,
+    ) {
         self.each(field, parts, |part, items| read(part).map(|number| items.number(number)));
     }
 
-    pub fn bytes_of_each<P: Copy, T: AsRef<[u8]>>(&mut self, field: Field, parts: &Read<Vec<P>>, read: impl Fn(P) -> Read<T>) {
+    pub fn bytes_of_each<P: Copy, T: AsRef<[u8]>>(
+        &mut self,
+        field: Field,
+        parts: &Read<Vec<P>>,
+        read: impl Fn(P) -> Read<T>,
+    ) {
         self.each(field, parts, |part, items| read(part).map(|bytes| items.bytes(bytes.as_ref())));
     }
 

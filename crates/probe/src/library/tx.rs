@@ -88,7 +88,9 @@ pub fn output_script(kernel: &Table, output: *const TransactionOutput) -> Read<V
 }
 
 fn inputs(kernel: &Table, tx: *const Transaction) -> Read<Vec<*const TransactionInput>> {
-    (0..call!(kernel.transaction_count_inputs(tx))).map(|at| Ok(lent!(kernel.transaction_get_input_at(tx, at)))).collect()
+    (0..call!(kernel.transaction_count_inputs(tx)))
+        .map(|at| Ok(lent!(kernel.transaction_get_input_at(tx, at))))
+        .collect()
 }
 
 fn outputs(kernel: &Table, tx: *const Transaction) -> Read<Vec<*const TransactionOutput>> {
@@ -119,7 +121,9 @@ fn read_fields(kernel: &Table, tx: *const Transaction, sheet: &mut Sheet) {
         Ok(call!(kernel.transaction_out_point_get_index(out_point(input)?)))
     });
     sheet.number_of_each(Field::Sequences, &inputs, |input| Ok(call!(kernel.transaction_input_get_sequence(input))));
-    sheet.bytes_of_each(Field::InputScripts, &inputs, |input| Ok(written!(kernel.transaction_input_get_script_sig(input))));
+    sheet.bytes_of_each(Field::InputScripts, &inputs, |input| {
+        Ok(written!(kernel.transaction_input_get_script_sig(input)))
+    });
     sheet.number_of_each(Field::WitnessCounts, &inputs, |input| {
         Ok(call!(kernel.witness_stack_count_items(witness(input)?)) as i64)
     });
@@ -152,7 +156,8 @@ struct Copies {
 impl Copies {
     fn of(kernel: &Table, tx: *const Transaction) -> Self {
         let last = |count: usize| count.checked_sub(1).ok_or(Gap::Missing);
-        let input = || Ok(lent!(kernel.transaction_get_input_at(tx, last(call!(kernel.transaction_count_inputs(tx)))?)));
+        let input =
+            || Ok(lent!(kernel.transaction_get_input_at(tx, last(call!(kernel.transaction_count_inputs(tx)))?)));
         let output =
             || Ok(lent!(kernel.transaction_get_output_at(tx, last(call!(kernel.transaction_count_outputs(tx)))?)));
         Self {
@@ -179,7 +184,9 @@ impl Copies {
         sheet.bytes(Field::Copy, || Ok(written!(kernel.transaction_to_bytes(handle(&self.tx)?))));
         sheet.bytes(Field::TxidCopy, || txid_bytes(kernel, handle(&self.txid)?));
         sheet.number(Field::InputCopy, || Ok(call!(kernel.transaction_input_get_sequence(handle(&self.input)?))));
-        sheet.number(Field::OutPointCopy, || Ok(call!(kernel.transaction_out_point_get_index(handle(&self.out_point)?))));
+        sheet.number(Field::OutPointCopy, || {
+            Ok(call!(kernel.transaction_out_point_get_index(handle(&self.out_point)?)))
+        });
         sheet.list(Field::WitnessCopy, |items| witness_items(kernel, handle(&self.witness)?, items));
         sheet.number(Field::OutputCopy, || Ok(call!(kernel.transaction_output_get_amount(handle(&self.output)?))));
         sheet.bytes(Field::ScriptCopy, || Ok(written!(kernel.script_pubkey_to_bytes(handle(&self.script)?))));

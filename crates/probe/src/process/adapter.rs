@@ -75,7 +75,13 @@ impl Adapter<'_> {
         Ok(steps)
     }
 
-    fn answers(&mut self, request: String, step: usize, target: Target, detail: Detail) -> Result<Option<Answers>, Trouble> {
+    fn answers(
+        &mut self,
+        request: String,
+        step: usize,
+        target: Target,
+        detail: Detail,
+    ) -> Result<Option<Answers>, Trouble> {
         let words = self.ask(request, step)?;
         words.map(|words| protocol::answers(&words, target, detail)).transpose().map_err(Trouble::Malformed)
     }
@@ -87,7 +93,12 @@ impl Adapter<'_> {
             return Err(Trouble::Malformed("it replied twice to one request".into()));
         }
         let mut searched = 0;
-        let reply = self.child.exchange((request + "\n").as_bytes(), self.limits, || (), |inbox| next_reply(inbox, &mut searched));
+        let reply = self.child.exchange(
+            (request + "\n").as_bytes(),
+            self.limits,
+            || (),
+            |inbox| next_reply(inbox, &mut searched),
+        );
         reply.map_err(|silence| Trouble::Silent(silence, step))
     }
 }

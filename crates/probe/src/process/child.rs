@@ -11,7 +11,9 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process_group, setrlimit, waitid};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process_group, setrlimit, waitid,
+};
 
 use super::{Ending, Limits};
 
@@ -187,5 +189,6 @@ fn peak_kibibytes(process: u32) -> u64 {
     let status = read("status");
     let own = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
     let children = read(&format!("task/{process}/children"));
-    own.unwrap_or(0) + children.split_whitespace().filter_map(|child| child.parse().ok()).map(peak_kibibytes).sum::<u64>()
+    own.unwrap_or(0)
+        + children.split_whitespace().filter_map(|child| child.parse().ok()).map(peak_kibibytes).sum::<u64>()
 }

@@ -34,7 +34,11 @@ impl Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { time: Duration::from_secs(Self::DEFAULT_SECONDS), memory: Self::DEFAULT_MEMORY, interrupted: Arc::default() }
+        Self {
+            time: Duration::from_secs(Self::DEFAULT_SECONDS),
+            memory: Self::DEFAULT_MEMORY,
+            interrupted: Arc::default(),
+        }
     }
 }
 

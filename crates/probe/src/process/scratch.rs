@@ -30,7 +30,11 @@ impl Scratch {
         let folder = tempfile::Builder::new().prefix("fathomline-").tempdir_in(&root);
         let folder = folder.map_err(|cause| Error::Scratch { path: root, cause })?;
         let mut janitor = Command::new("/bin/sh");
-        janitor.args(["-c", JANITOR, "fathomline-janitor"]).arg(folder.path()).env("PATH", "/usr/bin:/bin").process_group(0);
+        janitor
+            .args(["-c", JANITOR, "fathomline-janitor"])
+            .arg(folder.path())
+            .env("PATH", "/usr/bin:/bin")
+            .process_group(0);
         let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         Ok(Self { janitor: janitor.map_err(Error::Process)?, path: folder.keep() })
     }

@@ -22,7 +22,10 @@ const WORKER_ARGUMENT: &str = "--kernel-worker";
 #[derive(Serialize, Deserialize)]
 pub enum Request<'a> {
     /// Always the first.
-    Open { kernel: String, signatures: Signatures },
+    Open {
+        kernel: String,
+        signatures: Signatures,
+    },
     TrySignature(String),
     Observe(Cow<'a, [Case]>, Detail),
 }
@@ -87,7 +90,8 @@ fn serve(scratch: &Path, coverage: fn(Detail, &mut Vec<u32>)) -> io::Result<()> 
         let response = match (postcard::from_bytes(&body).map_err(io::Error::other)?, &mut probe) {
             (Request::Open { kernel, signatures }, _) => {
                 let spec: KernelSpec = kernel.parse().map_err(io::Error::other)?;
-                Probe::with_signatures(&spec, scratch, signatures).map(|it| Response::Opened(probe.insert(it).abilities()))
+                Probe::with_signatures(&spec, scratch, signatures)
+                    .map(|it| Response::Opened(probe.insert(it).abilities()))
             }
             (Request::TrySignature(function), Some(probe)) => probe.try_signature(&function).map(Response::Signatures),
             (Request::Observe(cases, detail), Some(probe)) => {

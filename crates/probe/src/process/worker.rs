@@ -88,7 +88,9 @@ impl Worker {
             let batch = if singly { &rest[..1] } else { rest };
             match self.observe(batch, detail)? {
                 Ok(observations) => outcomes.extend(observations.into_iter().map(Ok)),
-                Err((_, failure)) if failure.ending == Ending::OutOfMemory && batch.len() > 1 => singly_until = cases.len(),
+                Err((_, failure)) if failure.ending == Ending::OutOfMemory && batch.len() > 1 => {
+                    singly_until = cases.len()
+                }
                 Err((at, failure)) => {
                     // The answers before the failure were lost with the process.
                     let before = &batch[..at.min(batch.len() - 1)];
@@ -110,7 +112,9 @@ impl Worker {
         }
         let limits = self.limits.clone();
         let observed = if let KernelSpec::Command(_) = self.spec {
-            self.converse(&limits, |adapter| adapter.observe(&cases[0], detail))?.map(|it| vec![it]).map_err(|it| (0, it))
+            self.converse(&limits, |adapter| adapter.observe(&cases[0], detail))?
+                .map(|it| vec![it])
+                .map_err(|it| (0, it))
         } else {
             match self.request(&Request::Observe(Cow::Borrowed(cases), detail), &limits)? {
                 Ok(Response::Observed(observations)) if observations.len() == cases.len() => Ok(observations),
