@@ -42,6 +42,9 @@ lint: setup $(VENV)/installed
 dist: build
 	@scripts/dist $(BUILD) $(TARGET)/dist
 
+bench-model: build
+	cargo bench --locked --bench beside_core
+
 # Runs every target named bench-*.
 bench: $(shell sed -n 's/^\(bench-[a-z-]*\):.*/\1/p' Makefile)
 

@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
-use std::sync::Arc;
 
 use fathomline_interface::{self as c, c_char, c_int, c_uint, c_void};
 
@@ -38,10 +37,7 @@ pub trait IntoC<C> {
 }
 
 /// An argument that the function destroys.
-pub struct Owned<P>(#[allow(dead_code, reason = "it is only dropped")] Option<P>);
-
-/// A counted handle that the caller only borrows, but may copy.
-pub struct Lent<'a, H>(pub &'a Arc<H>);
+pub struct Owned<H>(#[allow(dead_code, reason = "it is only dropped")] Option<Box<H>>);
 
 /// A result of 0 for success.
 pub struct Status(pub c_int);
@@ -75,29 +71,10 @@ impl<H: Handle> FromC<*mut H::C> for &H {
     }
 }
 
-/// A further reference to a counted handle, which every pointer to an `H` must then be.
-impl<H: Handle> FromC<*const H::C> for Arc<H> {
-    unsafe fn from_c(pointer: *const H::C) -> Self {
-        assert!(!pointer.is_null(), "a handle is not null");
-        // SAFETY: the pointer came from `Arc::into_raw` or `Arc::as_ptr`, and that `Arc` is alive.
-        unsafe {
-            Arc::increment_strong_count(pointer.cast::<H>());
-            Arc::from_raw(pointer.cast())
-        }
-    }
-}
-
-impl<H: Handle> FromC<*mut H::C> for Owned<Box<H>> {
+impl<H: Handle> FromC<*mut H::C> for Owned<H> {
     unsafe fn from_c(pointer: *mut H::C) -> Self {
         // SAFETY: the pointer came from `Box::into_raw`, and the caller gives it up.
         Self((!pointer.is_null()).then(|| unsafe { Box::from_raw(pointer.cast()) }))
-    }
-}
-
-impl<H: Handle> FromC<*mut H::C> for Owned<Arc<H>> {
-    unsafe fn from_c(pointer: *mut H::C) -> Self {
-        // SAFETY: the pointer came from `Arc::into_raw`, and the caller gives it up.
-        Self((!pointer.is_null()).then(|| unsafe { Arc::from_raw(pointer.cast()) }))
     }
 }
 
@@ -105,7 +82,7 @@ macro_rules! pointer_results {
     ($($rust:ty => $kind:tt $into:expr;)*) => {$(
         impl<H: Handle> IntoC<*$kind H::C> for $rust {
             fn into_c(self) -> *$kind H::C {
-                ($into)(self) as *$kind H::C
+                $into(self) as *$kind H::C
             }
 
             fn failure() -> *$kind H::C {
@@ -127,9 +104,7 @@ macro_rules! pointer_results {
 
 pointer_results! {
     Box<H> => mut Box::into_raw;
-    Arc<H> => mut Arc::into_raw;
     &H => const ptr::from_ref;
-    Lent<'_, H> => const |lent: Lent<'_, H>| Arc::as_ptr(lent.0);
 }
 
 impl IntoC<c_int> for bool {

@@ -10,7 +10,7 @@ use fathomline_interface::{
     Warning, c_void,
 };
 
-use crate::api::{BlockHandle, BlockState};
+use crate::api::{BlockState, SharedBlock};
 use crate::boundary::IntoC;
 
 #[derive(Default)]
@@ -63,7 +63,7 @@ fn terminated(text: &str) -> Vec<u8> {
 
 /// The callee owns the handle.
 fn hand_over(block: &Arc<Block>) -> *mut c::Block {
-    BlockHandle::new(Arc::clone(block)).into_c()
+    SharedBlock::handle(Arc::clone(block)).into_c()
 }
 
 impl Notifications {

@@ -43,6 +43,7 @@ impl Chain {
             let block = host.load_block(&tip)?;
             self.coins.disconnect(&block, host.load_undo(&tip)?);
             self.tree.pop_tip();
+            tip.parent().into_iter().for_each(|parent| host.notify(&self.tree, Event::Moved(parent)));
             host.notify(&self.tree, Event::Disconnected(&block, &tip));
         }
 
@@ -91,6 +92,7 @@ impl Chain {
         }
         host.notify(&self.tree, Event::Checked(block, Ok(())));
         self.tree.push_tip(Arc::clone(&self.tree.entries()[entry.number]));
+        host.notify(&self.tree, Event::Moved(entry));
         Ok(true)
     }
 }

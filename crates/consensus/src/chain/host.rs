@@ -22,6 +22,8 @@ pub enum Event<'a> {
     Admitted(&'a Arc<Block>, &'a Entry),
     /// A block was refused, or has met every rule.
     Checked(&'a Arc<Block>, Verdict),
+    /// The active chain has gained or lost one block, and this is its tip for now.
+    Moved(&'a Entry),
     /// The chain that ends here is invalid.
     Invalidated(&'a Entry),
     Connected(&'a Arc<Block>, &'a Entry),

@@ -7,15 +7,17 @@ use fathomline_consensus::block::Checks;
 use fathomline_consensus::{Block, BlockHash, Family, Header, Params, Rule, Verdict};
 use fathomline_interface::{BlockCheckFlags, BlockValidationResult, ValidationMode, WriteBytes, c_void};
 
-use super::transaction::TransactionHandle;
-use super::{Api, copy_and_destroy, share_and_release};
+use super::transaction::{SharedTransaction, TransactionHandle};
+use super::{Api, copy_and_destroy};
 use crate::Observer;
 use crate::boundary::{self, Status, handles};
 
-/// Always behind an `Arc`. The handle of each transaction is made when it is first asked for.
-pub struct BlockHandle {
+pub type BlockHandle = Arc<SharedBlock>;
+
+/// The handle of each transaction is made when it is first asked for.
+pub struct SharedBlock {
     pub block: Arc<Block>,
-    transactions: OnceLock<Box<[OnceLock<Arc<TransactionHandle>>]>>,
+    transactions: OnceLock<Box<[OnceLock<TransactionHandle>]>>,
 }
 
 #[derive(Clone, Default)]
@@ -23,9 +25,9 @@ pub struct BlockState(Cell<BlockValidationResult>);
 
 handles!(BlockHandle => Block, BlockState => BlockValidationState, Header => BlockHeader, BlockHash => BlockHash);
 
-impl BlockHandle {
-    pub fn new(block: Arc<Block>) -> Arc<Self> {
-        Arc::new(Self { block, transactions: OnceLock::new() })
+impl SharedBlock {
+    pub fn handle(block: Arc<Block>) -> Box<BlockHandle> {
+        Box::new(Arc::new(Self { block, transactions: OnceLock::new() }))
     }
 }
 
@@ -49,7 +51,7 @@ pub fn result_of(rule: Rule) -> BlockValidationResult {
 }
 
 impl<R: Observer> Api<R> {
-    share_and_release!(BlockHandle: block_copy, block_destroy;);
+    copy_and_destroy!(BlockHandle: block_copy, block_destroy;);
 
     copy_and_destroy! {
         BlockState: block_validation_state_copy, block_validation_state_destroy;
@@ -57,10 +59,10 @@ impl<R: Observer> Api<R> {
         BlockHash: block_hash_copy, block_hash_destroy;
     }
 
-    pub unsafe fn block_create(bytes: *const c_void, len: usize) -> Option<Arc<BlockHandle>> {
+    pub unsafe fn block_create(bytes: *const c_void, len: usize) -> Option<Box<BlockHandle>> {
         // SAFETY: the caller passes `len` bytes.
         let bytes: &[u8] = unsafe { boundary::slice(bytes.cast(), len) };
-        Block::parse(bytes, &mut R::default()).ok().map(Arc::new).map(BlockHandle::new)
+        Block::parse(bytes, &mut R::default()).ok().map(Arc::new).map(SharedBlock::handle)
     }
 
     pub unsafe fn block_to_bytes(handle: &BlockHandle, writer: WriteBytes, data: *mut c_void) -> Status {
@@ -80,13 +82,10 @@ impl<R: Observer> Api<R> {
         handle.block.transactions().len()
     }
 
-    pub fn block_get_transaction_at(
-        handle: &BlockHandle,
-        index: usize,
-    ) -> Option<boundary::Lent<'_, TransactionHandle>> {
+    pub fn block_get_transaction_at(handle: &BlockHandle, index: usize) -> Option<&TransactionHandle> {
         let transactions = handle.block.transactions();
         let slots = handle.transactions.get_or_init(|| vec![OnceLock::new(); transactions.len()].into());
-        Some(boundary::Lent(slots.get(index)?.get_or_init(|| TransactionHandle::new(transactions[index].clone()))))
+        Some(slots.get(index)?.get_or_init(|| SharedTransaction::new(transactions[index].clone())))
     }
 
     pub fn block_get_header(handle: &BlockHandle) -> Box<Header> {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use fathomline_consensus::chain::{Coin, Entry};
 
 use super::parts::OutputHandle;
-use super::{Api, copy_and_destroy, share_and_release};
+use super::{Api, copy_and_destroy};
 use crate::Observer;
 use crate::boundary::handles;
 use crate::node::Node;
 
-/// Always behind an `Arc`.
-pub struct SpentByBlock(Vec<SpentByTransaction>);
+#[derive(Clone)]
+pub struct SpentByBlock(Arc<[SpentByTransaction]>);
 
 #[derive(Clone)]
 pub struct SpentByTransaction(Vec<CoinHandle>);
@@ -32,17 +32,17 @@ impl From<&Coin> for CoinHandle {
 }
 
 impl<R: Observer> Api<R> {
-    share_and_release!(SpentByBlock: block_spent_outputs_copy, block_spent_outputs_destroy;);
+    copy_and_destroy!(SpentByBlock: block_spent_outputs_copy, block_spent_outputs_destroy;);
 
     copy_and_destroy! {
         SpentByTransaction: transaction_spent_outputs_copy, transaction_spent_outputs_destroy;
         CoinHandle: coin_copy, coin_destroy;
     }
 
-    pub fn block_spent_outputs_read(node: &Node, entry: &Entry) -> Option<Arc<SpentByBlock>> {
+    pub fn block_spent_outputs_read(node: &Node, entry: &Entry) -> Option<Box<SpentByBlock>> {
         let transactions = node.read_undo(entry)?.0.into_iter();
         let transactions = transactions.map(|coins| SpentByTransaction(coins.iter().map(CoinHandle::from).collect()));
-        Some(Arc::new(SpentByBlock(transactions.collect())))
+        Some(Box::new(SpentByBlock(transactions.collect())))
     }
 
     pub fn block_spent_outputs_count(spent: &SpentByBlock) -> usize {

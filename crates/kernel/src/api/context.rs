@@ -6,7 +6,7 @@ use fathomline_consensus::{Network, Params};
 use fathomline_interface::{ChainType, NotificationInterfaceCallbacks, ValidationInterfaceCallbacks, c_void};
 use parking_lot::Mutex;
 
-use super::{Api, copy_and_destroy, share_and_release};
+use super::{Api, copy_and_destroy};
 use crate::Observer;
 use crate::boundary::{self, Owned, Status, handles};
 use crate::callbacks::{Notifications, Validation};
@@ -22,12 +22,12 @@ handles! {
     ChainParameters => ChainParameters,
     Params => ConsensusParams,
     ContextOptions => ContextOptions,
-    Context => Context,
+    Arc<Context> => Context,
 }
 
 impl<R: Observer> Api<R> {
     copy_and_destroy!(ChainParameters: chain_parameters_copy, chain_parameters_destroy;);
-    share_and_release!(Context: context_copy, context_destroy;);
+    copy_and_destroy!(Arc<Context>: context_copy, context_destroy;);
 
     pub fn chain_parameters_create(chain: ChainType) -> Option<Box<ChainParameters>> {
         let network = match chain {
@@ -71,13 +71,13 @@ impl<R: Observer> Api<R> {
         options.0.lock().validation = Arc::new(unsafe { Validation::new(with) });
     }
 
-    pub fn context_options_destroy(_: Owned<Box<ContextOptions>>) {}
+    pub fn context_options_destroy(_: Owned<ContextOptions>) {}
 
-    pub fn context_create(options: Option<&ContextOptions>) -> Arc<Context> {
-        Arc::new(Context::new(options.map_or_else(Settings::default, |options| options.0.lock().clone())))
+    pub fn context_create(options: Option<&ContextOptions>) -> Box<Arc<Context>> {
+        Box::new(Arc::new(Context::new(options.map_or_else(Settings::default, |options| options.0.lock().clone()))))
     }
 
-    pub fn context_interrupt(context: &Context) -> Status {
+    pub fn context_interrupt(context: &Arc<Context>) -> Status {
         context.interrupt();
         Status::of(true)
     }

@@ -40,5 +40,5 @@ impl<R: Observer> Api<R> {
         Box::new(Connection::open(unsafe { LogSink::new(callback, data, destroy) }))
     }
 
-    pub fn logging_connection_destroy(_: Owned<Box<Connection>>) {}
+    pub fn logging_connection_destroy(_: Owned<Connection>) {}
 }

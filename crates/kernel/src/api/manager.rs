@@ -9,7 +9,7 @@ use fathomline_consensus::chain::{Admission, Entry};
 use fathomline_interface::{c_char, c_int};
 use parking_lot::Mutex;
 
-use super::{Api, BlockHandle, BlockState};
+use super::{Api, BlockHandle, BlockState, SharedBlock};
 use crate::Observer;
 use crate::boundary::{self, Owned, Status, handles};
 use crate::log::logged;
@@ -39,7 +39,7 @@ fn make_folder(path: PathBuf) -> io::Result<PathBuf> {
 
 impl<R: Observer> Api<R> {
     pub unsafe fn chainstate_manager_options_create(
-        context: Arc<Context>,
+        context: &Arc<Context>,
         data: *const c_char,
         data_len: usize,
         blocks: *const c_char,
@@ -49,7 +49,7 @@ impl<R: Observer> Api<R> {
         let (data, blocks) = unsafe { (path(data, data_len), path(blocks, blocks_len)) };
         let data = logged("cannot make the data folder", make_folder(data))?;
         let blocks = logged("cannot make the blocks folder", make_folder(blocks))?;
-        Some(Box::new(ManagerOptions(Mutex::new(Options::new(context, data, blocks)))))
+        Some(Box::new(ManagerOptions(Mutex::new(Options::new(Arc::clone(context), data, blocks)))))
     }
 
     pub fn chainstate_manager_options_set_worker_threads_num(options: &ManagerOptions, threads: c_int) {
@@ -74,14 +74,14 @@ impl<R: Observer> Api<R> {
         options.0.lock().coins_in_memory = in_memory == 1;
     }
 
-    pub fn chainstate_manager_options_destroy(_: Owned<Box<ManagerOptions>>) {}
+    pub fn chainstate_manager_options_destroy(_: Owned<ManagerOptions>) {}
 
     pub fn chainstate_manager_create(options: &ManagerOptions) -> Option<Box<Node>> {
         let options = options.0.lock().clone();
         logged("cannot open the chain", Node::open::<R>(&options))
     }
 
-    pub fn chainstate_manager_destroy(_: Owned<Box<Node>>) {}
+    pub fn chainstate_manager_destroy(_: Owned<Node>) {}
 
     pub fn chainstate_manager_process_block_header(node: &Node, header: &Header) -> Option<Box<BlockState>> {
         node.submit_header::<R>(header).map(|verdict| Box::new(verdict.into()))
@@ -108,7 +108,7 @@ impl<R: Observer> Api<R> {
         Status::of(node.import::<R>(&paths).is_some())
     }
 
-    pub fn block_read(node: &Node, entry: &Entry) -> Option<Arc<BlockHandle>> {
-        node.read_block::<R>(entry).map(BlockHandle::new)
+    pub fn block_read(node: &Node, entry: &Entry) -> Option<Box<BlockHandle>> {
+        node.read_block::<R>(entry).map(SharedBlock::handle)
     }
 }

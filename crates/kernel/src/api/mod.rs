@@ -14,30 +14,18 @@ mod tree;
 
 use std::marker::PhantomData;
 
-pub use block::{BlockHandle, BlockState, result_of};
+pub use block::{BlockHandle, BlockState, SharedBlock, result_of};
 
 pub struct Api<R>(PhantomData<R>);
 
-/// Defines the `_copy` and `_destroy` functions of handles that are boxed and copied whole.
+/// Defines the `_copy` and `_destroy` functions of handles. A copy has its own address, even if it shares an `Arc`.
 macro_rules! copy_and_destroy {
     ($($handle:ty: $copy:ident, $destroy:ident;)*) => {$(
         pub fn $copy(handle: &$handle) -> Box<$handle> {
             Box::new(Clone::clone(handle))
         }
 
-        pub fn $destroy(_: $crate::boundary::Owned<Box<$handle>>) {}
+        pub fn $destroy(_: $crate::boundary::Owned<$handle>) {}
     )*};
 }
 use copy_and_destroy;
-
-/// Defines the `_copy` and `_destroy` functions of handles that count their references.
-macro_rules! share_and_release {
-    ($($handle:ty: $copy:ident, $destroy:ident;)*) => {$(
-        pub fn $copy(handle: std::sync::Arc<$handle>) -> std::sync::Arc<$handle> {
-            handle
-        }
-
-        pub fn $destroy(_: $crate::boundary::Owned<std::sync::Arc<$handle>>) {}
-    )*};
-}
-use share_and_release;

@@ -9,11 +9,10 @@ use fathomline_interface::{ScriptVerificationFlags, ScriptVerifyStatus, Transact
 
 use super::parts::{OutputHandle, ScriptHandle};
 use super::transaction::TransactionHandle;
-use super::{Api, share_and_release};
+use super::{Api, copy_and_destroy};
 use crate::Observer;
 use crate::boundary::{self, FromC, handles};
 
-/// Always behind an `Arc`.
 #[derive(Default)]
 pub struct Precomputed {
     was_given_outputs: bool,
@@ -23,7 +22,7 @@ pub struct Precomputed {
     cache: SighashCache,
 }
 
-handles!(Precomputed => PrecomputedTransactionData);
+handles!(Arc<Precomputed> => PrecomputedTransactionData);
 
 impl Precomputed {
     fn keeping(outputs: &[&OutputHandle]) -> Self {
@@ -40,15 +39,15 @@ impl Precomputed {
 }
 
 impl<R: Observer> Api<R> {
-    share_and_release!(Precomputed: precomputed_transaction_data_copy, precomputed_transaction_data_destroy;);
+    copy_and_destroy!(Arc<Precomputed>: precomputed_transaction_data_copy, precomputed_transaction_data_destroy;);
 
     pub unsafe fn precomputed_transaction_data_create(
         handle: &TransactionHandle,
         outputs: *mut *const TransactionOutput,
         count: usize,
-    ) -> Option<Arc<Precomputed>> {
+    ) -> Option<Box<Arc<Precomputed>>> {
         if outputs.is_null() || count == 0 {
-            return Some(Arc::default());
+            return Some(Box::default());
         }
         if count != handle.tx.input_count() {
             return None;
@@ -61,20 +60,20 @@ impl<R: Observer> Api<R> {
             let script = spent.output().script;
             script.len() == 34 && script[0] == OP_1.0 && !input.witness.is_empty()
         });
-        Some(Arc::new(Precomputed::keeping(if spends_taproot { &outputs } else { &[] })))
+        Some(Box::new(Arc::new(Precomputed::keeping(if spends_taproot { &outputs } else { &[] }))))
     }
 
     pub unsafe fn script_pubkey_verify(
         script: &ScriptHandle,
         amount: i64,
         handle: &TransactionHandle,
-        precomputed: Option<&Precomputed>,
+        precomputed: Option<&Arc<Precomputed>>,
         index: c_uint,
         flags: ScriptVerificationFlags,
         status_out: *mut ScriptVerifyStatus,
     ) -> bool {
         let (flags, nothing) = (Flags(flags.0), Precomputed::default());
-        let Precomputed { was_given_outputs, outputs, cache, .. } = precomputed.unwrap_or(&nothing);
+        let Precomputed { was_given_outputs, outputs, cache, .. } = precomputed.map_or(&nothing, Arc::as_ref);
         let status = if !flags.is_coherent() || !Flags::ALL.contains(flags) {
             ScriptVerifyStatus::ERROR_INVALID_FLAGS_COMBINATION
         } else if flags.contains(Flags::TAPROOT) && !was_given_outputs {

@@ -7,12 +7,14 @@ use fathomline_consensus::{Transaction, Txid};
 use fathomline_interface::{TxValidationResult, ValidationMode, WriteBytes, c_void};
 
 use super::parts::{InputHandle, OutputHandle};
-use super::{Api, share_and_release};
+use super::{Api, copy_and_destroy};
 use crate::Observer;
 use crate::boundary::{self, Owned, Status, handles};
 
-/// Always behind an `Arc`. The views of its parts are made when they are first asked for.
-pub struct TransactionHandle {
+pub type TransactionHandle = Arc<SharedTransaction>;
+
+/// The views of its parts are made when they are first asked for.
+pub struct SharedTransaction {
     inputs: OnceLock<Box<[InputHandle]>>,
     outputs: OnceLock<Box<[OutputHandle]>>,
     pub tx: Transaction,
@@ -25,20 +27,20 @@ pub struct TxState {
 
 handles!(TransactionHandle => Transaction, TxState => TxValidationState);
 
-impl TransactionHandle {
+impl SharedTransaction {
     #[inline]
-    pub fn new(tx: Transaction) -> Arc<Self> {
+    pub fn new(tx: Transaction) -> TransactionHandle {
         Arc::new(Self { inputs: OnceLock::new(), outputs: OnceLock::new(), tx })
     }
 }
 
 impl<R: Observer> Api<R> {
-    share_and_release!(TransactionHandle: transaction_copy, transaction_destroy;);
+    copy_and_destroy!(TransactionHandle: transaction_copy, transaction_destroy;);
 
-    pub unsafe fn transaction_create(bytes: *const c_void, len: usize) -> Option<Arc<TransactionHandle>> {
+    pub unsafe fn transaction_create(bytes: *const c_void, len: usize) -> Option<Box<TransactionHandle>> {
         // SAFETY: the caller passes `len` bytes.
         let bytes = unsafe { boundary::slice(bytes.cast(), len) };
-        Transaction::parse(bytes, &mut R::default()).ok().map(TransactionHandle::new)
+        Transaction::parse(bytes, &mut R::default()).ok().map(SharedTransaction::new).map(Box::new)
     }
 
     pub unsafe fn transaction_to_bytes(handle: &TransactionHandle, writer: WriteBytes, data: *mut c_void) -> Status {
@@ -91,5 +93,5 @@ impl<R: Observer> Api<R> {
         if state.refused.get() { TxValidationResult::CONSENSUS } else { TxValidationResult::UNSET }
     }
 
-    pub fn tx_validation_state_destroy(_: Owned<Box<TxState>>) {}
+    pub fn tx_validation_state_destroy(_: Owned<TxState>) {}
 }

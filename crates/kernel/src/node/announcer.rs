@@ -47,21 +47,18 @@ impl Announcer {
             }
             Event::Checked(block, verdict) => {
                 validation.block_checked(block, verdict);
-                match (verdict, tree.get(&block.hash())) {
-                    (Err(refusal), _) => info(format_args!("Block {} is refused by {refusal}", block.hash())),
-                    (Ok(()), entry) => entry.into_iter().for_each(|tip| self.note_tip(settings, tip)),
+                if let Err(refusal) = verdict {
+                    info(format_args!("Block {} is refused by {refusal}", block.hash()));
                 }
             }
+            Event::Moved(tip) => self.note_tip(settings, tip),
             Event::Invalidated(entry) => {
                 self.most_invalid_work = self.most_invalid_work.max(entry.work);
                 self.weigh_invalid_chain(settings, tree);
             }
             Event::Stepped => self.weigh_invalid_chain(settings, tree),
             Event::Connected(block, entry) => validation.block_connected(block, entry),
-            Event::Disconnected(block, entry) => {
-                tree.tip().into_iter().for_each(|tip| self.note_tip(settings, tip));
-                validation.block_disconnected(block, entry);
-            }
+            Event::Disconnected(block, entry) => validation.block_disconnected(block, entry),
             Event::TipChanged(tip) => {
                 self.note_age(&settings.params, tip);
                 notifications.block_tip(self.state(), tip, progress(tip));

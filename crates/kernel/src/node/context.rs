@@ -15,7 +15,6 @@ pub struct Settings {
     pub validation: Arc<Validation>,
 }
 
-/// Always behind an `Arc`.
 pub struct Context {
     pub settings: Settings,
     interrupted: AtomicBool,
