@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fathomline_cases::{Case, Step, Target};
-use fathomline_recipes::{Cookbook, Rng, tx};
+use fathomline_recipes::{Cookbook, Rng, block, chain, script, tx};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -28,14 +28,12 @@ macro_rules! books {
             }
         }
 
-        #[allow(unreachable_patterns)]
         impl Books {
             pub const TARGETS: &[Target] = &[$(Target::$target),*];
 
             pub fn generate(&mut self, target: Target, rng: &mut Rng) -> Recipe {
                 match target {
                     $(Target::$target => Recipe::$target(Box::new(self.$book.generate(rng))),)*
-                    _ => unreachable!(),
                 }
             }
 
@@ -63,7 +61,6 @@ macro_rules! books {
             pub fn regressions(&mut self, target: Target) -> Vec<(String, Case)> {
                 match target {
                     $(Target::$target => self.$book.regressions(),)*
-                    _ => unreachable!(),
                 }
             }
 
@@ -77,16 +74,21 @@ macro_rules! books {
 
 books! {
     Tx tx: tx::Transactions,
+    Script script: script::Scripts,
+    Block block: block::Blocks,
+    Chain chain: chain::Chains,
 }
 
 impl Books {
-    pub fn open(_chain_data: Option<&Path>) -> Result<Self, Error> {
-        Ok(Self { tx: Default::default() })
+    pub fn open(chain_data: Option<&Path>) -> Result<Self, Error> {
+        let chain = chain::Chains::new(chain_data)
+            .map_err(|chain::ChainDataError { path, cause }| Error::Input { path, cause })?;
+        Ok(Self { tx: Default::default(), script: Default::default(), block: Default::default(), chain })
     }
 
     /// What the chain target cannot reach with the data that it was given.
     pub fn untested(&self) -> Vec<String> {
-        Vec::new()
+        self.chain.untested()
     }
 }
 

@@ -35,7 +35,8 @@ impl Blob {
     /// A script number, padded to at least `width` bytes.
     pub fn wide_number(value: i64, width: usize) -> Self {
         let magnitude = value.unsigned_abs();
-        let shortest = if value == 0 { 0 } else { magnitude.ilog2() as usize / 8 + 1 + usize::from(magnitude.ilog2() % 8 == 7) };
+        let shortest =
+            if value == 0 { 0 } else { magnitude.ilog2() as usize / 8 + 1 + usize::from(magnitude.ilog2() % 8 == 7) };
         let mut bytes = magnitude.to_le_bytes().to_vec();
         bytes.resize(shortest.max(width), 0);
         if let Some(last) = bytes.last_mut().filter(|_| value < 0) {

@@ -1,0 +1,172 @@
+//! Spends in blocks: scripts, maturity, amounts, and coins that are not there.
+
+use fathomline_consensus::Amount;
+use fathomline_consensus::script::Version;
+use fathomline_consensus::script::opcode::*;
+
+use super::{among_inputs, among_txs};
+use crate::blob::{Blob, Edit};
+use crate::block::plan::{BlockPlan, Disorder};
+use crate::block::tx::{OutputPlan, Source, TxPlan};
+use crate::chain::episode::{Episode, Parent};
+use crate::dice::Dice;
+use crate::script::generate::{self as script, envelopes, signatures, soft_forks};
+use crate::script::program::{CheckKind, Ending, Program};
+use crate::script::signature::KeyForm;
+use crate::script::spend::{Envelope, Spend, Twist};
+use crate::script::token::{Token, code};
+
+/// An output of a form that a coin store may compress, or one byte away from such a form.
+fn compressible(dice: &mut Dice) -> Spend {
+    let mut check = signatures::check(dice, Version::Legacy);
+    let mut spend = Spend::open();
+    match dice.below(6) {
+        0 => spend.wrapped = true,
+        1 => check.kind = CheckKind::KeyHash,
+        form => {
+            check.keys[0].form =
+                [KeyForm::Compressed, KeyForm::Uncompressed, KeyForm::Uncompressed, KeyForm::Hybrid][form - 2].clone()
+        }
+    }
+    if !spend.wrapped {
+        spend.program = Program::template(check);
+    }
+    let lookalikes =
+        [Edit::Set(-1, OP_NOP.0), Edit::Set(-1, OP_NOP.0), Edit::append([OP_NOP.0]), Edit::Set(0, OP_NOP.0)];
+    if dice.one_in(3) { spend.twisted(Twist::OutputScript(dice.pick(&lookalikes))) } else { spend }
+}
+
+/// Outputs that can be spent, with amounts that a coin store may compress, and a transaction that spends them all.
+pub fn funded_and_spent(dice: &mut Dice) -> [TxPlan; 2] {
+    let mut outputs = Vec::new();
+    for _ in 0..dice.between(1, 3) {
+        let version = envelopes::version(dice);
+        let mut spend = if dice.one_in(3) { signatures::standard_as(dice, version) } else { compressible(dice) };
+        // Not every hash type suits every transaction.
+        spend
+            .program
+            .checks()
+            .flat_map(|check| &mut check.signatures)
+            .for_each(|signature| signature.hash_type = Some(1));
+        let round = dice.pick(&[1, 2, 9, 11]) * 10_i64.pow(dice.below(8) as u32);
+        outputs
+            .push(OutputPlan { amount: Some(dice.pick(&[0, round, round, round + 1])), ..OutputPlan::locked(spend) });
+    }
+    outputs.push(OutputPlan::worth(dice.pick(&[1, 10, 10, 20]) * Amount::COIN.0));
+    let spending = TxPlan::spending((0..outputs.len() as u32).rev().map(|index| Source::Output { back: 0, index }));
+    [TxPlan { outputs, ..TxPlan::spending([Source::Fresh; 3]) }, spending]
+}
+
+pub fn payments(dice: &mut Dice) -> Episode {
+    let [funding, spending] = funded_and_spent(dice);
+    match dice.one_in(2) {
+        true => Episode::of(BlockPlan::holding(vec![funding, spending])),
+        false => Episode::default().then_tx(funding).then_tx(spending),
+    }
+}
+
+pub fn script_flags(dice: &mut Dice) -> Episode {
+    let spend = dice.pick::<fn(&mut Dice) -> Spend>(&[
+        soft_forks::offence,
+        soft_forks::offence,
+        soft_forks::unrelayed,
+        script::spend,
+    ])(dice);
+    let spending = among_inputs(dice, Source::LATEST.into());
+    let mut block = among_txs(dice, spending);
+    block.txs.insert(0, TxPlan::funding(vec![OutputPlan::locked(spend)]));
+    Episode::of(block)
+}
+
+pub fn maturity(dice: &mut Dice) -> Episode {
+    let mut spending = |depth| {
+        let tx = among_inputs(dice, Source::RewardAtDepth(depth).into());
+        among_txs(dice, tx)
+    };
+    let (too_young, mature, newborn) = (spending(99), spending(100), spending(1));
+    Episode::of(dice.pick(&[too_young.clone(), too_young, newborn])).instead(mature)
+}
+
+/// Fees of every size, and a transaction or a coinbase that takes one satoshi too many.
+pub fn amounts(dice: &mut Dice) -> Episode {
+    let mut block = BlockPlan::default();
+    for _ in 0..dice.below(5) {
+        let (coins, fee) =
+            dice.weighted(&[(2, (1, 0)), (3, (1, 1)), (3, (2, 1000)), (1, (2, 1 << 31)), (1, (4, 1 << 32))]);
+        let mut outputs = vec![OutputPlan::OPEN; dice.between(1, 3)];
+        if dice.one_in(3) {
+            dice.insert(&mut outputs, OutputPlan { amount: Some(7), ..OutputPlan::unspendable(Blob::EMPTY) });
+        }
+        block.txs.push(TxPlan { fee, outputs, ..TxPlan::spending(vec![Source::Fresh; coins]) });
+    }
+    if dice.one_in(3) {
+        block.coinbase.outputs.push(OutputPlan { amount: Some(7), ..OutputPlan::unspendable(Blob::EMPTY) });
+    }
+    let mut greedy = block.clone();
+    match dice.element(&mut greedy.txs).filter(|_| dice.one_in(2)) {
+        Some(tx) => tx.fee = -1,
+        None => greedy.coinbase.excess = dice.pick(&[1, 1, 1, 1 << 32]),
+    }
+    block.coinbase.excess = dice.pick(&[0, 0, 0, -1]);
+    Episode::of(greedy).instead(block)
+}
+
+pub fn missing_coin(dice: &mut Dice) -> Episode {
+    let outputs = vec![OutputPlan::worth(0), OutputPlan::OPEN];
+    let first = TxPlan { outputs, ..TxPlan::spending([Source::Fresh; 2]) };
+    let latest = |index| Source::Output { back: 0, index };
+    let source = match dice.below(12) {
+        0..=3 => Source::SpentBy { back: 0, input: dice.below(2) as u8 },
+        4 => latest(dice.pick(&[2, 2, 0x100, 0x1_0000, u32::MAX])),
+        5 => Source::Unknown { zero_id: dice.one_in(2), index: 0 },
+        6 => Source::LongSpent,
+        7 => {
+            let child_first = Some(Disorder::Swap(1, 2));
+            return Episode::of(BlockPlan {
+                disorder: child_first,
+                ..BlockPlan::holding(vec![first, TxPlan::spending([latest(1)])])
+            });
+        }
+        8 => return Episode::default().then_tx(first).then(BlockPlan { again: vec![0], ..BlockPlan::default() }),
+        9 => {
+            let coin = latest(dice.below(2) as u32);
+            let twice = vec![
+                first,
+                TxPlan::spending([coin]),
+                TxPlan { fee: 1, version: 1, ..TxPlan::spending([Source::SpentBy { back: 0, input: 0 }]) },
+            ];
+            return Episode::of(BlockPlan::holding(twice));
+        }
+        10 => {
+            // What a refused block made or spent must leave no trace.
+            let mut refused = BlockPlan::holding(vec![first]);
+            refused.coinbase.excess = 1;
+            let source = dice.pick(&[latest(1), Source::SpentBy { back: 0, input: 0 }]);
+            return Episode::of(refused).instead(BlockPlan::holding(vec![TxPlan::spending([source])]));
+        }
+        _ => latest(0),
+    };
+    let second = among_inputs(dice, source.into());
+    let mut block = among_txs(dice, second);
+    if dice.one_in(2) {
+        return Episode::default().then_tx(first).then(block);
+    }
+    block.txs.insert(0, first);
+    Episode::of(block)
+}
+
+/// Outputs on either side of being unspendable, which a coin store may drop.
+pub fn large_script(dice: &mut Dice) -> Episode {
+    let sized =
+        |length: usize| Program::of(code![OP_0, OP_IF, Token::run(&[OP_1], length - 4), OP_ENDIF], Ending::True);
+    let spend = match dice.below(8) {
+        0..=3 => Spend::new(sized(dice.pick(&[10_000, 10_000, 10_001, 121, 122, 253])), Envelope::Bare),
+        4 => Spend::literal(code![OP_RETURN]),
+        5 => Spend::literal(code![OP_0, OP_IF, OP_RETURN, OP_ENDIF, OP_1]),
+        6 => Spend::literal(Vec::new()).twisted(Twist::BeforeInputScript(code![OP_1])),
+        _ => Spend::literal(code![Blob::repeat([OP_RETURN.0], dice.between(1, 5))]),
+    };
+    let episode = Episode::default().then_tx(TxPlan::funding(vec![OutputPlan::locked(spend)]));
+    let episode = episode.then_tx(TxPlan::spending([Source::LATEST]));
+    if dice.one_in(3) { episode.on(Parent::Below(0), 2, BlockPlan::default()) } else { episode }
+}

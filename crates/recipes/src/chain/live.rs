@@ -1,0 +1,202 @@
+//! The regtest chain that lives across cases. A copy of the model follows every step, and so knows the tip.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fathomline_cases::Step;
+use fathomline_consensus::chain::{Chain, Entry, MemoryHost};
+use fathomline_consensus::{Amount, Block, BlockHash, Header, Height, Network, OutPoint, Params, Plain, Time};
+
+use super::episode::{Delivery, Episode, Parent};
+use crate::block::coinbase::OPEN_REWARDS;
+use crate::block::plan::{BlockPlan, Built, Site};
+use crate::block::tx::{Coin, Ledger, Purse};
+
+/// Times that some clock may call the present. No case holds one.
+const PRESENT: Range<u32> = 1_700_000_000..4_000_000_000;
+/// A chain whose times have come this near to the present is given up.
+const LATEST_TIP_TIME: u32 = 1_600_000_000;
+/// How far below the tip the fresh coins must lie: maturity, some blocks' worth of coins, and room for a short fork.
+const FRESH_DEPTH: u32 = 108;
+/// Of each coinbase's open outputs, the last is kept for recipes that ask for a certain depth.
+const FRESH_PER_BLOCK: u32 = OPEN_REWARDS as u32 - 1;
+
+pub(super) struct Live {
+    chain: Chain,
+    host: MemoryHost,
+    /// How many fresh coins were handed out. They are taken from the coinbases in order.
+    coins_taken: u32,
+    blocks_made: u32,
+}
+
+struct Faucet<'a> {
+    live: &'a Live,
+    taken: u32,
+}
+
+impl Faucet<'_> {
+    fn reward(&self, height: u32, index: u32) -> Option<Coin> {
+        let tip = self.live.tip();
+        let coinbase = self.live.host.blocks.get(&tip.ancestor(Height(height))?.hash)?.coinbase()?;
+        let mut open = (0..).zip(coinbase.outputs()).filter(|(_, output)| *output.script == Coin::OPEN_SCRIPT);
+        let (index, output) = open.nth(index as usize)?;
+        Some(Coin::open(OutPoint { txid: *coinbase.txid(), index }, output.amount))
+    }
+
+    fn nth(&self, number: u32) -> Option<Coin> {
+        self.reward(1 + number / FRESH_PER_BLOCK, number % FRESH_PER_BLOCK)
+    }
+}
+
+impl Purse for Faucet<'_> {
+    fn fresh(&mut self) -> Coin {
+        self.taken += 1;
+        self.nth(self.taken - 1).unwrap_or_else(|| Coin::imaginary(self.taken, Amount::ZERO))
+    }
+
+    fn reward_at(&self, height: u32) -> Option<Coin> {
+        self.reward(height, FRESH_PER_BLOCK)
+    }
+
+    fn long_spent(&self) -> Option<Coin> {
+        let mut taken = (0..self.live.coins_taken).filter_map(|number| self.nth(number));
+        taken.find(|coin| self.live.chain.coins().get(&coin.out_point).is_none())
+    }
+}
+
+impl Live {
+    pub fn new() -> Self {
+        let mut host = MemoryHost { now: Time(PRESENT.start.into()), ..MemoryHost::default() };
+        let Ok(chain) = Chain::new(Params::of(Network::Regtest), &mut host);
+        Self { chain, host, coins_taken: 0, blocks_made: 0 }
+    }
+
+    fn tip(&self) -> &Arc<Entry> {
+        self.chain.tree().tip().expect("a new chain has its genesis block")
+    }
+
+    pub fn height(&self) -> u32 {
+        self.tip().height.0
+    }
+
+    /// Side branches count too, since each slows a kernel down.
+    pub fn is_older_than(&self, height: u32) -> bool {
+        self.height() >= height || self.blocks_made >= 3 * height || self.tip().header.time > LATEST_TIP_TIME
+    }
+
+    /// Builds `plan` on `parent`, and gives the entry that its children build on.
+    fn extend(
+        &self,
+        parent: &Arc<Entry>,
+        plan: &BlockPlan,
+        ledger: &mut Ledger,
+        serial: &mut u32,
+    ) -> Option<(Built, Arc<Entry>)> {
+        *serial += 1;
+        let site = Site {
+            parent: parent.hash,
+            height: parent.height.next().0,
+            parent_time: parent.header.time,
+            median_time: parent.median_time.0 as u32,
+            start_time: self.tip().median_time.0 as u32,
+            subsidy: self.chain.params().subsidy(parent.height.next()),
+            serial: *serial,
+        };
+        let built = plan.build(ledger, &site).filter(|built| !PRESENT.contains(&built.header.time))?;
+        let entry = Arc::new(Entry::new(built.header, built.header.hash(), Some(parent), 0));
+        Some((built, entry))
+    }
+
+    fn parent(&self, parent: Parent, earlier: &[Arc<Entry>]) -> Option<Arc<Entry>> {
+        let tip = self.tip();
+        Some(match parent {
+            Parent::Back(back) => Arc::clone(earlier.iter().rev().nth(back.into()).unwrap_or(tip)),
+            Parent::Below(depth) => {
+                let ancestor = tip.ancestor(Height(tip.height.0.saturating_sub(depth.into())))?;
+                Arc::clone(self.chain.tree().get(&ancestor.hash)?)
+            }
+            Parent::Unknown => Arc::new(Entry::new(tip.header, BlockHash([0xee; 32]), tip.parent(), 0)),
+        })
+    }
+
+    /// For each block of the episode, its gap and then itself.
+    fn build(&mut self, episode: &Episode) -> Option<Vec<Vec<Built>>> {
+        let (mut faucet, mut serial) = (Faucet { live: self, taken: self.coins_taken }, self.blocks_made);
+        let (mut ledger, plain) = (Ledger::new(&mut faucet), BlockPlan::default());
+        let (mut entries, mut runs) = (Vec::new(), Vec::new());
+        for block in &episode.blocks {
+            let (mut entry, mut run) = (self.parent(block.parent, &entries)?, Vec::new());
+            for _ in 0..block.gap {
+                let built;
+                (built, entry) = self.extend(&entry, &plain, &mut ledger, &mut serial)?;
+                ledger.rewards.pop();
+                run.push(built);
+            }
+            let (built, entry) = self.extend(&entry, &block.plan, &mut ledger, &mut serial)?;
+            run.push(built);
+            entries.push(entry);
+            runs.push(run);
+        }
+        (self.coins_taken, self.blocks_made) = (faucet.taken, serial);
+        Some(runs)
+    }
+
+    /// The steps of the episode, without its lead. Nothing is submitted unless all of it can be built.
+    fn perform(&mut self, episode: &Episode) -> Option<Vec<Step>> {
+        let (runs, in_turn) = (self.build(episode)?, episode.each_in_turn());
+        let run = |index: &u8| runs.get(usize::from(*index)).into_iter().flatten();
+        let mut steps = Vec::new();
+        for delivery in if episode.deliveries.is_empty() { &in_turn } else { &episode.deliveries } {
+            let block = |built: &Built, tamper| Some(Step::Block(built.encode(tamper)?.into()));
+            match delivery {
+                Delivery::Block(index) => steps.extend(run(index).filter_map(|built| block(built, None))),
+                Delivery::Header(index) => steps.extend(run(index).map(|built| header_step(&built.header))),
+                Delivery::Tampered(index, tamper) => {
+                    steps.extend(run(index).last().and_then(|built| block(built, Some(tamper))))
+                }
+                Delivery::HeaderAheadOfClock(seconds) => {
+                    steps.extend((self.height() > 1).then_some(Step::HeaderAheadOfClock(*seconds)));
+                }
+            }
+        }
+        steps.iter().for_each(|step| self.follow(step));
+        Some(steps)
+    }
+
+    fn follow(&mut self, step: &Step) {
+        match step {
+            Step::Block(bytes) => {
+                if let Ok(block) = Block::parse(&bytes[..], &mut Plain) {
+                    let Ok(_) = self.chain.submit_block(&Arc::new(block), &mut self.host, &mut Plain);
+                }
+            }
+            Step::Header(bytes) => {
+                if let Some(bytes) = bytes.first_chunk() {
+                    // A refused header changes nothing, and only the tip is of interest.
+                    _ = self.chain.submit_header(&Header::from_bytes(bytes), &mut self.host, &mut Plain);
+                }
+            }
+            Step::HeaderAheadOfClock(_) => {}
+        }
+    }
+
+    /// Mines up to the episode's lead, and until its coins are mature, and then performs it if it can be built.
+    pub fn play(&mut self, episode: &Episode) -> Vec<Step> {
+        let mut lead = u32::from(episode.lead).min(super::MARATHON_HEIGHT);
+        if episode.blocks.iter().any(|block| block.plan.needs_coins()) {
+            lead = lead.max(self.coins_taken / FRESH_PER_BLOCK + FRESH_DEPTH);
+        }
+        let plain_blocks = vec![Default::default(); lead.saturating_sub(self.height()) as usize];
+        let mut steps = Vec::new();
+        for blocks in plain_blocks.chunks(u8::MAX.into()) {
+            steps
+                .extend(self.perform(&Episode { blocks: blocks.to_vec(), ..Episode::default() }).into_iter().flatten());
+        }
+        steps.extend(self.perform(episode).into_iter().flatten());
+        steps
+    }
+}
+
+pub(super) fn header_step(header: &Header) -> Step {
+    Step::Header(header.to_bytes().to_vec().into())
+}

@@ -1,0 +1,157 @@
+//! The chain target: episodes on a regtest chain that lives across cases, and between two such lives, real history.
+
+mod data;
+mod episode;
+mod generate;
+mod history;
+mod live;
+mod regressions;
+
+use std::path::Path;
+
+use fastrand::Rng;
+use fathomline_cases::{Case, ChainCase, Network};
+use serde::{Deserialize, Serialize};
+
+use self::data::ChainData;
+pub use self::data::ChainDataError;
+use self::episode::Episode;
+use self::history::History;
+use self::live::Live;
+use crate::Cookbook;
+use crate::dice::Decks;
+
+/// How high the chain grows in successive lives. A block costs Core more the longer its chain is.
+const LIFE_HEIGHTS: [u32; 6] = [302, 460, 302, 302, 610, 302];
+const HALVING_INTERVAL: u32 = 150;
+/// One life in this many hurries past the 64th halving, where a shift overflows. That takes many seconds.
+const LIVES_PER_MARATHON: usize = 150;
+const MARATHON_HEIGHT: u32 = 64 * HALVING_INTERVAL + 1;
+/// The first height, and the last ones before a coinbase writes its height differently.
+const ENCODING_LANDMARKS: [u32; 4] = [1, 16, 127, 255];
+/// A landmark this near is visited before an episode can leap over it.
+const LANDMARK_SIGHT: u32 = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ChainRecipe {
+    Episode(Episode),
+    History(History),
+}
+
+pub struct Chains {
+    decks: Decks,
+    data: ChainData,
+    live: Option<Live>,
+    /// How many regtest chains have lived out their time, and how many histories were played between them.
+    lives: usize,
+    histories: usize,
+}
+
+impl Chains {
+    pub fn new(chain_data: Option<&Path>) -> Result<Self, ChainDataError> {
+        let data = chain_data.map(ChainData::read).transpose()?.unwrap_or_default();
+        Ok(Self { decks: Decks::default(), data, live: None, lives: 0, histories: 0 })
+    }
+
+    /// What no chain case can reach with this data, a sentence each.
+    pub fn untested(&self) -> Vec<String> {
+        let networks = [
+            (Network::Mainnet, "mainnet"),
+            (Network::Testnet3, "testnet3"),
+            (Network::Testnet4, "testnet4"),
+            (Network::Signet, "signet"),
+        ];
+        let mut untested = Vec::new();
+        for (network, name) in networks {
+            match self.data.of(&network).map_or(0, |real| real.headers.len()) {
+                0 => untested
+                    .push(format!("The header rules of {name} on its real chain: --chain-data gave none of it.")),
+                count => untested.push(format!("The rules of {name} above height {}, where the data ends.", count - 1)),
+            }
+        }
+        untested.push(
+            "New headers on mainnet or a testnet, which take billions of hashes each: so the refusals of testnet's \
+             minimum-difficulty rule and of BIP 94, and the upper clamp of a retarget."
+                .to_owned(),
+        );
+        untested
+    }
+
+    fn is_marathon(&self) -> bool {
+        self.lives % LIVES_PER_MARATHON == LIVES_PER_MARATHON - 1
+    }
+
+    /// What must come next, whatever recipe the campaign had in mind.
+    fn due(&mut self, rng: &mut Rng) -> Option<ChainRecipe> {
+        let marathon = self.is_marathon();
+        let dice = &mut self.decks.with(rng);
+        if self.live.is_none() && self.histories < self.lives {
+            return Some(ChainRecipe::History(History::nth(dice, &self.data, self.histories)));
+        }
+        let next = self.live.as_ref().map_or(0, Live::height) + 1;
+        let before_halving = (next + 1).next_multiple_of(HALVING_INTERVAL) - 1;
+        let landmark = ENCODING_LANDMARKS.into_iter().filter(|height| *height >= next).fold(before_halving, u32::min);
+        (landmark - next <= LANDMARK_SIGHT || marathon)
+            .then(|| ChainRecipe::Episode(generate::landmark(dice, landmark)))
+    }
+
+    fn play(&mut self, episode: &Episode) -> Option<ChainCase> {
+        let start = self.live.is_none().then_some(Network::Regtest);
+        let mut live = self.live.take().unwrap_or_else(Live::new);
+        let steps = live.play(episode);
+        let life = if self.is_marathon() { MARATHON_HEIGHT } else { LIFE_HEIGHTS[self.lives % LIFE_HEIGHTS.len()] };
+        if live.is_older_than(life) {
+            self.lives += 1;
+        } else if start.is_none() || !steps.is_empty() {
+            self.live = Some(live);
+        }
+        (!steps.is_empty()).then_some(ChainCase { start, steps })
+    }
+}
+
+impl Cookbook for Chains {
+    type Recipe = ChainRecipe;
+
+    fn generate(&mut self, rng: &mut Rng) -> ChainRecipe {
+        self.due(rng).unwrap_or_else(|| ChainRecipe::Episode(generate::episode(&mut self.decks.with(rng))))
+    }
+
+    fn mutate(&mut self, recipe: &mut ChainRecipe, donor: &ChainRecipe, rng: &mut Rng) {
+        match (self.due(rng), &mut *recipe, donor) {
+            (Some(due), ..) => *recipe = due,
+            (None, ChainRecipe::Episode(episode), ChainRecipe::Episode(donor)) => {
+                generate::mutate(episode, donor, &mut self.decks.with(rng));
+            }
+            // A history out of turn would cost the live chain.
+            _ => *recipe = self.generate(rng),
+        }
+    }
+
+    fn shrink(&self, recipe: &ChainRecipe) -> Vec<ChainRecipe> {
+        match recipe {
+            ChainRecipe::Episode(episode) => episode.simpler().into_iter().map(ChainRecipe::Episode).collect(),
+            ChainRecipe::History(history) => history.simpler().into_iter().map(ChainRecipe::History).collect(),
+        }
+    }
+
+    fn build(&mut self, recipe: &ChainRecipe) -> Option<Case> {
+        match recipe {
+            ChainRecipe::Episode(episode) => self.play(episode),
+            ChainRecipe::History(history) => {
+                self.live = None;
+                self.histories = self.lives.min(self.histories + 1);
+                history.case(&self.data)
+            }
+        }
+        .map(Case::Chain)
+    }
+
+    fn restart(&mut self) {
+        self.live = None;
+    }
+
+    fn regressions(&mut self) -> Vec<(String, Case)> {
+        self.restart();
+        regressions::all(&self.data).into_iter().map(|(name, case)| (name.to_owned(), Case::Chain(case))).collect()
+    }
+}

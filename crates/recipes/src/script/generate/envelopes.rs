@@ -1,0 +1,241 @@
+//! Script hashes, witness programs and taproot commitments: the proper forms, and their near misses.
+
+use fathomline_consensus::Opcode;
+use fathomline_consensus::hash::hash160;
+use fathomline_consensus::script::Version;
+use fathomline_consensus::script::opcode::*;
+
+use super::signatures::standard_as;
+use super::values;
+use crate::blob::{Blob, Edit};
+use crate::dice::Dice;
+use crate::script::curve::KEYS;
+use crate::script::program::{Ending, Program};
+use crate::script::spend::{Envelope, Leaf, Spend, Twist};
+use crate::script::token::{PushForm, Token, code};
+
+/// The index below every witness.
+const BOTTOM: u16 = u16::MAX;
+
+#[track_caller]
+pub fn version(dice: &mut Dice) -> Version {
+    dice.pick(&[Version::Legacy, Version::WitnessV0, Version::Tapscript])
+}
+
+pub fn annex(dice: &mut Dice) -> Blob {
+    let length = dice.pick(&[0, 0, 1, 5, 32, 251, 252, 521]);
+    Blob::of([vec![0x50], dice.bytes(length)].concat())
+}
+
+fn leaf(dice: &mut Dice) -> Leaf {
+    Leaf {
+        internal_key: dice.below(KEYS) as u8,
+        depth: dice.pick(&[0, 0, 0, 1, 1, 2, 3]),
+        shared_bytes: dice.pick(&[0, 0, 0, 1, 8, 16, 31, 32]),
+        annex: dice.one_in(4).then(|| annex(dice)),
+        ..Leaf::default()
+    }
+}
+
+/// A proper envelope in which the program runs under `version`.
+pub fn enclose_as(dice: &mut Dice, program: Program, version: Version) -> Spend {
+    let (envelope, wrapped) = match version {
+        Version::Legacy => match dice.below(6) {
+            0 => (Envelope::InputScript, false),
+            1 | 2 => (Envelope::Bare, program.unsigned(version).script().len() <= 520),
+            _ => (Envelope::Bare, false),
+        },
+        Version::WitnessV0 => (Envelope::WitnessScript, dice.one_in(4)),
+        Version::Tapscript => (Envelope::TaprootLeaf(leaf(dice)), false),
+    };
+    Spend { wrapped, ..Spend::new(program, envelope) }
+}
+
+/// Tapscript comes less often, since its commitment costs more than all the rest of a case.
+pub fn enclose(dice: &mut Dice, program: Program) -> Spend {
+    let version = dice.weighted(&[(2, Version::Legacy), (2, Version::WitnessV0), (1, Version::Tapscript)]);
+    enclose_as(dice, program, version)
+}
+
+/// A program that passes shows a kernel that is too strict. One that fails shows a kernel that does not run it.
+fn passing_or_failing(dice: &mut Dice) -> Program {
+    let inputs = vec![Blob::number(2); dice.below(2)];
+    let code = code![Token::run(&[OP_DROP], inputs.len())];
+    Program { inputs, ..Program::of(code, dice.pick(&[Ending::True, Ending::True, Ending::False])) }
+}
+
+fn stray_code(dice: &mut Dice) -> Vec<Token> {
+    #[rustfmt::skip]
+    let options = [
+        code![OP_0], code![OP_1], code![OP_16], code![OP_1NEGATE], code![OP_NOP], code![OP_RESERVED],
+        code![OP_1, OP_DROP], code![OP_CODESEPARATOR], code![Token::Push(Blob::filled(1), PushForm::Data4)],
+    ];
+    dice.pick(&options)
+}
+
+/// Edits after which a template is no longer one, and yet runs as before.
+fn lookalike(dice: &mut Dice) -> Edit {
+    let edits = [
+        Edit::Insert(1, Blob::of([OP_PUSHDATA1.0])),
+        Edit::Insert(1, Blob::of([OP_PUSHDATA1.0])),
+        Edit::Insert(0, Blob::of([OP_NOP.0])),
+        Edit::append([OP_NOP.0]),
+        Edit::append([OP_1.0]),
+        Edit::Set(0, dice.pick(&[OP_NOP, OP_1NEGATE, OP_RESERVED, OP_DEPTH]).0),
+    ];
+    dice.pick(&edits)
+}
+
+pub fn any_twist(dice: &mut Dice) -> Twist {
+    match dice.below(10) {
+        0 => Twist::Envelope(Edit::any(dice)),
+        1 => Twist::OutputScript(Edit::any(dice)),
+        2 => Twist::BeforeInputScript(stray_code(dice)),
+        3 => Twist::AfterInputScript(stray_code(dice)),
+        4 => Twist::EmptyInputScript,
+        5 => Twist::RedeemPush(dice.pick(&PushForm::LONG)),
+        6 => Twist::InsertWitnessItem(dice.pick(&[0, 1, 2, BOTTOM]), values::item(dice)),
+        7 => Twist::RemoveWitnessItem(dice.pick(&[0, 1, BOTTOM])),
+        8 => Twist::EditWitnessItem(dice.pick(&[0, 1, BOTTOM]), Edit::any(dice)),
+        _ => Twist::EmptyWitness,
+    }
+}
+
+pub fn script_hash(dice: &mut Dice) -> Spend {
+    let mut spend = Spend { wrapped: true, ..Spend::new(passing_or_failing(dice), Envelope::Bare) };
+    let twist = match dice.below(12) {
+        0..=2 => Twist::BeforeInputScript(stray_code(dice)),
+        3 => Twist::AfterInputScript(stray_code(dice)),
+        4 | 5 => Twist::OutputScript(lookalike(dice)),
+        6 => Twist::OutputScript(dice.pick(&[
+            Edit::Set(-1, OP_NOP.0),
+            Edit::Set(-1, OP_NIP.0),
+            Edit::Set(0, OP_RIPEMD160.0),
+        ])),
+        7 => Twist::OutputScript(Edit::in_hash(dice, 2, 20)),
+        8 => Twist::RedeemPush(dice.pick(&PushForm::LONG)),
+        9 | 10 => {
+            spend.wrapped = dice.one_in(2);
+            Twist::InsertWitnessItem(0, dice.pick(&[Blob::EMPTY, Blob::of([1])]))
+        }
+        _ => any_twist(dice),
+    };
+    // A script hash inside a script hash is not opened.
+    if dice.one_in(12) {
+        let failing = Blob::of([OP_0.0]);
+        let hash = Blob::of(hash160(&failing.bytes()));
+        spend.program =
+            Program { inputs: vec![failing], ..Program::of(code![OP_HASH160, hash, OP_EQUAL], Ending::Nothing) };
+        return spend;
+    }
+    spend.twisted(twist)
+}
+
+pub fn witness(dice: &mut Dice) -> Spend {
+    let mut spend = match dice.below(6) {
+        0 | 1 => standard_as(dice, Version::WitnessV0),
+        2 => Spend::new(passing_or_failing(dice), Envelope::TaprootLeaf(Leaf::default())),
+        _ => Spend::new(passing_or_failing(dice), Envelope::WitnessScript),
+    };
+    spend.wrapped = dice.one_in(2);
+    let length = if spend.envelope == Envelope::WitnessKeyHash { 20 } else { 32 };
+    let twist = match dice.below(14) {
+        0..=2 => Twist::BeforeInputScript(stray_code(dice)),
+        3 => Twist::RedeemPush(dice.pick(&PushForm::LONG)),
+        4 | 5 => Twist::Envelope(Edit::in_hash(dice, 2, length)),
+        6 => Twist::Envelope(lookalike(dice)),
+        7 => return spend.twisted(Twist::Envelope(lookalike(dice))).twisted(Twist::EmptyWitness),
+        8 => Twist::EmptyWitness,
+        9 | 10 => Twist::InsertWitnessItem(
+            dice.pick(&[0, BOTTOM, BOTTOM]),
+            dice.pick(&[Blob::EMPTY, Blob::of([1]), Blob::of([0x50])]),
+        ),
+        11 => Twist::RemoveWitnessItem(dice.pick(&[0, BOTTOM])),
+        12 => return spend,
+        _ => any_twist(dice),
+    };
+    spend.twisted(twist)
+}
+
+/// Every version and length, defined or not.
+pub fn witness_program(dice: &mut Dice) -> Spend {
+    let any = Opcode(dice.between(0x51, 0x60) as u8);
+    let version = dice.pick(&[OP_0, OP_0, OP_0, OP_1, OP_1, OP_1, OP_2, OP_16, OP_16, any, OP_1NEGATE, OP_NOP]);
+    let length = dice.pick(&[1, 2, 2, 3, 19, 20, 21, 31, 32, 32, 33, 40, 40, 41]);
+    let program = match dice.below(12) {
+        0 => Blob::repeat([0], length),
+        1 => Blob::of([0x4e, 0x73]),
+        _ => Blob::filled(length),
+    };
+    let mut spend = Spend { wrapped: dice.one_in(3), ..Spend::literal(code![version, program]) };
+    spend.program.inputs = vec![Blob::number(1); dice.pick(&[0, 1, 1, 2])];
+    if dice.one_in(8) { spend.twisted(Twist::BeforeInputScript(code![OP_1])) } else { spend }
+}
+
+pub fn taproot(dice: &mut Dice) -> Spend {
+    let (mut leaf, mut program) = (leaf(dice), Program::of(Vec::new(), Ending::True));
+    let control = u16::from(leaf.annex.is_some());
+    let edit_control = |edit| Some(Twist::EditWitnessItem(control, edit));
+    let twist = match dice.below(16) {
+        0 | 1 => {
+            leaf.depth = dice.pick(&[127, 128, 128, 129, 129, 255]);
+            None
+        }
+        2 => {
+            leaf.depth = dice.between(0, 128) as u8;
+            None
+        }
+        3..=5 => {
+            let any = dice.below(128) as u8 * 2;
+            leaf.version = dice.pick(&[any, any, any, 0xc2, 0xc4, 0xc8, 0xd0, 0xe0, 0x80, 0x40, 0x50, 0xbe, 0xfe, 0]);
+            program.ending = Ending::False;
+            dice.one_in(4).then(|| Twist::Envelope(Edit::in_hash(dice, 2, 32)))
+        }
+        6 => edit_control(Edit::Xor(0, 1)),
+        7 => edit_control(Edit::Insert(-1, Blob::filled(dice.pick(&[1, 1, 16, 31, 32])))),
+        8 => {
+            leaf.depth = 0;
+            edit_control(Edit::Cut(dice.pick(&[0, 1, 32, 32])))
+        }
+        9 => edit_control(Edit::in_hash(dice, 1, 32 + 32 * i32::from(leaf.depth))),
+        10 => Some(Twist::Envelope(Edit::in_hash(dice, 2, 32))),
+        11 => Some(Twist::EditWitnessItem(control + 1, Edit::append([OP_NOP.0]))),
+        12 => {
+            // Only an item that starts with 0x50 is an annex, and only one.
+            Some(Twist::InsertWitnessItem(
+                0,
+                dice.pick(&[Blob::EMPTY, Blob::of([0x4f]), Blob::of([0x51]), Blob::of([0xd0]), Blob::of([0x50])]),
+            ))
+        }
+        13 => {
+            let twists = [
+                Twist::EmptyWitness,
+                Twist::InsertWitnessItem(0, annex(dice)),
+                Twist::RemoveWitnessItem(0),
+                Twist::InsertWitnessItem(BOTTOM, Blob::EMPTY),
+            ];
+            return standard_as(dice, Version::Tapscript).twisted(dice.pick(&twists));
+        }
+        14 => Some(Twist::EmptyWitness),
+        _ => Some(any_twist(dice)),
+    };
+    Spend { twists: twist.into_iter().collect(), ..Spend::new(program, Envelope::TaprootLeaf(leaf)) }
+}
+
+/// The stack passes from the input's script to the output's, and nothing else does.
+pub fn split_script(dice: &mut Dice) -> Spend {
+    let many = Token::run(&[OP_NOP], 150);
+    #[rustfmt::skip]
+    let (first, second) = dice.pick(&[
+        (code![OP_1, OP_TOALTSTACK], code![OP_FROMALTSTACK]),
+        (code![OP_1, OP_IF], code![OP_ENDIF, OP_1]),
+        (code![OP_1, OP_0, OP_IF], code![OP_1]),
+        (code![many.clone()], code![many, OP_1]),
+        (code![OP_1, OP_RETURN], code![OP_1]),
+        (code![OP_0], code![OP_1]),
+        (code![OP_1, Token::Raw(Blob::of([1]))], code![OP_RETURN]),
+        (code![Token::run(&[OP_1], 999)], code![OP_1]),
+        (code![Token::run(&[OP_1], 1000)], code![OP_1]),
+    ]);
+    Spend::literal(second).twisted(Twist::BeforeInputScript(first))
+}
