@@ -44,7 +44,7 @@ impl Bench {
         let mut specs = vec![subject, reference];
         let model = specs.iter().position(|spec| **spec == KernelSpec::Model).unwrap_or(specs.len());
         specs.extend((model == specs.len()).then_some(&KernelSpec::Model));
-        let workers = specs.into_iter().map(|spec| Worker::start(spec, limits)).collect::<Result<_, _>>()?;
+        let workers = Worker::start_all(&specs, limits)?;
         Ok(Self { workers, model, time_limit: limits.time })
     }
 

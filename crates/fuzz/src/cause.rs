@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fathomline_cases::Target;
 use fathomline_consensus::Rule;
-use fathomline_probe::{Ending, Field, Trait};
+use fathomline_probe::{Ending, Field, Salience, Trait};
 use serde::{Deserialize, Serialize};
 
 use crate::bench::{Side, Trial};
@@ -101,7 +101,7 @@ impl Trial {
                 Ending::OutOfMemory => Symptom::Memory { side },
                 ending => Symptom::Crash { side, how: ending.to_string(), function },
             };
-            Some((symptom, names(self.traits(failure.step).filter(|it| !it.is_commonplace())), failure.step))
+            Some((symptom, names(self.traits(failure.step).filter(|it| it.salience() > Salience::Commonplace)), failure.step))
         });
         let differences = self.comparison.differences.iter().map(|difference| {
             let (field, step) = (difference.field, difference.step);
@@ -129,8 +129,8 @@ impl Trial {
     }
 
     fn salient_traits(&self, step: usize) -> BTreeSet<String> {
-        let (common, telling): (Vec<_>, Vec<_>) = self.traits(step).partition(|it| it.is_commonplace());
-        names(if telling.is_empty() { common } else { telling })
+        let highest = self.traits(step).map(Trait::salience).max();
+        names(self.traits(step).filter(|it| Some(it.salience()) == highest))
     }
 }
 

@@ -85,3 +85,48 @@ impl Corpus {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fathomline_recipes::Rng;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::books::Books;
+
+    /// Where each number stands in a text.
+    fn numbers(text: &str) -> Vec<std::ops::Range<usize>> {
+        let starts = text.match_indices([':', ',', '[']).map(|(at, _)| at + 1);
+        let span = |start: usize| start..start + text[start..].bytes().take_while(u8::is_ascii_digit).count();
+        starts.map(span).filter(|span| !span.is_empty()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn an_entry_reads_back_whole_and_a_damaged_one_builds_within_bounds_or_is_refused(
+            seed: u64, target: Index, place: Index,
+            extreme in prop::sample::select(vec![0, -1, 255, 65_535, i32::MAX as i128, u32::MAX as i128, i64::MAX as i128, i64::MIN as i128, u64::MAX as i128]),
+        ) {
+            let mut books = Books::open(None).unwrap();
+            let stored = encode(&books.generate(*target.get(Books::TARGETS), &mut Rng::with_seed(seed)));
+            prop_assert_eq!(&encode(&decode(&stored).unwrap()), &stored);
+            prop_assert!(decode(&stored[..place.index(stored.len())]).is_err());
+
+            let mut text = String::from_utf8(stored).unwrap();
+            text.replace_range(place.get(&numbers(&text)).clone(), &extreme.to_string());
+            let case = decode(text.as_bytes()).ok().and_then(|recipe| books.build(&recipe));
+            prop_assert!(case.is_none_or(|case| case.size() < 64 << 20));
+        }
+    }
+
+    #[test]
+    fn an_entry_of_the_first_format_still_opens_with_a_byte_order_mark_and_crlf() {
+        let entry = "\u{feff}{\"version\": 1,\r\n\"recipe\": {\"tx\": {\"lock_time\": 7, \"edits\": [{\"Cut\": -2}]}}}\r\n";
+        let case = Books::open(None).unwrap().build(&decode(entry.as_bytes()).unwrap()).unwrap();
+        assert!(matches!(case, fathomline_cases::Case::Tx(bytes) if bytes.len() == 58 && bytes.ends_with(&[7, 0])));
+    }
+}

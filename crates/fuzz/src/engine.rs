@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
-use std::num::NonZeroUsize;
 
 use fathomline_cases::Target;
 use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
@@ -128,26 +127,24 @@ impl<EM, S> Feedback<EM, Tried, (Reached, ()), S> for Novelty {
 /// Picks among one target's recipes so that a costly one gets about as much time as a cheap one.
 #[derive(Default)]
 struct Thrifty {
-    kept: [Vec<(CorpusId, u64)>; Target::ALL.len()],
+    /// Each with the running sum of the weights.
+    kept: [Vec<(CorpusId, f64)>; Target::ALL.len()],
     target: usize,
 }
 
 impl Scheduler<Tried, State> for Thrifty {
     fn on_add(&mut self, state: &mut State, id: CorpusId) -> Result<(), libafl::Error> {
         let tried = state.corpus().cloned_input_for_id(id)?;
-        self.kept[tried.recipe.target() as usize].push((id, tried.cost.max(1)));
+        let kept = &mut self.kept[tried.recipe.target() as usize];
+        kept.push((id, kept.last().map_or(0.0, |&(_, total)| total) + 1.0 / tried.cost.max(1) as f64));
         Ok(())
     }
 
     fn next(&mut self, state: &mut State) -> Result<CorpusId, libafl::Error> {
-        const CANDIDATES: usize = 4;
         let kept = &self.kept[self.target];
-        let count = NonZeroUsize::new(kept.len()).ok_or_else(|| libafl::Error::empty("the target has no corpus"))?;
-        let rand = state.rand_mut();
-        // Each draws a ticket that grows with its cost, and the lowest wins.
-        let mut draw = || (kept[rand.below(count)], rand.next_float());
-        let tickets = [(); CANDIDATES].map(|()| draw()).map(|((id, cost), luck)| (id, cost as f64 * luck));
-        let (id, _) = tickets.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are candidates");
+        let &(_, total) = kept.last().ok_or_else(|| libafl::Error::empty("the target has no corpus"))?;
+        let ticket = state.rand_mut().next_float() * total;
+        let (id, _) = kept[kept.partition_point(|&(_, until)| until < ticket).min(kept.len() - 1)];
         self.set_current_scheduled(state, Some(id)).map(|()| id)
     }
 

@@ -22,4 +22,4 @@ pub use library::{Abilities, Probe};
 pub use observation::{Answers, Comparison, Detail, Difference, Observation, Value};
 pub use process::{Ending, Failure, Limits, Outcome, Worker, serve_if_worker};
 pub use spec::KernelSpec;
-pub use trace::{MODEL_FEATURES, Trace, Trait};
+pub use trace::{MODEL_FEATURES, Salience, Trace, Trait};

@@ -86,17 +86,23 @@ impl Trait {
         }
     }
 
-    /// Whether it is so common that it says little about a difference.
-    pub fn is_commonplace(self) -> bool {
+    pub fn salience(self) -> Salience {
         use opcode::*;
         match self {
-            Self::Ran(opcode) => {
-                matches!(opcode, OP_EQUAL | OP_EQUALVERIFY | OP_VERIFY | OP_DROP | OP_HASH160 | OP_DEPTH)
-            }
-            Self::Dialect(_) | Self::AtLowLimit(_) => true,
-            Self::Large(_) | Self::Met(_) | Self::AtLimit(_) => false,
+            Self::Ran(OP_EQUAL | OP_EQUALVERIFY | OP_VERIFY | OP_DROP | OP_HASH160 | OP_DEPTH) => Salience::Commonplace,
+            Self::Dialect(_) | Self::AtLowLimit(_) => Salience::Commonplace,
+            Self::Ran(_) | Self::Large(_) | Self::Met(_) => Salience::Telling,
+            Self::AtLimit(_) => Salience::Decisive,
         }
     }
+}
+
+/// How much it says about a difference that the smallest case still has this trait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Salience {
+    Commonplace,
+    Telling,
+    Decisive,
 }
 
 /// Findings store these words.

@@ -118,6 +118,11 @@ impl Probe {
         Ok(Observation { steps, features: trace::take_features(detail == Detail::Feedback) })
     }
 
+    /// Removes the live chain and its folder.
+    pub fn close_chain(&mut self) {
+        self.node = None;
+    }
+
     fn observe_chain(&mut self, case: &ChainCase, detail: Detail) -> Result<Vec<Answers>, Error> {
         let mut steps = Vec::new();
         if let Some(network) = &case.start

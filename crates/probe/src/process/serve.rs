@@ -65,12 +65,23 @@ pub fn unframe<T: DeserializeOwned>(inbox: &mut Vec<u8>) -> Option<Option<T>> {
 ///
 /// `coverage` runs after each case, and adds the features of a kernel's own instrumentation.
 pub fn serve_if_worker(coverage: fn(Detail, &mut Vec<u32>)) {
+    keep_freed_memory();
     let mut arguments = env::args_os().skip(1);
     if let (Some(first), Some(scratch)) = (arguments.next(), arguments.next())
         && first == WORKER_ARGUMENT
     {
         let ended = serve(scratch.as_ref(), coverage);
         process::exit(ended.inspect_err(|error| eprintln!("{error}")).is_err().into());
+    }
+}
+
+/// By default glibc returns large buffers to the system, and faulting them in again is a third of a large case's time.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these only tune the allocator.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 96 << 20);
     }
 }
 

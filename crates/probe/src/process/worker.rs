@@ -1,10 +1,9 @@
 //! A kernel in a process that is started again whenever it fails.
 
 use std::borrow::Cow;
-use std::io;
 use std::process::Command;
-use std::slice;
 use std::time::Duration;
+use std::{io, slice, thread};
 
 use fathomline_cases::Case;
 use signal_hook::consts::{SIGBUS, SIGSEGV};
@@ -38,6 +37,30 @@ type Interruption = (usize, Failure);
 impl Worker {
     /// The running program must call [`serve_if_worker`](crate::serve_if_worker).
     pub fn start(spec: &KernelSpec, limits: &Limits) -> Result<Self, Error> {
+        let KernelSpec::Library(_) = spec else { return Self::untried(spec, limits) };
+        let (worker, [script, header]) = thread::scope(|scope| {
+            let trial = |function| scope.spawn(move || Self::untried(spec, limits)?.try_signature(function));
+            let trials = [VERIFY_SCRIPT, PROCESS_HEADER].map(trial);
+            (Self::untried(spec, limits), trials.map(|trial| trial.join().expect("a trial does not panic")))
+        });
+        let mut worker = worker?;
+        worker.signatures = Signatures { process_header: header?.process_header, ..script? };
+        if worker.signatures != Signatures::default() {
+            worker.end(Silence::Hang);
+            worker.spawn()?;
+        }
+        Ok(worker)
+    }
+
+    /// Starts them side by side, because Core spends its first 100 ms by the clock on seeding its random numbers.
+    pub fn start_all(specs: &[&KernelSpec], limits: &Limits) -> Result<Vec<Self>, Error> {
+        thread::scope(|scope| {
+            let starts: Vec<_> = specs.iter().map(|spec| scope.spawn(|| Self::start(spec, limits))).collect();
+            starts.into_iter().map(|start| start.join().expect("starting does not panic")).collect()
+        })
+    }
+
+    fn untried(spec: &KernelSpec, limits: &Limits) -> Result<Self, Error> {
         let scratch = Scratch::create()?;
         let mut worker = Self {
             spec: spec.clone(),
@@ -50,9 +73,6 @@ impl Worker {
             scratch,
         };
         worker.spawn()?;
-        if let KernelSpec::Library(_) = spec {
-            worker.try_signatures()?;
-        }
         Ok(worker)
     }
 
@@ -161,27 +181,22 @@ impl Worker {
         Ok(())
     }
 
-    /// Each trial's process is thrown away, since a call under the wrong signature may have damaged it.
-    fn try_signatures(&mut self) -> Result<(), Error> {
-        for function in [VERIFY_SCRIPT, PROCESS_HEADER] {
-            if self.abilities.missing.iter().any(|missing| missing == function) {
-                continue;
-            }
-            match self.request(&Request::TrySignature(function.into()), &self.limits.clone())? {
-                Ok(Response::Signatures(found)) => self.signatures = found,
-                // Any other failure is the kernel's own, and the campaign will meet it with a case to show.
-                Err(Failure { ending: Ending::Signal(SIGSEGV | SIGBUS), function: Some(at), .. }) if at == function => {
-                    match function {
-                        VERIFY_SCRIPT => self.signatures.verify_script_is_unknown = true,
-                        _ => self.signatures.process_header = HeaderSignature::Unknown,
-                    }
+    /// The worker is thrown away, since a call under the wrong signature may have damaged it.
+    fn try_signature(mut self, function: &str) -> Result<Signatures, Error> {
+        let mut found = Signatures::default();
+        match self.request(&Request::TrySignature(function.into()), &self.limits.clone())? {
+            Ok(Response::Signatures(tried)) => found = tried,
+            // Any other failure is the kernel's own, and the campaign will meet it with a case to show.
+            Err(Failure { ending: Ending::Signal(SIGSEGV | SIGBUS), function: Some(at), .. }) if at == function => {
+                match function {
+                    VERIFY_SCRIPT => found.verify_script_is_unknown = true,
+                    _ => found.process_header = HeaderSignature::Unknown,
                 }
-                _ => {}
             }
-            self.end(Silence::Hang);
-            self.spawn()?;
+            _ => {}
         }
-        Ok(())
+        self.end(Silence::Hang);
+        Ok(found)
     }
 
     fn request(&mut self, request: &Request, limits: &Limits) -> Result<Result<Response, Failure>, Error> {

@@ -21,7 +21,7 @@ pub fn at_the_length_limit(excess: u32) -> Recipe {
 
 pub fn any(dice: &mut Dice) -> Recipe {
     let mut recipe = ordinary(dice);
-    if dice.one_in(160) {
+    if dice.one_in(400) {
         enlarge(&mut recipe, dice);
     }
     for _ in 0..dice.weighted(&[(2, 0), (6, 1), (3, 2), (1, 4)]) {

@@ -14,7 +14,7 @@ use crate::dice::Decks;
 
 /// The limit on a length takes 32 MiB to reach, so it has fixed turns: one from each side in every period.
 const HUGE_PERIOD: u64 = 1 << 18;
-const HUGE_TURNS: [u64; 2] = [6000, 12_000];
+const HUGE_TURNS: [u64; 2] = [3000, 6000];
 
 #[derive(Default)]
 pub struct Transactions {
@@ -72,7 +72,7 @@ mod tests {
     #[test]
     fn the_generator_alone_reaches_every_limit_from_both_sides() {
         let (mut book, mut rng, mut slacks) = (Transactions::default(), Rng::with_seed(7), Slacks::default());
-        for _ in 0..HUGE_TURNS[1] {
+        for _ in 0..20_000 {
             let Some(bytes) = book.generate(&mut rng).encode() else { continue };
             let _ = Transaction::parse(&bytes, &mut slacks).and_then(|tx| tx.check(&mut slacks));
         }

@@ -1,0 +1,68 @@
+//! Kernels that speak the line protocol.
+
+use std::fs;
+
+use crate::{Place, built};
+
+/// A place with an adapter for these targets, which runs `reply` for each later request.
+fn with_adapter(targets: &str, reply: &str) -> Place {
+    let place = Place::new();
+    let script = format!(
+        "import os, sys\ninput()\nprint('starting up')\nprint('ok targets={targets}\\r', flush=True)\n\
+         for line in sys.stdin:\n    {reply}\n    sys.stdout.flush()\n"
+    );
+    fs::write(place.path("adapter.py"), script).unwrap();
+    place
+}
+
+const ADAPTER: &str = "--subject 'exec:python3 adapter.py'";
+
+#[test]
+fn the_bitcoin_crate_differs_from_core_as_documented() {
+    let subject = format!("--subject exec:{:?}", built("rust-bitcoin-adapter"));
+    let ended = Place::new().fuzz(&format!("{subject} --target tx --runs 2000")).exits(1);
+    assert!(ended.titles().contains(&"the subject cannot parse a transaction that the reference parses"));
+    assert!(ended.titles().iter().all(|title| title.contains("parse")), "{}", ended.printed);
+    ended.says("in the tx target, these answers: valid,");
+}
+
+#[test]
+fn python_bitcoinlib_differs_from_core_as_documented() {
+    let place = Place::new();
+    let subject = "--subject \"exec:python3 $ROOT/examples/adapters/python_bitcoinlib.py\"";
+    let ended = place.fuzz(&format!("{subject} --target tx --runs 16 --timeout 60")).exits(1);
+    ended.says("(wire-size-canonical)").says("(wire-witness-present)");
+    place.replay(subject).exits(1);
+}
+
+#[test]
+fn an_adapter_that_abstains_from_everything_makes_the_run_incomplete() {
+    with_adapter("tx,chain", "print('abstain')").fuzz(&format!("{ADAPTER} --runs 10")).exits(3).says("the run compared nothing");
+}
+
+#[test]
+fn an_adapter_that_accepts_every_block_differs_on_a_chain() {
+    let place = with_adapter("chain", "print('ok' if line.startswith('start') else 'ok accepted=1')");
+    let ended = place.fuzz(&format!("{ADAPTER} --runs 100 --fail-fast")).exits(1);
+    ended.says("the subject accepts a block or header that the reference refuses").says("from the genesis block");
+    place.replay(ADAPTER).exits(1);
+}
+
+#[test]
+fn an_adapter_that_dies_is_a_finding_and_is_started_again() {
+    let place = with_adapter("block", "os._exit(7) if 'pow=0' in line else print('abstain')");
+    let ended = place.fuzz(&format!("{ADAPTER} --runs 2")).exits(1).says("exits with status 7");
+    assert_eq!(ended.json["cases"], 2);
+}
+
+#[test]
+fn a_reply_that_breaks_the_protocol_is_an_error_that_quotes_it() {
+    for (reply, words) in [
+        ("ok colour=red", "the tx target has no field `colour`"),
+        ("ok txid=xyz", "`txid=xyz` should be hex"),
+        ("abstain\\nabstain", "it replied twice"),
+    ] {
+        let place = with_adapter("tx", &format!("os.write(1, b'{reply}\\n')"));
+        place.fuzz(&format!("{ADAPTER} --runs 10")).exits(2).says(words);
+    }
+}

@@ -1,0 +1,3 @@
+#![no_main]
+
+fathomline_libfuzzer::target!(fathomline_recipes::tx::Transactions);

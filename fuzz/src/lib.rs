@@ -1,0 +1,62 @@
+//! An input is a recipe as JSON. libFuzzer chooses which to keep, and the cookbook mutates them.
+
+use fathomline_probe::{Detail, KernelSpec, Probe};
+use fathomline_recipes::{Cookbook, Rng};
+
+#[macro_export]
+macro_rules! target {
+    ($book:ty) => {
+        thread_local! {
+            static HARNESS: std::cell::RefCell<$crate::Harness<$book>> = Default::default();
+        }
+
+        libfuzzer_sys::fuzz_target!(|data: &[u8]| HARNESS.with_borrow_mut(|harness| harness.compare(data)));
+
+        libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, limit: usize, seed: u32| {
+            HARNESS.with_borrow_mut(|harness| harness.mutate(data, size, limit, seed))
+        });
+    };
+}
+
+pub struct Harness<Book> {
+    book: Book,
+    kernels: [Probe; 2],
+}
+
+impl<Book: Default> Default for Harness<Book> {
+    fn default() -> Self {
+        let open = |spec| Probe::open(&spec, &std::env::temp_dir()).expect("both kernels are built in");
+        Self { book: Book::default(), kernels: [KernelSpec::Model, KernelSpec::Core].map(open) }
+    }
+}
+
+impl<Book: Cookbook> Harness<Book> {
+    /// Panics on a difference.
+    pub fn compare(&mut self, data: &[u8]) {
+        // Each chain starts from genesis, so that a saved input fails by itself.
+        self.book.restart();
+        let Some(case) = serde_json::from_slice(data).ok().and_then(|recipe| self.book.build(&recipe)) else { return };
+        let [model, core] = self.kernels.each_mut().map(|kernel| {
+            let seen = kernel.observe(&case, Detail::Brief).expect("the temporary folder is usable");
+            kernel.close_chain();
+            seen
+        });
+        assert_eq!(model.compare(&core).differences, [], "the model differs from Bitcoin Core");
+    }
+
+    /// Replaces the first `size` bytes of `data` with another recipe, and gives its size.
+    pub fn mutate(&mut self, data: &mut [u8], size: usize, limit: usize, seed: u32) -> usize {
+        let mut rng = Rng::with_seed(seed.into());
+        let mut recipe = self.book.generate(&mut rng);
+        if let Some(mut parent) = serde_json::from_slice(&data[..size]).ok().filter(|_| rng.bool()) {
+            self.book.mutate(&mut parent, &recipe, &mut rng);
+            recipe = parent;
+        }
+        let json = serde_json::to_vec(&recipe).expect("a recipe is plain data");
+        if json.len() > limit {
+            return size.min(limit);
+        }
+        data[..json.len()].copy_from_slice(&json);
+        json.len()
+    }
+}
