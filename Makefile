@@ -48,6 +48,9 @@ bench-model: build
 # Runs every target named bench-*.
 bench: $(shell sed -n 's/^\(bench-[a-z-]*\):.*/\1/p' Makefile)
 
+bench-scaling: build
+	python3 scripts/bench_scaling.py $(FATHOMLINE)
+
 $(VENV)/installed: requirements-dev.txt
 	@scripts/need python
 	python3 -m venv $(VENV)
