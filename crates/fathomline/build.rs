@@ -6,6 +6,8 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     // Only these: an exported `btck_*` name would take the place of a loaded library's own.
     if env::var_os("CARGO_FEATURE_BITCOIN").is_some() && env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
-        println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol=__sanitizer_cov_*");
+        for hooks in ["__sanitizer_cov_*", "__sancov_lowest_stack"] {
+            println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={hooks}");
+        }
     }
 }

@@ -84,7 +84,9 @@ def block(request: Request) -> Answers:
     answers: Answers = {"parsed": 1, "bytes": parsed.serialize().hex(), "hash": parsed.GetHash().hex()}
     if request["network"] in NETWORKS:
         bitcoin.SelectParams(NETWORKS[request["network"]])
-        answers["valid"] = passes(lambda: CheckBlock(parsed, request["pow"] == "1", request["merkle"] == "1", END_OF_TIME))
+        answers["valid"] = passes(
+            lambda: CheckBlock(parsed, request["pow"] == "1", request["merkle"] == "1", END_OF_TIME)
+        )
     return answers
 
 

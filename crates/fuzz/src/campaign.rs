@@ -102,6 +102,9 @@ impl Shared<'_> {
         // A hang that began in time is still given the time to be confirmed.
         let overtime = self.limits.time.saturating_mul(3) + Duration::from_secs(10);
         let overdue = self.run.time.is_some_and(|time| self.run.started.elapsed() > time + overtime);
+        if overdue {
+            self.tally().incomplete.insert("a kernel was still at work long after the time limit".into());
+        }
         if overdue || self.options.limits.interrupted.load(Relaxed) {
             self.limits.interrupted.store(true, Relaxed);
         }

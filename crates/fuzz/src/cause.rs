@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use fathomline_cases::Target;
-use fathomline_consensus::Rule;
-use fathomline_probe::{Ending, Field, Salience, Trait};
+use fathomline_cases::{Case, Target};
+use fathomline_consensus::{Amount, Family, Plain, Rule, Sequence, Transaction};
+use fathomline_probe::{Ending, Field, Salience};
 use serde::{Deserialize, Serialize};
 
 use crate::bench::{Side, Trial};
@@ -92,7 +92,7 @@ pub struct Sighting {
 }
 
 impl Trial {
-    pub fn sightings(&self, target: Target) -> Vec<Sighting> {
+    pub fn sightings(&self, case: &Case) -> Vec<Sighting> {
         let failures = Side::BOTH.into_iter().filter_map(|side| {
             let failure = self.outcome(side).as_ref().err()?;
             let function = failure.function.map(String::from);
@@ -101,45 +101,71 @@ impl Trial {
                 Ending::OutOfMemory => Symptom::Memory { side },
                 ending => Symptom::Crash { side, how: ending.to_string(), function },
             };
-            Some((symptom, names(self.traits(failure.step).filter(|it| it.salience() > Salience::Commonplace)), failure.step))
+            Some((symptom, self.salient_traits(case, failure.step, Salience::Telling), failure.step))
         });
         let differences = self.comparison.differences.iter().map(|difference| {
             let (field, step) = (difference.field, difference.step);
             let is_verdict = matches!(field, Field::Parsed | Field::Valid | Field::Accepted);
-            let is_reason = matches!(field, Field::Mode | Field::TxResult | Field::BlockResult);
-            let rule = self
-                .refusal(step)
-                .map(|check| check.rule)
-                .filter(|&rule| (is_verdict || is_reason) && is_telling(rule));
-            let traits = if is_verdict && rule.is_none() { self.salient_traits(step) } else { BTreeSet::new() };
+            let rule = self.refusal(step).map(|check| check.rule).filter(|&rule| bears_on(rule, field));
+            let needs_traits = is_verdict && rule.is_none();
+            let traits =
+                if needs_traits { self.salient_traits(case, step, Salience::Commonplace) } else { BTreeSet::new() };
             let (subject, reference) = (difference.subject.code(), difference.reference.code());
             (Symptom::Difference { field, subject, reference, rule: rule.map(|rule| rule.id().into()) }, traits, step)
         });
-        let sighting = |(symptom, traits, step)| Sighting { cause: Cause { target, symptom, traits }, step };
+        let sighting =
+            |(symptom, traits, step)| Sighting { cause: Cause { target: case.target(), symptom, traits }, step };
         failures.chain(differences).map(sighting).collect()
     }
 
     /// This trial's sighting of the same symptom.
-    pub fn shows(&self, cause: &Cause) -> Option<Sighting> {
-        self.sightings(cause.target).into_iter().find(|sighting| sighting.cause.has_symptom_of(cause))
+    pub fn shows(&self, case: &Case, cause: &Cause) -> Option<Sighting> {
+        self.sightings(case).into_iter().find(|sighting| sighting.cause.has_symptom_of(cause))
     }
 
-    fn traits(&self, step: usize) -> impl Iterator<Item = Trait> {
-        self.model().and_then(|model| model.trace(step)).into_iter().flat_map(|trace| trace.traits())
-    }
-
-    fn salient_traits(&self, step: usize) -> BTreeSet<String> {
-        let highest = self.traits(step).map(Trait::salience).max();
-        names(self.traits(step).filter(|it| Some(it.salience()) == highest))
+    /// The most salient traits that the case has, from `least` upwards.
+    fn salient_traits(&self, case: &Case, step: usize, least: Salience) -> BTreeSet<String> {
+        let traced = self.model().and_then(|model| model.trace(step)).into_iter().flat_map(|trace| trace.traits());
+        let mut traits: Vec<_> = traced.map(|it| (it.salience(), it.to_string())).collect();
+        if let Case::Tx(bytes) = case {
+            traits.extend(shape(bytes).into_iter().map(|name| (Salience::Telling, name.into())));
+        }
+        let highest = traits.iter().map(|(salience, _)| *salience).fold(least, Ord::max);
+        traits.into_iter().filter(|(salience, _)| *salience == highest).map(|(_, name)| name).collect()
     }
 }
 
-fn names(traits: impl IntoIterator<Item = Trait>) -> BTreeSet<String> {
-    traits.into_iter().map(|it| it.to_string()).collect()
+/// How a transaction departs from the plain one that shrinking leads to.
+fn shape(bytes: &[u8]) -> Vec<&'static str> {
+    let Ok(tx) = Transaction::parse(bytes, &mut Plain) else { return Vec::new() };
+    let departures = [
+        (tx.version() != 1, "a version other than 1"),
+        (tx.lock_time().0 != 0, "a lock time"),
+        (tx.is_coinbase(), "a coinbase"),
+        (tx.has_witness(), "a witness"),
+        (tx.input_count() == 0, "no input"),
+        (tx.input_count() > 1, "several inputs"),
+        (tx.output_count() > 1, "several outputs"),
+        (tx.inputs().any(|input| input.sequence != Sequence::FINAL), "a sequence that is not final"),
+        (tx.inputs().any(|input| !input.script.is_empty()), "an input script"),
+        (tx.outputs().any(|output| !output.script.is_empty()), "an output script"),
+        (tx.outputs().any(|output| output.amount == Amount::ZERO), "an output of zero"),
+        (tx.bytes().len() < bytes.len(), "trailing bytes"),
+    ];
+    departures.into_iter().filter(|(departs, _)| *departs).map(|(_, name)| name).collect()
 }
 
-/// A wrong result of any opcode ends in one of the others.
-fn is_telling(rule: Rule) -> bool {
+/// Whether a refusal by `rule` says anything about the cause of a difference in `field`.
+fn bears_on(rule: Rule, field: Field) -> bool {
     use Rule::*;
-    !matches!(rule, VerifyTrue | EqualVerifyTrue | NumEqualVerifyTrue | ScriptEndsTrue | P2shEndsTrue | WitnessEndsTrue)
+    match field {
+        Field::Parsed => rule.family() == Family::Wire,
+        // A wrong result of any opcode ends in one of these.
+        Field::Valid | Field::Accepted => !matches!(
+            rule,
+            VerifyTrue | EqualVerifyTrue | NumEqualVerifyTrue | ScriptEndsTrue | P2shEndsTrue | WitnessEndsTrue
+        ),
+        Field::Mode | Field::TxResult | Field::BlockResult => true,
+        _ => false,
+    }
 }

@@ -125,7 +125,8 @@ mod tests {
 
     #[test]
     fn an_entry_of_the_first_format_still_opens_with_a_byte_order_mark_and_crlf() {
-        let entry = "\u{feff}{\"version\": 1,\r\n\"recipe\": {\"tx\": {\"lock_time\": 7, \"edits\": [{\"Cut\": -2}]}}}\r\n";
+        let entry =
+            "\u{feff}{\"version\": 1,\r\n\"recipe\": {\"tx\": {\"lock_time\": 7, \"edits\": [{\"Cut\": -2}]}}}\r\n";
         let case = Books::open(None).unwrap().build(&decode(entry.as_bytes()).unwrap()).unwrap();
         assert!(matches!(case, fathomline_cases::Case::Tx(bytes) if bytes.len() == 58 && bytes.ends_with(&[7, 0])));
     }

@@ -102,3 +102,14 @@ ignored! {
     __sanitizer_cov_trace_const_cmp8 __sanitizer_cov_trace_cmpf __sanitizer_cov_trace_cmpd
     __sanitizer_cov_trace_div4 __sanitizer_cov_trace_div8 __sanitizer_cov_trace_gep
 }
+
+// Such a library also keeps its deepest stack address in a thread-local word, which stable Rust cannot export.
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+std::arch::global_asm!(
+    ".pushsection .tbss.__sancov_lowest_stack, \"awT\", %nobits",
+    ".globl __sancov_lowest_stack",
+    ".type __sancov_lowest_stack, %tls_object",
+    ".balign 8",
+    "__sancov_lowest_stack: .zero 8",
+    ".popsection",
+);

@@ -217,7 +217,7 @@ impl<'a> Job<'a> {
             *size += case.size();
             lives = trial.keeps_chain(chain.steps.len()) && *size < LONGEST_HISTORY && source.recipe.is_some();
         }
-        for sighting in trial.sightings(target) {
+        for sighting in trial.sightings(&case) {
             if !self.triage.wants(self.shared, &sighting.cause) {
                 continue;
             }

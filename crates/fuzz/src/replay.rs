@@ -27,7 +27,7 @@ pub fn replay(finding: &Finding, subject: Option<&str>, reference: Option<&str>)
         (Symptom::Difference { field: now, .. }, None) => *now <= Field::Accepted,
         _ => true,
     };
-    let sightings = trial.sightings(saved.case.target());
+    let sightings = trial.sightings(&saved.case);
     if let Some(sighting) = sightings.iter().find(still_stands) {
         return Ok(Replayed { reproduces: true, details: answers(&bench, &trial, sighting) });
     }

@@ -58,7 +58,7 @@ impl Shrinker<'_> {
         }
         let trial = self.bench.run_one(&case, Detail::Brief)?;
         self.spent += 50 + cost(&case) + if trial.has_failure() { RESTART_COST } else { 0 };
-        let Some(sighting) = trial.shows(&self.sighting.cause) else { return Ok(false) };
+        let Some(sighting) = trial.shows(&case, &self.sighting.cause) else { return Ok(false) };
         if let Symptom::Hang { .. } = sighting.cause.symptom {
             self.spent += HANG_COST;
         }

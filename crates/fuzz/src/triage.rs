@@ -73,7 +73,9 @@ impl Triage {
         if !is_settled(&sighting.cause) {
             for case in [&smallest, &case] {
                 let trial = bench.verify(case)?;
-                made = trial.shows(&unshrunk).map(|again| (again.cause.clone(), describe(bench, case, &trial, &again)));
+                made = trial
+                    .shows(case, &unshrunk)
+                    .map(|again| (again.cause.clone(), describe(bench, case, &trial, &again)));
                 if made.is_some() {
                     break;
                 }
@@ -99,7 +101,7 @@ impl Triage {
             shared.found();
         }
         let mut ledger = shared.ledger();
-        if provisional {
+        if provisional && (is_new || ledger.settles(&cause, &unshrunk)) {
             ledger.withdraw(&unshrunk, is_new.then_some(&cause));
         }
         ledger.covers(&cause);

@@ -12,7 +12,8 @@ fn seeded() -> ProptestConfig {
 
 /// One input with a witness, and one output.
 fn transaction() -> impl Strategy<Value = Vec<u8>> {
-    let sized = || prop::collection::vec(any::<u8>(), 0..40).prop_map(|bytes| [vec![bytes.len() as u8], bytes].concat());
+    let sized =
+        || prop::collection::vec(any::<u8>(), 0..40).prop_map(|bytes| [vec![bytes.len() as u8], bytes].concat());
     (any::<[u8; 32]>(), any::<[u8; 4]>(), any::<i64>(), [sized(), sized(), sized(), sized()]).prop_map(
         |(txid, word, amount, [input, output, first, second])| {
             let start = [&word[..], &[0, 1, 1], &txid, &word, &input, &word];

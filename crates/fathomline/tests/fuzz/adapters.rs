@@ -37,7 +37,10 @@ fn python_bitcoinlib_differs_from_core_as_documented() {
 
 #[test]
 fn an_adapter_that_abstains_from_everything_makes_the_run_incomplete() {
-    with_adapter("tx,chain", "print('abstain')").fuzz(&format!("{ADAPTER} --runs 10")).exits(3).says("the run compared nothing");
+    with_adapter("tx,chain", "print('abstain')")
+        .fuzz(&format!("{ADAPTER} --runs 10"))
+        .exits(3)
+        .says("the run compared nothing");
 }
 
 #[test]

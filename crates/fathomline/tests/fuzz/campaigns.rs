@@ -54,7 +54,8 @@ fn a_stored_recipe_runs_again_and_a_damaged_one_is_left_alone() {
     place.fuzz("--target tx --runs 300").exits(0);
     let kept = place.files("out/corpus/tx");
     fs::write(place.path("out/corpus/tx/0.json"), "{\"version\": 1, \"rec").unwrap();
-    fs::write(place.path("out/corpus/tx/00.json"), r#"{"version": 1, "recipe": {"tx": {"lock_time": 500000000}}}"#).unwrap();
+    fs::write(place.path("out/corpus/tx/00.json"), r#"{"version": 1, "recipe": {"tx": {"lock_time": 500000000}}}"#)
+        .unwrap();
 
     let place = Place { faults: "verdict", ..place };
     place.fuzz("--subject kernel.so --target tx --runs 45").exits(1).says("1 file of the corpus could not be read");

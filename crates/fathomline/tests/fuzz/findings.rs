@@ -35,9 +35,14 @@ fn a_limit_that_is_off_by_one_at_32_mib_gives_a_small_finding_that_replays() {
 
 #[test]
 fn a_fault_in_each_deep_target_is_found_and_replays() {
-    for (target, rule) in [("script", "cltv-same-kind"), ("block", "block-merkle-unmutated"), ("chain", "coinbase-mature")] {
+    for (target, rule) in
+        [("script", "cltv-same-kind"), ("block", "block-merkle-unmutated"), ("chain", "coinbase-mature")]
+    {
         let place = Place::new();
-        place.fuzz(&format!("--subject model:drop={rule} --target {target} --runs 50000 --fail-fast")).exits(1).says(rule);
+        place
+            .fuzz(&format!("--subject model:drop={rule} --target {target} --runs 50000 --fail-fast"))
+            .exits(1)
+            .says(rule);
         place.replay("").exits(1).says(rule);
         place.replay("--subject model").exits(0);
     }
@@ -68,23 +73,31 @@ fn a_known_difference_passes_and_hides_no_other() {
 
 #[test]
 fn a_known_refusal_does_not_hide_another_with_the_same_answers() {
-    let place = Place::new();
-    place.fuzz("--subject model:tighten=coinbase-script-max --target tx --runs 500").exits(1);
+    let place = Place::with_faults("verdict").with_kernel(&[]);
+    let options = "--subject kernel.so --target tx --runs 2500";
+    place.fuzz(options).exits(1).says("involves: a lock time");
     fs::rename(place.path("out/findings"), place.path("known")).unwrap();
-    place.fuzz("--subject model:tighten=coinbase-script-max --target tx --runs 2500 --known known").exits(0);
-    place.fuzz("--subject model:tighten=tx-output-not-negative --target tx --runs 500 --known known").exits(1);
+
+    let options = &format!("{options} --known known");
+    place.fuzz(options).exits(0);
+    let ended = Place { faults: "verdict second-output", ..place }.fuzz(options).exits(1);
+    ended.says("1 finding in 2,500 cases, apart from 1 known").says("involves: several outputs");
 }
 
 #[test]
 fn a_finding_with_any_value_damaged_is_replayed_or_refused() {
     fn leaves(value: &Value, pointer: String) -> Vec<String> {
         match value {
-            Value::Object(fields) => fields.iter().flat_map(|(name, it)| leaves(it, format!("{pointer}/{name}"))).collect(),
+            Value::Object(fields) => {
+                fields.iter().flat_map(|(name, it)| leaves(it, format!("{pointer}/{name}"))).collect()
+            }
             _ => vec![pointer],
         }
     }
     let place = Place::new();
-    place.fuzz("--subject model:drop=cltv-same-kind --reference model --target script --runs 50000 --fail-fast").exits(1);
+    place
+        .fuzz("--subject model:drop=cltv-same-kind --reference model --target script --runs 50000 --fail-fast")
+        .exits(1);
     let file = &place.files("out/findings")[0];
     let saved: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     let mut statuses = Vec::new();

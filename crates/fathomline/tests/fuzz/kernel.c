@@ -44,10 +44,12 @@ int btck_transaction_check(const void *tx, void *state) {
             memset(taken, 1, 1 << 24);
             usleep(1000);
         }
-        if (has("verdict")) return 0;
     }
     void *checked = stale ? REAL(void *, tx_validation_state_create, void)() : state;
-    return REAL(int, transaction_check, const void *, void *)(tx, checked);
+    int valid = REAL(int, transaction_check, const void *, void *)(tx, checked);
+    if (has("verdict") && locktime(tx) == 500000000) return 0;
+    if (has("second-output") && REAL(size_t, transaction_count_outputs, const void *)(tx) == 2) return 0;
+    return valid;
 }
 
 #ifdef PARTIAL

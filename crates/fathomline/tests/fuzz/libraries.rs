@@ -25,8 +25,17 @@ fn a_fault_in_a_library_is_found_and_replays_only_where_the_library_is_named() {
 fn a_partial_kernel_is_compared_on_its_part_and_the_rest_is_untested() {
     let place = Place::new().with_kernel(&["-DPARTIAL"]);
     let ended = place.fuzz("--subject kernel.so --runs 1000").exits(0).says("125 functions that kernel.so lacks");
-    assert_eq!(ended.says("the chain target: kernel.so does not offer it").says("these answers: txid,").count("tx", "executions"), 1000);
-    place.fuzz("--subject kernel.so --runs 100 --target tx --target script").exits(3).says("the script target compared nothing");
+    assert_eq!(
+        ended
+            .says("the chain target: kernel.so does not offer it")
+            .says("these answers: txid,")
+            .count("tx", "executions"),
+        1000
+    );
+    place
+        .fuzz("--subject kernel.so --runs 100 --target tx --target script")
+        .exits(3)
+        .says("the script target compared nothing");
     Place { faults: "stale", ..place }.fuzz(TX).exits(1).says("a validation state reused");
 }
 
@@ -41,14 +50,18 @@ fn a_kernel_that_gives_no_answer_is_one_finding_and_the_campaign_goes_on() {
         let place = Place::with_faults(fault).with_kernel(&[]);
         let timeout = if fault == "hang" { 2 } else { 60 };
         let ended = place.fuzz(&format!("{TX} --timeout {timeout} --memory 200")).exits(1);
-        assert_eq!((ended.titles(), &ended.json["cases"]), (vec![&*format!("the subject (kernel.so) {title}")], &2500.into()));
+        assert_eq!(
+            (ended.titles(), &ended.json["cases"]),
+            (vec![&*format!("the subject (kernel.so) {title}")], &2500.into())
+        );
         place.replay("--subject kernel.so").exits(1);
     }
 }
 
 #[test]
 fn a_crash_of_the_reference_is_laid_on_the_reference() {
-    let ended = Place::with_faults("segv").with_kernel(&[]).fuzz("--reference kernel.so --target tx --runs 2500 --fail-fast");
+    let ended =
+        Place::with_faults("segv").with_kernel(&[]).fuzz("--reference kernel.so --target tx --runs 2500 --fail-fast");
     ended.exits(1).says("the reference (kernel.so) crashes");
 }
 
@@ -56,7 +69,9 @@ fn a_crash_of_the_reference_is_laid_on_the_reference() {
 fn a_crash_in_a_chain_replays_from_genesis_and_leaves_no_folder() {
     let place = Place::with_faults("eighth-block").with_kernel(&[]);
     let ended = place.fuzz("--subject kernel.so --target chain --runs 3").exits(1);
-    ended.says("crashes with SIGABRT in btck_chainstate_manager_process_block").says("at step 8 from the genesis block");
+    ended
+        .says("crashes with SIGABRT in btck_chainstate_manager_process_block")
+        .says("at step 8 from the genesis block");
     place.replay("--subject kernel.so").exits(1);
 }
 
@@ -68,7 +83,11 @@ fn what_a_kernel_prints_or_reads_disturbs_nothing() {
 
 #[test]
 fn a_library_built_with_coverage_gives_feedback() {
-    Place::new().with_kernel(&["-fsanitize-coverage=trace-pc"]).fuzz(TX).exits(0).says("edges of the subject's own coverage");
+    Place::new()
+        .with_kernel(&["-fsanitize-coverage=trace-pc"])
+        .fuzz(TX)
+        .exits(0)
+        .says("edges of the subject's own coverage");
 }
 
 #[test]

@@ -11,7 +11,8 @@ struct Running(Option<Child>);
 
 impl Running {
     fn start(place: &Place, options: &str) -> Self {
-        let mut command = place.command(&format!("fathomline fuzz --out out --format json --jobs 1 --time 600 {options}"));
+        let mut command =
+            place.command(&format!("fathomline fuzz --out out --format json --jobs 1 --time 600 {options}"));
         Self(Some(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
     }
 
@@ -71,7 +72,9 @@ fn a_second_process_joins_through_the_broker_and_outlives_it() {
 
     wait_until(|| host.files("out/corpus/tx").len() > 60);
     let joining = Running::start(&guest, &format!("--target tx --join {port}"));
-    let names = |place: &Place| place.files("out/corpus/tx").iter().map(|file| file.file_name().unwrap().to_owned()).collect::<Vec<_>>();
+    let names = |place: &Place| {
+        place.files("out/corpus/tx").iter().map(|file| file.file_name().unwrap().to_owned()).collect::<Vec<_>>()
+    };
     wait_until(|| names(&guest).iter().filter(|name| host.path("out/corpus/tx").join(name).exists()).count() > 3);
     hosting.signal("TERM").exits(3);
     let before = names(&guest).len();

@@ -51,7 +51,11 @@ impl Place {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new("sh");
         command.arg("-c").arg(line.replacen("fathomline", "exec \"$0\"", 1)).arg(PROGRAM);
-        command.current_dir(self.path("")).env("TMPDIR", self.path("scratch")).env("FAULTS", self.faults).env("ROOT", ROOT);
+        command
+            .current_dir(self.path(""))
+            .env("TMPDIR", self.path("scratch"))
+            .env("FAULTS", self.faults)
+            .env("ROOT", ROOT);
         command
     }
 
@@ -95,14 +99,22 @@ impl Place {
 /// Containers often give it 64 MiB, which a chain does not fit in.
 fn shared_memory_is_large() -> bool {
     let listed = Command::new("df").args(["--output=avail", "/dev/shm"]).output();
-    listed.is_ok_and(|listed| String::from_utf8_lossy(&listed.stdout).split_whitespace().any(|word| word.parse().is_ok_and(|kib: u64| kib > 4 << 20)))
+    listed.is_ok_and(|listed| {
+        String::from_utf8_lossy(&listed.stdout)
+            .split_whitespace()
+            .any(|word| word.parse().is_ok_and(|kib: u64| kib > 4 << 20))
+    })
 }
 
 impl From<Output> for Ended {
     fn from(output: Output) -> Self {
         let printed = String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
         assert!(!printed.contains("panicked"), "{printed}");
-        Self { status: output.status.code().unwrap_or(-1), json: serde_json::from_slice(&output.stdout).unwrap_or_default(), printed }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            json: serde_json::from_slice(&output.stdout).unwrap_or_default(),
+            printed,
+        }
     }
 }
 
