@@ -1,6 +1,6 @@
 //! The merkle tree over a block's transactions.
 
-use crate::hash::{Hash, sha256d};
+use crate::hash::{Hash, sha256d_each};
 
 pub struct MerkleTree {
     /// All zeros if there is no leaf.
@@ -14,13 +14,11 @@ impl MerkleTree {
         let mut level: Vec<Hash> = leaves.into_iter().collect();
         let mut has_equal_siblings = false;
         while level.len() > 1 {
-            let parents = level.len().div_ceil(2);
-            for parent in 0..parents {
-                let (left, right) = (level[2 * parent], level.get(2 * parent + 1).copied());
-                has_equal_siblings |= right == Some(left);
-                level[parent] = sha256d([left, right.unwrap_or(left)].as_flattened());
+            has_equal_siblings |= level.as_chunks().0.iter().any(|[left, right]| left == right);
+            if level.len() % 2 == 1 {
+                level.push(level[level.len() - 1]);
             }
-            level.truncate(parents);
+            level = sha256d_each(level.as_chunks::<2>().0.iter().map(|pair| [pair.as_flattened()]));
         }
         Self { root: level.first().copied().unwrap_or_default(), has_equal_siblings }
     }

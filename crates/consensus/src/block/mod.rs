@@ -19,9 +19,6 @@ use crate::rules::{Place, Plain, Rules, Verdict};
 use crate::transaction::Transaction;
 use crate::wire::{Reader, Sink};
 
-/// A version, two empty lists and a lock time.
-const LEAST_TRANSACTION_SIZE: usize = 10;
-
 #[derive(Clone)]
 pub struct Block {
     header: Header,
@@ -37,13 +34,7 @@ impl Block {
         let buffer = bytes.into();
         let mut reader = Reader::new(&buffer);
         let header = Header::from_bytes(&reader.array(rules)?);
-        let count = reader.size(rules)?;
-        // Real transactions are far above the least size, and a list that outgrows this guess has earned its room.
-        let mut transactions = Vec::with_capacity(reader.room_for(count, 12 * LEAST_TRANSACTION_SIZE));
-        for index in 0..count {
-            rules.enter(Place::Transaction(index));
-            transactions.push(Transaction::read(&buffer, &mut reader, rules)?);
-        }
+        let transactions = Transaction::read_list(&buffer, &mut reader, rules)?;
         rules.enter(Place::Block);
         let size = reader.position() as usize;
         Ok(Self { header, hash: header.hash(), transactions, buffer, size })

@@ -35,7 +35,7 @@ impl Block {
             let witness = self.transactions[0].inputs().take(1).flat_map(|input| input.witness.items());
             rules.holds(Rule::BlockWitnessReservedValue, witness.clone().map(<[u8]>::len).eq([32]))?;
             let reserved_value = witness.clone().next().unwrap_or(&[0; 32]);
-            let derived = witness_commitment(self.transactions[1..].iter().map(Transaction::wtxid), reserved_value);
+            let derived = witness_commitment(Transaction::wtxids(&self.transactions[1..]), reserved_value);
             rules.holds(Rule::BlockWitnessCommitment, derived == *stated)?;
         } else {
             rules.holds(Rule::BlockWitnessCommitted, !self.transactions.iter().any(Transaction::has_witness))?;

@@ -7,15 +7,15 @@ mod locks;
 mod parts;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub use check::MAX_STRIPPED_SIZE;
 pub use draft::{Draft, DraftInput, DraftOutput};
 use layout::Layout;
 pub use parts::{Input, OutPoint, Output, Witness};
 
-use crate::hash::{Hash, Hasher, Txid, sha256d};
-use crate::rules::{Rules, Verdict};
+use crate::hash::{Hash, Hasher, Txid, sha256d, sha256d_each};
+use crate::rules::{Place, Rules, Verdict};
 use crate::units::{Amount, LockTime};
 use crate::wire::{self, Reader, Sink};
 
@@ -24,7 +24,7 @@ pub struct Transaction {
     /// Shared with the other transactions of the same block.
     buffer: Arc<[u8]>,
     layout: Layout,
-    txid: OnceLock<Txid>,
+    txid: Txid,
 }
 
 impl Transaction {
@@ -32,13 +32,24 @@ impl Transaction {
     #[inline]
     pub fn parse(bytes: &[u8], rules: &mut impl Rules) -> Verdict<Self> {
         let layout = Layout::read(&mut Reader::new(bytes), rules)?;
-        Ok(Self { buffer: bytes[..layout.end as usize].into(), layout, txid: OnceLock::new() })
+        let mut tx = Self { buffer: bytes[..layout.end as usize].into(), layout, txid: Txid::default() };
+        let ([version, lists, lock_time], mut hasher) = (tx.stripped(), Hasher::default());
+        hasher.put(version).put(lists).put(lock_time);
+        tx.txid = Txid(hasher.finish_twice());
+        Ok(tx)
     }
 
-    /// Parses the next transaction of `buffer`, which `reader` is reading.
-    #[inline]
-    pub fn read(buffer: &Arc<[u8]>, reader: &mut Reader<'_>, rules: &mut impl Rules) -> Verdict<Self> {
-        Ok(Self { layout: Layout::read(reader, rules)?, buffer: Arc::clone(buffer), txid: OnceLock::new() })
+    /// Parses a count and that many transactions from `buffer`, which `reader` is reading.
+    pub(crate) fn read_list(buffer: &Arc<[u8]>, reader: &mut Reader<'_>, rules: &mut impl Rules) -> Verdict<Vec<Self>> {
+        let count = reader.size(rules)?;
+        let mut list = Vec::with_capacity(reader.room_for(count, size_of::<Self>()));
+        for index in 0..count {
+            rules.enter(Place::Transaction(index));
+            list.push(Self { layout: Layout::read(reader, rules)?, buffer: Arc::clone(buffer), txid: Txid::default() });
+        }
+        let txids = sha256d_each(list.iter().map(Self::stripped));
+        list.iter_mut().zip(txids).for_each(|(tx, txid)| tx.txid = Txid(txid));
+        Ok(list)
     }
 
     /// The wire format, with witnesses.
@@ -122,17 +133,19 @@ impl Transaction {
 
     #[inline]
     pub fn txid(&self) -> &Txid {
-        self.txid.get_or_init(|| {
-            let mut hasher = Hasher::default();
-            let [version, lists, lock_time] = self.stripped();
-            hasher.put(version).put(lists).put(lock_time);
-            Txid(hasher.finish_twice())
-        })
+        &self.txid
     }
 
     /// The hash with witnesses (BIP 141).
     pub fn wtxid(&self) -> Hash {
         if self.has_witness() { sha256d(self.bytes()) } else { self.txid().0 }
+    }
+
+    /// The [`wtxid`](Self::wtxid) of each, faster than one by one.
+    pub fn wtxids(list: &[Self]) -> impl Iterator<Item = Hash> {
+        let with_witness: Vec<_> = list.iter().filter(|tx| tx.has_witness()).map(|tx| [tx.bytes()]).collect();
+        let mut hashes = sha256d_each(with_witness.into_iter()).into_iter();
+        list.iter().filter_map(move |tx| if tx.has_witness() { hashes.next() } else { Some(tx.txid.0) })
     }
 
     /// The wire format without witnesses: the version, the two lists, and the lock time.

@@ -3,6 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use fathomline_consensus::hash::{sha256d, sha256d_each};
 use fathomline_consensus::transaction::{Draft, DraftInput};
 use fathomline_consensus::{Block, Header, LockTime, OutPoint, Plain, Sequence, Transaction, Txid};
 use fathomline_interface::ChainType;
@@ -129,6 +130,16 @@ proptest! {
             count
         });
         prop_assert_eq!(model, core);
+    }
+}
+
+#[test]
+fn hashing_in_batches_gives_the_plain_hashes_at_every_length() {
+    let bytes: Vec<u8> = (0..40_000u32).map(|index| (index % 251) as u8).collect();
+    let messages = (0..700).chain([32_768, 32_769, 3, 40_000, 0]).map(|len| &bytes[..len]).collect::<Vec<_>>();
+    for count in [0, 1, 4, 5, messages.len()] {
+        let in_pieces = messages[..count].iter().map(|message| <[_; 2]>::from(message.split_at(message.len() / 3)));
+        assert_eq!(sha256d_each(in_pieces), messages[..count].iter().map(|message| sha256d(message)).collect::<Vec<_>>());
     }
 }
 

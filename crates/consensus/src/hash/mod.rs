@@ -1,8 +1,10 @@
 //! Hash functions, and the identifiers made from them.
 
+mod batch;
+
 use std::fmt;
 
-use ripemd::Ripemd160;
+pub use batch::sha256d_each;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
@@ -51,7 +53,7 @@ pub fn sha256d(bytes: &[u8]) -> Hash {
 }
 
 pub fn ripemd160(bytes: &[u8]) -> [u8; 20] {
-    Ripemd160::digest(bytes).into()
+    bitcoin_hashes::Ripemd160::hash(bytes).to_byte_array()
 }
 
 pub fn hash160(bytes: &[u8]) -> [u8; 20] {
