@@ -45,6 +45,8 @@ enum Command {
     Fuzz(bitcoin::Fuzz),
     #[cfg(feature = "bitcoin")]
     Rules(bitcoin::Rules),
+    #[cfg(feature = "bitcoin")]
+    Explain(crate::explain::Explain),
     Replay(replay::Replay),
     Completions(manual::Completions),
     Man(manual::Man),
@@ -137,6 +139,8 @@ impl Cli {
             Command::Fuzz(fuzz) => fuzz.execute(&session.with_fresh_seed()),
             #[cfg(feature = "bitcoin")]
             Command::Rules(rules) => rules.execute(&session),
+            #[cfg(feature = "bitcoin")]
+            Command::Explain(explain) => explain.execute(&session.without_report()?),
             Command::Replay(replay) => replay.execute(&session.without_report()?),
             Command::Completions(completions) => completions.execute(),
             Command::Man(man) => man.execute(),

@@ -10,6 +10,8 @@ mod console;
 #[cfg(feature = "covenant")]
 mod covenant;
 mod exit;
+#[cfg(feature = "bitcoin")]
+mod explain;
 mod manual;
 mod replay;
 mod session;

@@ -1,10 +1,9 @@
 //! How a block commits to its witnesses (BIP 141).
 
 use super::{Block, merkle_root};
-use crate::hash::{Hash, Hasher};
+use crate::hash::{Hash, sha256d_of};
 use crate::rules::{Place, Quirk, Rule, Rules, Verdict};
 use crate::transaction::Transaction;
-use crate::wire::Sink;
 
 pub const MAX_WEIGHT: usize = 4_000_000;
 
@@ -13,9 +12,7 @@ pub const COMMITMENT_PREFIX: [u8; 6] = [0x6a, 0x24, 0xaa, 0x21, 0xa9, 0xed];
 
 /// What a coinbase must commit to, given the witness hashes of the transactions after it.
 pub fn witness_commitment(wtxids: impl IntoIterator<Item = Hash>, reserved_value: &[u8]) -> Hash {
-    let mut hasher = Hasher::default();
-    hasher.put(&merkle_root([Hash::default()].into_iter().chain(wtxids))).put(reserved_value);
-    hasher.finish_twice()
+    sha256d_of([&merkle_root([Hash::default()].into_iter().chain(wtxids)), reserved_value])
 }
 
 impl Block {

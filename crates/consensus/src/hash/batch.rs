@@ -5,8 +5,7 @@
 
 use sha2::digest::generic_array::GenericArray;
 
-use super::{Hash, Hasher};
-use crate::wire::Sink;
+use super::{Hash, sha256d_of};
 
 const INITIAL_STATE: [u32; 8] =
     [0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19];
@@ -24,9 +23,7 @@ pub fn sha256d_each<'a, const N: usize>(messages: impl ExactSizeIterator<Item = 
             batch.hash_twice_into(&mut hashes);
         }
         if is_alone {
-            let mut hasher = Hasher::default();
-            pieces.iter().for_each(|piece| _ = hasher.put(piece));
-            hashes.push(hasher.finish_twice());
+            hashes.push(sha256d_of(pieces));
         } else {
             batch.add(pieces);
         }

@@ -52,6 +52,14 @@ pub fn sha256d(bytes: &[u8]) -> Hash {
     sha256(&sha256(bytes))
 }
 
+/// That of one message, which is given in pieces.
+#[inline]
+pub fn sha256d_of<const N: usize>(pieces: [&[u8]; N]) -> Hash {
+    let mut hasher = Hasher::default();
+    pieces.iter().for_each(|piece| _ = hasher.put(piece));
+    hasher.finish_twice()
+}
+
 pub fn ripemd160(bytes: &[u8]) -> [u8; 20] {
     bitcoin_hashes::Ripemd160::hash(bytes).to_byte_array()
 }

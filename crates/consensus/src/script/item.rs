@@ -23,7 +23,7 @@ struct Words([u8; 32]);
 impl<'a> Item<'a> {
     pub const EMPTY: Self = Self(Storage::Borrowed(&[]));
 
-    #[inline]
+    #[inline(always)]
     pub fn computed<const N: usize>(value: [u8; N]) -> Self {
         let mut bytes = [0; 32];
         bytes[..N].copy_from_slice(&value);
@@ -31,7 +31,7 @@ impl<'a> Item<'a> {
     }
 
     /// The shortest encoding of a number: its magnitude in little-endian order, with the sign in the last bit.
-    #[inline]
+    #[inline(always)]
     pub fn number(value: i64) -> Self {
         if value == 0 {
             return Self::EMPTY;
@@ -44,12 +44,12 @@ impl<'a> Item<'a> {
         Self(Storage::Computed { bytes: Words(bytes), len: len as u8 })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn boolean(value: bool) -> Self {
         Self(Storage::Borrowed(if value { &[1] } else { &[] }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_true(&self, rules: &mut impl Rules) -> bool {
         match self.split_last() {
             None => false,
@@ -61,7 +61,7 @@ impl<'a> Item<'a> {
     }
 
     /// The number that this item encodes, in any of its encodings. Only the first seven bytes of magnitude count.
-    #[inline]
+    #[inline(always)]
     pub fn to_number(&self) -> i64 {
         let Some((&last, rest)) = self.split_last() else { return 0 };
         let high = if rest.len() < 7 { i64::from(last & 0x7f) } else { 0 };
@@ -71,7 +71,7 @@ impl<'a> Item<'a> {
 }
 
 impl<'a> From<&'a [u8]> for Item<'a> {
-    #[inline]
+    #[inline(always)]
     fn from(bytes: &'a [u8]) -> Self {
         Self(Storage::Borrowed(bytes))
     }
@@ -80,7 +80,7 @@ impl<'a> From<&'a [u8]> for Item<'a> {
 impl Deref for Item<'_> {
     type Target = [u8];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[u8] {
         match &self.0 {
             Storage::Borrowed(bytes) => bytes,
@@ -90,7 +90,7 @@ impl Deref for Item<'_> {
 }
 
 impl PartialEq for Item<'_> {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         **self == **other
     }

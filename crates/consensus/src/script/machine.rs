@@ -34,11 +34,13 @@ struct Branches {
 }
 
 impl Branches {
+    #[inline]
     fn open(&mut self, taken: bool) {
         self.depth += 1;
         self.skipping_from = self.skipping_from.or((!taken).then_some(self.depth));
     }
 
+    #[inline]
     fn switch(&mut self) {
         match self.skipping_from {
             None if self.depth > 0 => self.skipping_from = Some(self.depth),
@@ -47,6 +49,7 @@ impl Branches {
         }
     }
 
+    #[inline]
     fn close(&mut self) {
         self.skipping_from.take_if(|depth| *depth == self.depth);
         self.depth = self.depth.saturating_sub(1);

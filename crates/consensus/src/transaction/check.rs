@@ -48,11 +48,11 @@ impl Transaction {
 
     fn inputs_are_distinct(&self) -> bool {
         let starts = self.layout.inputs();
-        let out_point = |start: &u32| self.from(*start).first_chunk::<36>();
+        let out_point = |start: &u32| &self.from(*start)[..36];
         // Comparing every pair beats allocating a set for the few inputs that most transactions have.
         if starts.len() <= 12 {
-            return (1..starts.len())
-                .all(|i| starts[..i].iter().all(|other| out_point(other) != out_point(&starts[i])));
+            let differ = |one: &[u8], other: &[u8]| one[0] != other[0] || one != other;
+            return (1..starts.len()).all(|i| starts[..i].iter().all(|j| differ(out_point(j), out_point(&starts[i]))));
         }
         let mut seen = HashSet::with_capacity(starts.len());
         starts.iter().all(|start| seen.insert(out_point(start)))

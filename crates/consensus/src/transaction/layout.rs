@@ -18,7 +18,7 @@ pub(super) struct Layout {
     pub input_count: u32,
     pub output_count: u32,
     /// The start of each input, of each output, and with the witness flag of each witness and of the lock time.
-    starts: SmallVec<[u32; 8]>,
+    starts: SmallVec<[u32; 10]>,
 }
 
 impl Layout {
@@ -81,6 +81,7 @@ impl Layout {
     #[inline(always)]
     fn read_witnesses(&mut self, reader: &mut Reader<'_>, rules: &mut impl Rules) -> Verdict {
         let mut any_item = false;
+        self.starts.reserve(self.input_count as usize + 1);
         for _ in 0..self.input_count {
             self.starts.push(reader.position());
             let count = reader.size(rules)?;

@@ -14,10 +14,10 @@ pub use draft::{Draft, DraftInput, DraftOutput};
 use layout::Layout;
 pub use parts::{Input, OutPoint, Output, Witness};
 
-use crate::hash::{Hash, Hasher, Txid, sha256d, sha256d_each};
+use crate::hash::{Hash, Txid, sha256d, sha256d_each, sha256d_of};
 use crate::rules::{Place, Rules, Verdict};
 use crate::units::{Amount, LockTime};
-use crate::wire::{self, Reader, Sink};
+use crate::wire::{self, Reader};
 
 #[derive(Clone)]
 pub struct Transaction {
@@ -33,9 +33,7 @@ impl Transaction {
     pub fn parse(bytes: &[u8], rules: &mut impl Rules) -> Verdict<Self> {
         let layout = Layout::read(&mut Reader::new(bytes), rules)?;
         let mut tx = Self { buffer: bytes[..layout.end as usize].into(), layout, txid: Txid::default() };
-        let ([version, lists, lock_time], mut hasher) = (tx.stripped(), Hasher::default());
-        hasher.put(version).put(lists).put(lock_time);
-        tx.txid = Txid(hasher.finish_twice());
+        tx.txid = Txid(if tx.has_witness() { sha256d_of(tx.stripped()) } else { sha256d(tx.bytes()) });
         Ok(tx)
     }
 

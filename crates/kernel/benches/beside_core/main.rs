@@ -28,7 +28,8 @@ fn main() {
     println!("| Workload | Core | Model | Speed-up | Core's peak | Model's peak |\n|---|--:|--:|--:|--:|--:|");
     for (name, prepare) in WORKLOADS.iter().filter(|(name, _)| arguments.iter().all(|word| name.contains(word))) {
         let Some(workload) = prepare() else { continue };
-        let rounds: Vec<[f64; 2]> = (0..ROUNDS).map(|_| [core, model].map(|kernel| sample(&workload, kernel))).collect();
+        let rounds: Vec<[f64; 2]> =
+            (0..ROUNDS).map(|_| [core, model].map(|kernel| sample(&workload, kernel))).collect();
         let [core_time, model_time] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side])) * 1e3);
         let ratio = median(rounds.iter().map(|[core, model]| core / model));
         let [core_peak, model_peak] = ["core", "model"].map(|side| peak_in_child(side, name) / 1024.0);
@@ -91,7 +92,9 @@ fn peak_kib(side: &str, name: &str) -> u64 {
     // Memory that the preparation freed would otherwise be used again unseen.
     #[cfg(target_env = "gnu")]
     // SAFETY: it has no precondition.
-    unsafe { libc::malloc_trim(0) };
+    unsafe {
+        libc::malloc_trim(0)
+    };
     fs::write("/proc/self/clear_refs", "5").unwrap();
     let before = status("RssAnon:");
     workload(kernel);

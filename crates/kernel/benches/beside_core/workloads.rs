@@ -81,7 +81,11 @@ fn script((tx, spent): (Transaction, DraftOutput)) -> Option<Workload> {
 }
 
 fn connect(chain: &[Mined], timed_from: usize) -> Option<Workload> {
-    Some(connect_bytes(chain.iter().map(|mined| mined.block.bytes().to_vec()).collect(), timed_from, ChainType::REGTEST))
+    Some(connect_bytes(
+        chain.iter().map(|mined| mined.block.bytes().to_vec()).collect(),
+        timed_from,
+        ChainType::REGTEST,
+    ))
 }
 
 fn real_chain() -> Option<Workload> {

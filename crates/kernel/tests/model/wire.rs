@@ -139,7 +139,10 @@ fn hashing_in_batches_gives_the_plain_hashes_at_every_length() {
     let messages = (0..700).chain([32_768, 32_769, 3, 40_000, 0]).map(|len| &bytes[..len]).collect::<Vec<_>>();
     for count in [0, 1, 4, 5, messages.len()] {
         let in_pieces = messages[..count].iter().map(|message| <[_; 2]>::from(message.split_at(message.len() / 3)));
-        assert_eq!(sha256d_each(in_pieces), messages[..count].iter().map(|message| sha256d(message)).collect::<Vec<_>>());
+        assert_eq!(
+            sha256d_each(in_pieces),
+            messages[..count].iter().map(|message| sha256d(message)).collect::<Vec<_>>()
+        );
     }
 }
 

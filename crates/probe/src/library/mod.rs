@@ -4,6 +4,7 @@ mod block;
 mod callbacks;
 mod chain;
 pub(crate) mod handle;
+mod inputs;
 mod script;
 mod sheet;
 pub(crate) mod signature;

@@ -74,7 +74,7 @@ fn output(kernel: &Table, spent: &Spent) -> Read<Owned<TransactionOutput>> {
     Ok(owned!(kernel.transaction_output_create(script.get(), spent.amount), transaction_output_destroy))
 }
 
-fn precompute(
+pub fn precompute(
     kernel: &Table,
     tx: &Owned<Transaction>,
     case: &ScriptCase,

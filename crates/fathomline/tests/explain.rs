@@ -1,0 +1,156 @@
+//! `fathomline explain`, through the real program.
+
+#![cfg(feature = "bitcoin")]
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use fathomline_consensus::hash::{hash160, sha256};
+use fathomline_consensus::transaction::{Draft, DraftInput, DraftOutput};
+use fathomline_consensus::{Amount, Network, Params};
+use serde_json::{Value, json};
+
+/// The exit status, and standard output followed by standard error.
+fn explain(arguments: &[&str]) -> (i32, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_fathomline")).arg("explain").args(arguments).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn explain_json(arguments: &[&str]) -> Value {
+    let (status, printed) = explain(&[arguments, &["--format", "json"]].concat());
+    let answer: Value = serde_json::from_str(&printed).expect(&printed);
+    assert_eq!((status, &answer["agree"]), (i32::from(!answer["refusal"].is_null()), &json!(true)));
+    answer
+}
+
+fn with_file<T>(content: impl AsRef<[u8]>, run: impl FnOnce(&str) -> T) -> T {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, content).unwrap();
+    run(file.path().to_str().unwrap())
+}
+
+fn payment(input_script: &[u8], witness: &[&[u8]]) -> Draft {
+    let witness = witness.iter().map(|item| item.to_vec()).collect();
+    let input = DraftInput { script: input_script.into(), witness, ..DraftInput::default() };
+    let output = DraftOutput { amount: Amount(900), script: vec![0x51] };
+    Draft { version: 2, inputs: vec![input], outputs: vec![output], ..Draft::default() }
+}
+
+fn hex_of(tx: &Draft) -> String {
+    hex::encode(tx.encode())
+}
+
+#[test]
+fn a_transaction_one_byte_too_large_is_refused_by_one_byte() {
+    let of_size = |size: usize| {
+        let mut tx = payment(&[], &[]);
+        tx.outputs[0].script = vec![0; size - 64];
+        with_file(tx.encode(), |file| explain_json(&[file]))
+    };
+    assert_eq!(of_size(1_000_000)["outcome"], "clean");
+    let answer = of_size(1_000_001);
+    let found = ["rule", "value", "limit", "by"].map(|field| answer["refusal"][field].clone());
+    assert_eq!(json!(found), json!(["tx-fits-in-block", 1_000_001, 1_000_000, 1]));
+    assert_eq!(answer["stages"][1], json!({ "name": "checks", "model": false, "core": false }));
+}
+
+#[test]
+fn hex_as_people_save_it_gives_the_same_answer_as_raw_bytes() {
+    let tx = payment(&[], &[]);
+    let expected = with_file(tx.encode(), |file| explain(&[file]));
+    assert!(expected.0 == 0 && expected.1.contains("give the spent outputs with --spent"), "{}", expected.1);
+    assert_eq!(explain(&[&hex_of(&tx)]), expected);
+    let (start, end) = (hex_of(&tx)[..41].to_uppercase(), hex_of(&tx)[41..].to_uppercase());
+    assert_eq!(with_file(format!("\u{feff}\r\n0x{start}\r\n{end}\r\n\r\n"), |file| explain(&[file])), expected);
+}
+
+#[test]
+fn a_trace_shows_each_script_and_the_step_that_stops_it() {
+    let redeem = [0x00, 0x63, 0x6a, 0x68, 0x52, 0x93, 0x55, 0x88, 0x51];
+    let spent = format!("1000:a914{}87", hex::encode(hash160(&redeem)));
+    let tx = |operand| hex_of(&payment(&[&[operand, 9][..], &redeem].concat(), &[]));
+    assert_eq!(explain_json(&[&tx(0x53), "--spent", &spent])["outcome"], "clean");
+    assert_eq!(explain_json(&[&tx(0x54), "--spent", &spent, "--flags", "none"])["outcome"], "clean");
+    assert_eq!(explain_json(&[&tx(0x54), "--spent", &spent])["refusal"]["step"]["stack_top"], json!(["06", "05"]));
+
+    let (status, printed) = explain(&[&tx(0x54), "--spent", &spent, "--trace"]);
+    let printed = printed.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(status, 1);
+    for part in [
+        "input script 0 OP_4 [04]",
+        "output script 0 OP_HASH160",
+        "2 OP_RETURN skipped",
+        "5 OP_ADD [06]",
+        "7 OP_EQUALVERIFY stops here",
+        "refused by equal-verify-true",
+        "redeem script, instruction 7: OP_EQUALVERIFY",
+        "scripts refused refused",
+    ] {
+        assert!(printed.contains(part), "no {part:?} in {printed}");
+    }
+}
+
+#[test]
+fn a_witness_item_of_521_bytes_and_an_overspend_are_measured() {
+    let spent = |amount| format!("{amount}:0020{}", hex::encode(sha256(&[0x61])));
+    let refusal =
+        |item: &[u8], amount| explain_json(&[&hex_of(&payment(&[], &[item, &[0x61]])), "--spent", &spent(amount)]);
+    let [size, amount] = [refusal(&[1; 521], 900), refusal(&[1; 520], 890)].map(|answer| answer["refusal"].clone());
+    assert_eq!(
+        json!([size["rule"], size["by"], size["input"], size["step"]]),
+        json!(["witness-item-size", 1, 0, null])
+    );
+    assert_eq!(json!([amount["rule"], amount["by"]]), json!(["inputs-cover-outputs", 10]));
+}
+
+#[test]
+fn blocks_are_told_from_transactions_even_when_damaged() {
+    for (network, name) in [(Network::Mainnet, "mainnet"), (Network::Signet, "signet"), (Network::Regtest, "regtest")] {
+        let answer = explain_json(&[&hex::encode(Params::of(network).genesis().bytes())]);
+        assert_eq!(json!([answer["kind"], answer["network"], answer["outcome"]]), json!(["block", name, "clean"]));
+    }
+    let mut block = Params::of(Network::Mainnet).genesis().bytes().to_vec();
+    let rule_for = |bytes: &[u8], more: &[&str]| {
+        explain_json(&[&[&*hex::encode(bytes)], more].concat())["refusal"]["rule"].clone()
+    };
+    assert_eq!(rule_for(&block, &["--height", "210000"]), "coinbase-within-reward");
+    assert_eq!(rule_for(&block[..200], &[]), "wire-complete");
+    block[200] ^= 1;
+    assert_eq!(rule_for(&block, &[]), "block-merkle-root");
+}
+
+#[test]
+fn a_real_block_passes_with_its_spent_outputs_and_a_changed_one_is_found() {
+    let blocks = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/bitcoin/blocks");
+    let Ok(mut spent) = fs::read(blocks.join("mainnet-866342.spent")) else {
+        return std::io::Write::write_all(&mut std::io::stderr(), b"skipped: ../shared is missing\n").unwrap();
+    };
+    let block = blocks.join("mainnet-866342.raw");
+    let run = |spent: &[u8]| {
+        with_file(spent, |spent| explain_json(&[block.to_str().unwrap(), "--spent", spent, "--height", "866342"]))
+    };
+    let answer = run(&spent);
+    assert_eq!((&answer["outcome"], answer["stages"].as_array().unwrap().len()), (&json!("clean"), 5));
+    spent[20] ^= 1;
+    let refusal = &run(&spent)["refusal"];
+    assert_eq!(json!([refusal["transaction"], refusal["input"]]), json!([1, 0]));
+}
+
+#[test]
+fn bad_input_is_named_with_its_cause() {
+    let tx = hex_of(&payment(&[], &[]));
+    let fails = |arguments: &[&str], cause: &str| {
+        let (status, printed) = explain(arguments);
+        assert!(status == 2 && printed.contains(cause), "{arguments:?}: {status}, {printed}");
+    };
+    fails(&["missing.hex"], "missing.hex is neither a file nor hex");
+    fails(&[&tx[1..]], "the number of hex digits is odd");
+    with_file("\n", |file| fails(&[file], &format!("{file} is empty")));
+    with_file("{\"hex\": 1}", |file| fails(&[file], &format!("{file}: '{{' is not a hex digit")));
+    fails(&[&tx, "--spent", "1:51", "--spent", "1:51"], "2 outputs for 1 input");
+    fails(&[&tx, "--spent", "0.5:51"], "whole number of satoshis");
+    fails(&[&tx, "--spent", "51"], "write SATOSHIS:HEX");
+    fails(&[&tx, "--spent", "1000:51", "--input", "1"], "the transaction has 1 input");
+    fails(&[&tx, "--flags", "witness"], "WITNESS needs P2SH");
+}
