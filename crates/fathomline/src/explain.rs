@@ -1,5 +1,7 @@
 //! `fathomline explain`.
 
+mod explanation;
+mod guess;
 mod input;
 mod stages;
 mod text;
@@ -9,7 +11,8 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum, ValueHint};
-use fathomline_consensus::Flags;
+use fathomline_cases as cases;
+use fathomline_consensus::{self as model, Flags, Params};
 use serde::Serialize;
 
 use crate::exit::Exit;
@@ -19,7 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   fathomline explain tx.hex
   fathomline explain tx.hex --spent 50000:0014751e76e8199196d454941c45d1b3a323f1433bd6 --trace
-  fathomline explain block.raw --spent block.spent --height 866342
+  fathomline explain block.raw --spent block.spent
 
 Exit status:
   0 accepted, 1 refused or Core and the model disagree, 2 wrong call or bad input";
@@ -37,10 +40,10 @@ pub struct Explain {
     /// The outputs that the inputs spend, in order: SATOSHIS:SCRIPT, or outputs in wire format; may be repeated
     #[arg(long, value_name = "SATOSHIS:HEX|FILE|HEX", allow_hyphen_values = true)]
     spent: Vec<OsString>,
-    /// The network [default: mainnet, or signet or regtest for a block that looks like theirs]
+    /// The network [default: the one that a block looks like, or mainnet]
     #[arg(long, value_enum, ignore_case = true)]
     network: Option<Network>,
-    /// Apply the rules of this height [default: today's rules]
+    /// Apply the rules of this height [default: the one that a block states, or today's rules]
     #[arg(long, value_name = "N")]
     height: Option<u32>,
     /// The soft forks to run scripts under, such as P2SH,DERSIG, or NONE or ALL [default: those of the height]
@@ -74,6 +77,28 @@ enum Network {
     Testnet4,
     Signet,
     Regtest,
+}
+
+impl Network {
+    fn params(self) -> Params {
+        Params::of(match self {
+            Self::Mainnet => model::Network::Mainnet,
+            Self::Testnet3 => model::Network::Testnet3,
+            Self::Testnet4 => model::Network::Testnet4,
+            Self::Signet => model::Network::Signet,
+            Self::Regtest => model::Network::Regtest,
+        })
+    }
+
+    fn for_cases(self) -> cases::Network {
+        match self {
+            Self::Mainnet => cases::Network::Mainnet,
+            Self::Testnet3 => cases::Network::Testnet3,
+            Self::Testnet4 => cases::Network::Testnet4,
+            Self::Signet => cases::Network::Signet,
+            Self::Regtest => cases::Network::Regtest,
+        }
+    }
 }
 
 fn flags(list: &str) -> Result<Flags> {

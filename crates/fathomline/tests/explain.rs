@@ -3,12 +3,13 @@
 #![cfg(feature = "bitcoin")]
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fathomline_consensus::block::merkle_root;
 use fathomline_consensus::hash::{hash160, sha256};
 use fathomline_consensus::transaction::{Draft, DraftInput, DraftOutput};
-use fathomline_consensus::{Amount, Network, Params};
+use fathomline_consensus::{Amount, Block, Header, LockTime, Network, OutPoint, Params};
 use serde_json::{Value, json};
 
 /// The exit status, and standard output followed by standard error.
@@ -28,6 +29,26 @@ fn with_file<T>(content: impl AsRef<[u8]>, run: impl FnOnce(&str) -> T) -> T {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, content).unwrap();
     run(file.path().to_str().unwrap())
+}
+
+fn real_blocks() -> Option<PathBuf> {
+    let blocks = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/bitcoin/blocks");
+    if !blocks.is_dir() {
+        std::io::Write::write_all(&mut std::io::stderr(), b"skipped: ../shared is missing\n").unwrap();
+    }
+    blocks.is_dir().then_some(blocks)
+}
+
+/// A regtest block that states height 200 and claims `reward`.
+fn block_of(reward: i64, transactions: &[&Draft]) -> String {
+    let mut coinbase = payment(&[2, 200, 0], &[]);
+    (coinbase.inputs[0].out_point, coinbase.outputs[0].amount) = (OutPoint::NULL, Amount(reward));
+    let all: Vec<_> = [&coinbase].iter().chain(transactions).map(|tx| tx.build().unwrap()).collect();
+    let merkle_root = merkle_root(all.iter().map(|tx| tx.txid().0));
+    let template = Header { version: 4, merkle_root, ..*Params::of(Network::Regtest).genesis().header() };
+    let mut headers = (0..).map(|nonce| Header { nonce, ..template });
+    let header = headers.find(|header| header.bits.decode().0.is_met_by(header.hash())).unwrap();
+    hex::encode(Block::assemble(&header, &all).unwrap().bytes())
 }
 
 fn payment(input_script: &[u8], witness: &[&[u8]]) -> Draft {
@@ -63,6 +84,8 @@ fn hex_as_people_save_it_gives_the_same_answer_as_raw_bytes() {
     assert_eq!(explain(&[&hex_of(&tx)]), expected);
     let (start, end) = (hex_of(&tx)[..41].to_uppercase(), hex_of(&tx)[41..].to_uppercase());
     assert_eq!(with_file(format!("\u{feff}\r\n0x{start}\r\n{end}\r\n\r\n"), |file| explain(&[file])), expected);
+    let wide: Vec<u8> = format!("\u{feff}{}\r\n", hex_of(&tx)).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(with_file(wide, |file| explain(&[file])), expected);
 }
 
 #[test]
@@ -122,19 +145,47 @@ fn blocks_are_told_from_transactions_even_when_damaged() {
 
 #[test]
 fn a_real_block_passes_with_its_spent_outputs_and_a_changed_one_is_found() {
-    let blocks = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/bitcoin/blocks");
-    let Ok(mut spent) = fs::read(blocks.join("mainnet-866342.spent")) else {
-        return std::io::Write::write_all(&mut std::io::stderr(), b"skipped: ../shared is missing\n").unwrap();
-    };
+    let Some(blocks) = real_blocks() else { return };
+    let mut spent = fs::read(blocks.join("mainnet-866342.spent")).unwrap();
     let block = blocks.join("mainnet-866342.raw");
-    let run = |spent: &[u8]| {
-        with_file(spent, |spent| explain_json(&[block.to_str().unwrap(), "--spent", spent, "--height", "866342"]))
-    };
+    let run = |spent: &[u8]| with_file(spent, |spent| explain_json(&[block.to_str().unwrap(), "--spent", spent]));
     let answer = run(&spent);
     assert_eq!((&answer["outcome"], answer["stages"].as_array().unwrap().len()), (&json!("clean"), 5));
     spent[20] ^= 1;
     let refusal = &run(&spent)["refusal"];
     assert_eq!(json!([refusal["transaction"], refusal["input"]]), json!([1, 0]));
+}
+
+#[test]
+fn a_block_is_held_to_the_height_that_it_states_and_to_its_own_order() {
+    let rule_for = |arguments: &[&str]| explain_json(arguments)["refusal"]["rule"].clone();
+    assert_eq!(rule_for(&[&block_of(2_500_000_000, &[])]), Value::Null);
+    assert_eq!(rule_for(&[&block_of(2_500_000_001, &[])]), "coinbase-within-reward");
+    assert_eq!(rule_for(&[&block_of(0, &[]), "--height", "201"]), "coinbase-states-height");
+
+    let (parent, rival, mut child) = (payment(&[], &[]), payment(&[0x51], &[]), payment(&[], &[]));
+    child.inputs[0].out_point.txid = *parent.build().unwrap().txid();
+    assert_eq!(rule_for(&[&block_of(0, &[&parent, &child])]), Value::Null);
+    assert_eq!(rule_for(&[&block_of(0, &[&child, &parent])]), "input-unspent");
+    assert_eq!(rule_for(&[&block_of(0, &[&parent, &rival])]), "input-unspent");
+
+    let locked = Draft { lock_time: LockTime(200), ..parent };
+    assert_eq!(rule_for(&[&block_of(0, &[&locked])]), "tx-final-by-height");
+    assert_eq!(rule_for(&[&hex_of(&locked), "--height", "200"]), "tx-final-by-height");
+    assert_eq!(rule_for(&[&hex_of(&locked), "--height", "201"]), Value::Null);
+}
+
+#[test]
+fn real_blocks_are_placed_in_their_network_and_era() {
+    let Some(blocks) = real_blocks() else { return };
+    for (network, height) in [("mainnet", 227_835), ("mainnet", 227_836), ("mainnet", 413_567), ("testnet3", 928_828)] {
+        let answer = explain_json(&[blocks.join(format!("{network}-{height}.raw")).to_str().unwrap()]);
+        let vouched_for = (height > 227_931).then_some(height);
+        assert_eq!(
+            json!([answer["network"], answer["height"], answer["outcome"]]),
+            json!([network, vouched_for, "clean"])
+        );
+    }
 }
 
 #[test]

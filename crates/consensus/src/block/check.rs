@@ -29,11 +29,8 @@ impl Block {
                 signet::check_solution(self, challenge, rules)?;
             }
         }
-        // Until these two have passed, the header does not answer for the transactions.
         if checks.merkle_root {
-            let tree = MerkleTree::over(transactions.iter().map(|tx| tx.txid().0));
-            rules.holds(Rule::BlockMerkleRoot, tree.root == self.header.merkle_root)?;
-            rules.holds(Rule::BlockMerkleUnmutated, !tree.has_equal_siblings)?;
+            self.check_merkle_root(rules)?;
         }
 
         rules.at_least(Rule::BlockHasTransactions, transactions.len(), 1)?;
@@ -48,6 +45,13 @@ impl Block {
         }
         rules.enter(Place::Block);
         rules.at_most(Rule::BlockLegacySigops, sigops, MAX_SIGOP_COST / 4)
+    }
+
+    /// Until this has passed, the header does not answer for the transactions.
+    pub fn check_merkle_root(&self, rules: &mut impl Rules) -> Verdict {
+        let tree = MerkleTree::over(self.transactions().iter().map(|tx| tx.txid().0));
+        rules.holds(Rule::BlockMerkleRoot, tree.root == self.header.merkle_root)?;
+        rules.holds(Rule::BlockMerkleUnmutated, !tree.has_equal_siblings)
     }
 }
 

@@ -15,19 +15,43 @@ impl Chain {
         host: &mut H,
         rules: &mut impl Rules,
     ) -> Result<(), H::Error> {
-        let mut announced = self.tree.tip().and_then(|tip| self.tree.rank(tip));
-        while let Some(goal) = self.tree.best_candidate().filter(|goal| !self.tree.is_active(goal)) {
+        while self.advance(at_hand, host, rules)? {}
+        Ok(())
+    }
+
+    /// Moves towards that chain until it can rest on a tip no worse than before. Returns whether there is more to do.
+    pub fn advance<H: Host>(
+        &mut self,
+        at_hand: Option<&Arc<Block>>,
+        host: &mut H,
+        rules: &mut impl Rules,
+    ) -> Result<bool, H::Error> {
+        let before = self.tree.tip_rank();
+        while let Some(goal) = self.tree.goal() {
             self.step_towards(&goal, at_hand, host, rules)?;
             // A reorganisation that meets an invalid block ends below the old tip, and the next step leads back.
-            if let Some(tip) = self.tree.tip().filter(|tip| self.tree.rank(tip) > announced) {
-                announced = self.tree.rank(tip);
-                host.notify(&self.tree, Event::TipChanged(tip));
-                if host.is_interrupted() {
-                    break;
-                }
+            if self.tree.tip_rank() >= before {
+                break;
             }
         }
-        Ok(())
+        if let Some(tip) = self.tree.tip().filter(|_| self.tree.tip_rank() > before) {
+            host.notify(&self.tree, Event::TipChanged(tip));
+        }
+        Ok(self.tree.goal().is_some())
+    }
+
+    /// Connects a child of the tip that an earlier life of this chain connected. Returns whether it still can be.
+    pub fn restore_connected<H: Host>(
+        &mut self,
+        entry: &Entry,
+        host: &mut H,
+        rules: &mut impl Rules,
+    ) -> Result<bool, H::Error> {
+        let is_next = entry.parent().map(|parent| parent.hash) == self.tree.tip().map(|tip| tip.hash);
+        if !is_next || !self.tree.has_block(entry) || self.tree.is_invalid(entry) {
+            return Ok(false);
+        }
+        self.connect(&host.load_block(entry)?, entry, host, rules)
     }
 
     /// Goes back to the fork, then forward until the tip has more work than before, or is `goal`, or a block fails.

@@ -21,6 +21,10 @@ impl Header {
             rules.at_least(Rule::HeaderNoTimeWarp, time, parent.header.time().plus(-MAX_TIME_WARP))?;
         }
         rules.at_most(Rule::HeaderNotInFuture, time, now.plus(MAX_CLOCK_LEAD))?;
+        self.check_version(height, params, rules)
+    }
+
+    pub fn check_version(&self, height: Height, params: &Params, rules: &mut impl Rules) -> Verdict {
         for (rule, version, activation) in [
             (Rule::HeaderVersion2, 2, params.activations.bip34),
             (Rule::HeaderVersion3, 3, params.activations.bip66),
@@ -38,6 +42,11 @@ impl Block {
     pub fn check_after(&self, parent: &Entry, params: &Params, rules: &mut impl Rules) -> Verdict {
         let height = parent.height.next();
         let now = if height >= params.activations.csv { parent.median_time } else { self.header().time() };
+        self.check_at(height, now, params, rules)
+    }
+
+    /// `now` is the time that lock times are held to.
+    pub fn check_at(&self, height: Height, now: Time, params: &Params, rules: &mut impl Rules) -> Verdict {
         for (index, tx) in self.transactions().iter().enumerate() {
             rules.enter(Place::Transaction(index));
             tx.check_final(height, now, rules)?;

@@ -16,8 +16,6 @@ use crate::units::Time;
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
     HeaderAdded(&'a Entry),
-    /// A header or block was accepted, and the best header may have changed.
-    HeadersSettled,
     /// A new block has met every rule that needs no coins, and is about to be stored.
     Admitted(&'a Arc<Block>, &'a Entry),
     /// A block was refused, or has met every rule.
@@ -44,11 +42,6 @@ pub trait Host {
     fn save_undo(&mut self, entry: &Entry, undo: &Undo) -> Result<(), Self::Error>;
     fn load_undo(&mut self, entry: &Entry) -> Result<Undo, Self::Error>;
     fn notify(&mut self, tree: &Tree, event: Event<'_>);
-
-    /// Whether to stop between two tips.
-    fn is_interrupted(&self) -> bool {
-        false
-    }
 
     /// A host may spread this work over threads.
     fn verify_scripts(&mut self, block: &Block, undo: &Undo, flags: Flags, rules: &mut impl Rules) -> Verdict {

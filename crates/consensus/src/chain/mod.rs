@@ -66,13 +66,25 @@ impl Chain {
     }
 
     pub fn submit_header(&mut self, header: &Header, host: &mut impl Host, rules: &mut impl Rules) -> Verdict {
-        self.accept_header(header, header.hash(), host, rules)?;
-        host.notify(&self.tree, Event::HeadersSettled);
-        Ok(())
+        self.accept_header(header, header.hash(), host, rules).map(drop)
     }
 
     /// Checks a block, stores it, and makes the best valid chain active.
     pub fn submit_block<H: Host>(
+        &mut self,
+        block: &Arc<Block>,
+        host: &mut H,
+        rules: &mut impl Rules,
+    ) -> Result<Admission, H::Error> {
+        let admission = self.receive_block(block, host, rules)?;
+        if !matches!(admission, Admission::Refused(_)) {
+            self.activate(Some(block), host, rules)?;
+        }
+        Ok(admission)
+    }
+
+    /// Checks and stores a block from a peer. Nothing is connected until [`activate`](Self::activate) is called.
+    pub fn receive_block<H: Host>(
         &mut self,
         block: &Arc<Block>,
         host: &mut H,
@@ -85,14 +97,11 @@ impl Chain {
         };
         if let Admission::Refused(refusal) = admission {
             host.notify(&self.tree, Event::Checked(block, Err(refusal)));
-        } else {
-            host.notify(&self.tree, Event::HeadersSettled);
-            self.activate(Some(block), host, rules)?;
         }
         Ok(admission)
     }
 
-    /// Checks and stores a block from a file. Nothing is connected until [`activate`](Self::activate) is called.
+    /// The same for a block from a file, whose header is taken first and whose refusal is told to nobody.
     pub fn import_block<H: Host, R: Rules>(
         &mut self,
         block: &Arc<Block>,
@@ -109,9 +118,11 @@ impl Chain {
         self.tree.get(&hash).cloned().or_else(|| fits.then(|| self.tree.add_header(*header, hash, parent.as_ref())))
     }
 
-    /// Restores an earlier life's finding that this entry is invalid.
-    pub fn restore_invalid(&mut self, entry: &Entry) {
-        self.tree.invalidate(entry);
+    /// Restores an earlier life's finding that this block is invalid.
+    pub fn restore_invalid(&mut self, hash: &BlockHash) {
+        if let Some(entry) = self.tree.get(hash).cloned() {
+            self.tree.invalidate(&entry);
+        }
     }
 
     /// The header's entry. There is none only if the rules let a header through whose parent is unknown.

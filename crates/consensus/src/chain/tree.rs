@@ -115,15 +115,20 @@ impl Tree {
         }
     }
 
-    pub(super) fn rank(&self, entry: &Entry) -> Option<Rank> {
+    fn rank(&self, entry: &Entry) -> Option<Rank> {
         Some(Rank { work: entry.work, seniority: self.statuses[entry.number].seniority? })
     }
 
-    /// The end of the best complete chain that is not known to be invalid.
-    pub(super) fn best_candidate(&mut self) -> Option<Arc<Entry>> {
+    pub(super) fn tip_rank(&self) -> Option<Rank> {
+        self.rank(self.tip()?)
+    }
+
+    /// The end of the best complete chain that is not known to be invalid, unless it is active.
+    pub(super) fn goal(&mut self) -> Option<Arc<Entry>> {
         while let Some(best) = self.candidates.last_entry() {
-            if !self.statuses[*best.get()].is_invalid {
-                return Some(Arc::clone(&self.entries[*best.get()]));
+            let number = *best.get();
+            if !self.statuses[number].is_invalid {
+                return Some(&self.entries[number]).filter(|best| !self.is_active(best)).cloned();
             }
             best.remove();
         }

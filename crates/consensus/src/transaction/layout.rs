@@ -96,6 +96,13 @@ impl Layout {
         rules.holds(Rule::WireWitnessPresent, any_item)
     }
 
+    /// The layout of the same transaction in a buffer that starts with it.
+    pub fn at_start(&self) -> Self {
+        let moved = |position: &u32| position - self.start;
+        let starts = self.starts.iter().map(moved).collect();
+        Self { start: 0, lists_end: moved(&self.lists_end), end: moved(&self.end), starts, ..*self }
+    }
+
     #[inline(always)]
     pub fn inputs(&self) -> &[u32] {
         &self.starts[..self.input_count as usize]

@@ -50,6 +50,11 @@ impl Transaction {
         Ok(list)
     }
 
+    /// A copy that does not keep the rest of its block in memory.
+    pub fn detached(&self) -> Self {
+        Self { buffer: self.bytes().into(), layout: self.layout.at_start(), txid: self.txid }
+    }
+
     /// The wire format, with witnesses.
     #[inline]
     pub fn bytes(&self) -> &[u8] {

@@ -58,6 +58,13 @@ fn read(source: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take((MAX_INPUT_MIB << 20) + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_INPUT_MIB << 20, "it is larger than the limit of {MAX_INPUT_MIB} MiB");
+    // PowerShell saves text as UTF-16.
+    if let Some(units) = bytes.strip_prefix(&[0xff, 0xfe]).map(|text| text.as_chunks().0)
+        && let Ok(text) = String::from_utf16(&units.iter().map(|&unit| u16::from_le_bytes(unit)).collect::<Vec<_>>())
+        && let Ok(bytes) = from_hex(&text)
+    {
+        return Ok(bytes);
+    }
     // No transaction or block can do without control bytes.
     match str::from_utf8(&bytes) {
         Ok(text) if text.chars().all(|c| c.is_ascii_whitespace() || !c.is_control()) => from_hex(text),

@@ -1,87 +1,23 @@
 //! Puts each stage of validation to the model and to Core, until one refuses.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::{Context, Result, ensure};
-use fathomline_cases::{self as cases, BlockCase, Case, Spent};
-use fathomline_consensus::block::{Checks, MAX_SIGOP_COST, signet};
+use fathomline_cases::{BlockCase, Case, Spent};
+use fathomline_consensus::block::{Checks, MAX_SIGOP_COST};
 use fathomline_consensus::script::Spending;
 use fathomline_consensus::transaction::DraftOutput;
 use fathomline_consensus::{
-    self as model, Amount, Block, BlockHash, Flags, Header, Height, Measure, OutPoint, Params, Place, Plain, Refusal,
-    Rule, Rules, Transaction, Verdict,
+    Amount, Block, BlockHash, Flags, Height, Params, Place, Rule, Rules, Time, Transaction, Verdict,
 };
 use fathomline_evidence::form::words::counted;
-use fathomline_probe::{Detail, KernelSpec, Observation, Probe};
-use serde::Serialize;
+use fathomline_probe::{Detail, KernelSpec, Probe};
 
-use super::trace::{self, Step, Trace};
-use super::{Explain, Kind, Network};
+use super::explanation::{Explanation, Location, Refused, Stage};
+use super::{Explain, Kind, guess, trace};
 
-#[derive(Serialize)]
-pub(super) struct Explanation {
-    schema: u8,
-    outcome: &'static str,
-    pub kind: Kind,
-    /// The txid or the block's hash, if the bytes parse.
-    pub id: Option<String>,
-    pub network: Network,
-    /// Those that scripts ran under.
-    pub flags: Option<Vec<&'static str>>,
-    pub refusal: Option<Refused>,
-    pub stages: Vec<Stage>,
-    /// Whether Core gave the model's answer wherever it was asked.
-    pub agree: bool,
-    pub trace: Option<Trace>,
-    pub untested: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub(super) struct Stage {
-    pub name: &'static str,
-    pub model: bool,
-    /// Absent where Core's interface needs a chain.
-    pub core: Option<bool>,
-}
-
-#[derive(Serialize)]
-pub(super) struct Refused {
-    pub rule: &'static str,
-    pub sentence: &'static str,
-    pub bip: Option<u16>,
-    #[serde(flatten)]
-    pub excess: Option<Excess>,
-    #[serde(flatten)]
-    pub at: Location,
-    pub step: Option<Step>,
-}
-
-#[derive(Serialize)]
-pub(super) struct Excess {
-    pub unit: &'static str,
-    pub value: i64,
-    pub limit: i64,
-    pub by: u64,
-}
-
-/// Follows the model through a block, as the rules that it runs under.
-#[derive(Clone, Copy, Default, Serialize)]
-pub(super) struct Location {
-    pub transaction: Option<usize>,
-    pub input: Option<usize>,
-    pub output: Option<usize>,
-}
-
-impl Rules for Location {
-    fn enter(&mut self, place: Place) {
-        (self.input, self.output) = (None, None);
-        match place {
-            Place::Block => self.transaction = None,
-            Place::Transaction(position) => self.transaction = Some(position),
-            Place::WholeTransaction => {}
-            Place::Input(index) => self.input = Some(index),
-            Place::Output(index) => self.output = Some(index),
-        }
-    }
-}
+/// Only a chain knows the time that a lock time is held to, so every one counts as reached.
+const END_OF_TIME: Time = Time(i64::MAX);
 
 /// A transaction that spends, with its position if it is in a block.
 struct Spender<'a> {
@@ -103,31 +39,21 @@ impl<'a> Spender<'a> {
 struct Inquiry<'a> {
     asked: &'a Explain,
     params: Params,
+    /// The height whose soft forks apply.
+    era: Height,
     core: Probe,
     at: Location,
     found: Explanation,
 }
 
 pub(super) fn explain(asked: &Explain, bytes: &[u8], spent: &[DraftOutput]) -> Result<Explanation> {
-    let kind = asked.kind.unwrap_or_else(|| guess_kind(bytes));
-    let network =
-        asked.network.unwrap_or_else(|| if kind == Kind::Block { guess_network(bytes) } else { Network::Mainnet });
-    let (flags, refusal, trace, stages, untested) = (None, None, None, Vec::new(), Vec::new());
-    let found = Explanation {
-        schema: 1,
-        outcome: "",
-        kind,
-        id: None,
-        network,
-        flags,
-        refusal,
-        stages,
-        agree: true,
-        trace,
-        untested,
-    };
+    let kind = asked.kind.unwrap_or_else(|| guess::kind(bytes));
+    let setting = guess::setting(kind, bytes, asked.network);
+    let (network, height) = (setting.network, asked.height.or(setting.height.map(|height| height.0)));
+    let era = Height(height.unwrap_or(if setting.is_before_bip34 { 0 } else { u32::MAX }));
     let core = Probe::open(&KernelSpec::Core, &std::env::temp_dir())?;
-    let mut inquiry = Inquiry { asked, params: Params::of(network.names().0), core, at: Location::default(), found };
+    let found = Explanation::new(kind, network, height);
+    let mut inquiry = Inquiry { asked, params: network.params(), era, core, at: Location::default(), found };
     match kind {
         Kind::Transaction => inquiry.transaction(bytes, spent)?,
         Kind::Block => inquiry.block(bytes, spent)?,
@@ -135,43 +61,6 @@ pub(super) fn explain(asked: &Explain, bytes: &[u8], spent: &[DraftOutput]) -> R
     let mut found = inquiry.found;
     found.outcome = if found.refusal.is_none() && found.agree { "clean" } else { "findings" };
     Ok(found)
-}
-
-/// Bytes that are not exactly one or the other are a block if a coinbase's input comes soon after a header.
-fn guess_kind(bytes: &[u8]) -> Kind {
-    let mut null = Vec::new();
-    OutPoint::NULL.write(&mut null);
-    let has_coinbase = || bytes.windows(null.len()).skip(Header::SIZE).take(16).any(|window| window == null);
-    let is_transaction = Transaction::parse(bytes, &mut Plain).is_ok_and(|tx| tx.bytes().len() == bytes.len());
-    let is_block = || Block::parse(bytes, &mut Plain).is_ok_and(|block| block.bytes().len() == bytes.len());
-    if !is_transaction && (has_coinbase() || is_block()) { Kind::Block } else { Kind::Transaction }
-}
-
-/// The test networks share mainnet's limit on the target, and so cannot be told from it.
-fn guess_network(bytes: &[u8]) -> Network {
-    let Ok(block) = Block::parse(bytes, &mut Plain) else { return Network::Mainnet };
-    let solution = signet::spend_of(&block, &[], &mut Plain).ok().and_then(|mut spend| spend.inputs.pop());
-    let is_signed = solution.is_some_and(|input| !input.script.is_empty() || !input.witness.is_empty());
-    let has_easiest_target = |network| block.header().bits == Params::of(network).pow_limit.to_bits();
-    if has_easiest_target(model::Network::Regtest) {
-        Network::Regtest
-    } else if is_signed || has_easiest_target(model::Network::Signet) {
-        Network::Signet
-    } else {
-        Network::Mainnet
-    }
-}
-
-impl Network {
-    fn names(self) -> (model::Network, cases::Network) {
-        match self {
-            Self::Mainnet => (model::Network::Mainnet, cases::Network::Mainnet),
-            Self::Testnet3 => (model::Network::Testnet3, cases::Network::Testnet3),
-            Self::Testnet4 => (model::Network::Testnet4, cases::Network::Testnet4),
-            Self::Signet => (model::Network::Signet, cases::Network::Signet),
-            Self::Regtest => (model::Network::Regtest, cases::Network::Regtest),
-        }
-    }
 }
 
 impl Inquiry<'_> {
@@ -183,17 +72,23 @@ impl Inquiry<'_> {
         self.identify(tx.txid(), bytes.len() - tx.bytes().len());
         let spenders = self.share_out([(None, &tx)].into_iter(), spent)?;
         let verdict = tx.check(&mut self.at);
-        if self.note("checks", verdict, core.accepted()).is_some() {
-            self.spends(spenders.as_deref(), BlockHash::default(), None)?;
-            self.found.untested.push("what needs a chain: unspent and mature inputs, and lock times".into());
+        if self.note("checks", verdict, core.accepted()).is_none() {
+            return Ok(());
         }
+        self.spends(spenders.as_deref(), BlockHash::default(), None)?;
+        if let Some(height) = self.asked.height.filter(|_| self.found.refusal.is_none()) {
+            self.at = Location::default();
+            let verdict = tx.check_final(Height(height), END_OF_TIME, &mut self.at);
+            self.note("lock height", verdict, None);
+        }
+        self.found.untested.push("what needs a chain: unspent and mature inputs, and lock times".into());
         Ok(())
     }
 
     fn block(&mut self, bytes: &[u8], spent: &[DraftOutput]) -> Result<()> {
-        let network = self.found.network.names().1;
+        let network = self.found.network.for_cases();
         let case = BlockCase { block: bytes.into(), network, check_proof_of_work: true, check_merkle_root: true };
-        let core: Observation = self.core.observe(&Case::Block(case), Detail::Brief)?;
+        let core = self.core.observe(&Case::Block(case), Detail::Brief)?;
         let parsed = Block::parse(bytes, &mut self.at);
         let Some(block) = self.note("format", parsed, Some(core.parsed())) else { return Ok(()) };
         self.identify(block.hash(), bytes.len() - block.bytes().len());
@@ -202,11 +97,34 @@ impl Inquiry<'_> {
         if self.note("checks", verdict, core.accepted()).is_none() {
             return Ok(());
         }
-        let verdict = block.check_witnesses(self.height() >= self.params.activations.segwit, &mut self.at);
-        if self.note("witness commitment and weight", verdict, None).is_some() {
+        let verdict = self.placement(&block);
+        if self.note("height, witnesses and order", verdict, None).is_some() {
             self.spends(spenders.as_deref(), block.hash(), block.coinbase())?;
-            let rules = "difficulty, time, version, the coinbase's height, unspent and mature inputs, and lock times";
+            let rules = "the difficulty, the time, the true height, unspent and mature inputs, and lock times";
             self.found.untested.push(format!("what needs a chain: {rules}"));
+        }
+        Ok(())
+    }
+
+    /// The rules of a block in a chain for which its own bytes and its height are enough.
+    fn placement(&mut self, block: &Block) -> Verdict {
+        self.at.enter(Place::Block);
+        if self.found.height.is_some() {
+            block.header().check_version(self.era, &self.params, &mut self.at)?;
+            block.check_at(self.era, END_OF_TIME, &self.params, &mut self.at)?;
+        } else {
+            block.check_witnesses(self.era >= self.params.activations.segwit, &mut self.at)?;
+        }
+        let transactions = block.transactions().iter().enumerate();
+        let made_at: HashMap<_, _> = transactions.clone().rev().map(|(position, tx)| (tx.txid(), position)).collect();
+        let mut spent = HashSet::new();
+        for (position, tx) in transactions {
+            self.at.enter(Place::Transaction(position));
+            for (index, out_point) in tx.out_points().enumerate() {
+                self.at.enter(Place::Input(index));
+                let is_made_later = made_at.get(&out_point.txid).is_some_and(|&made| made > position);
+                self.at.holds(Rule::InputUnspent, !is_made_later && spent.insert(out_point))?;
+            }
         }
         Ok(())
     }
@@ -216,10 +134,6 @@ impl Inquiry<'_> {
         if trailing > 0 {
             self.found.untested.push(format!("{} after its end, which Core ignores too", counted(trailing, "byte")));
         }
-    }
-
-    fn height(&self) -> Height {
-        Height(self.asked.height.unwrap_or(u32::MAX))
     }
 
     /// Gives each transaction that is no coinbase its spent outputs. There is no list if they are needed and not given.
@@ -245,7 +159,7 @@ impl Inquiry<'_> {
             self.found.untested.push("scripts and amounts: give the spent outputs with --spent".into());
             return Ok(());
         };
-        let flags = self.asked.flags.unwrap_or_else(|| self.params.script_flags(block, self.height()));
+        let flags = self.asked.flags.unwrap_or_else(|| self.params.script_flags(block, self.era));
         if !spenders.is_empty() {
             self.scripts(spenders, flags);
             self.trace(spenders, flags)?;
@@ -305,11 +219,11 @@ impl Inquiry<'_> {
         let Some(coinbase) = coinbase else { return Ok(()) };
         self.at.enter(Place::Block);
         self.at.at_most(Rule::BlockSigopCost, cost + coinbase.sigop_cost([], flags), MAX_SIGOP_COST)?;
-        if self.asked.height.is_none() {
+        if self.found.height.is_none() {
             self.found.untested.push("the coinbase's amount: give the height with --height".into());
             return Ok(());
         }
-        self.at.at_most(Rule::CoinbaseWithinReward, coinbase.amount_paid(), self.params.subsidy(self.height()) + fees)
+        self.at.at_most(Rule::CoinbaseWithinReward, coinbase.amount_paid(), self.params.subsidy(self.era) + fees)
     }
 
     /// Records both verdicts on a stage, and returns what the model made of it unless it refused.
@@ -317,17 +231,5 @@ impl Inquiry<'_> {
         self.found.stages.push(Stage { name, model: verdict.is_ok(), core });
         self.found.agree &= core.is_none_or(|core| core == verdict.is_ok());
         verdict.map_err(|refusal| self.found.refusal = Some(Refused::new(refusal, self.at))).ok()
-    }
-}
-
-impl Refused {
-    fn new(Refusal { rule, measure }: Refusal, at: Location) -> Self {
-        let excess = match measure {
-            Measure::Holds(_) => None,
-            Measure::AtMost { value, limit } | Measure::AtLeast { value, limit } => {
-                rule.unit().map(|unit| Excess { unit, value, limit, by: value.abs_diff(limit) })
-            }
-        };
-        Self { rule: rule.id(), sentence: rule.sentence(), bip: rule.bip(), excess, at, step: None }
     }
 }

@@ -5,7 +5,7 @@ use clap::builder::styling::AnsiColor;
 use fathomline_evidence::form::words::{counted, grouped};
 
 use super::Kind;
-use super::stages::{Excess, Explanation, Location, Refused};
+use super::explanation::{Excess, Explanation, Location, Refused};
 use super::trace::{Step, Trace};
 
 pub(super) fn render(explanation: &Explanation, in_full: bool) -> String {
@@ -53,7 +53,7 @@ fn place(Location { transaction, input, output }: Location) -> String {
 }
 
 fn verdict_lines(explanation: &Explanation, in_full: bool) -> Vec<String> {
-    let Explanation { kind, id, network, flags, refusal, .. } = explanation;
+    let Explanation { kind, id, network, height, flags, refusal, .. } = explanation;
     let network = if *kind == Kind::Block { format!("{} ", name_of(*network)) } else { String::new() };
     let subject = format!("{network}{} {}", name_of(*kind), id.as_deref().unwrap_or("that does not parse"));
     let mut lines = Vec::new();
@@ -78,6 +78,7 @@ fn verdict_lines(explanation: &Explanation, in_full: bool) -> Vec<String> {
         lines.push(format!("{}: it meets every rule that was tested", paint(AnsiColor::Green, "accepted")));
         lines.push(format!("  --> {subject}"));
     }
+    lines.extend(height.map(|height| format!("   = rules of height {}", grouped(height))));
     if let Some(flags) = flags {
         lines.push(format!("   = script flags: {}", if flags.is_empty() { "NONE".into() } else { flags.join(",") }));
     }

@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use fathomline_consensus::block::Checks;
 use fathomline_consensus::{Block, BlockHash, Family, Header, Params, Rule, Verdict};
-use fathomline_interface::{BlockCheckFlags, BlockValidationResult, ValidationMode, WriteBytes, c_void};
+use fathomline_interface::{BlockCheckFlags, BlockValidationResult, LogCategory, ValidationMode, WriteBytes, c_void};
 
 use super::transaction::{SharedTransaction, TransactionHandle};
 use super::{Api, copy_and_destroy};
 use crate::Observer;
 use crate::boundary::{self, Status, handles};
+use crate::log::debug;
 
 pub type BlockHandle = Arc<SharedBlock>;
 
@@ -62,7 +63,9 @@ impl<R: Observer> Api<R> {
     pub unsafe fn block_create(bytes: *const c_void, len: usize) -> Option<Box<BlockHandle>> {
         // SAFETY: the caller passes `len` bytes.
         let bytes: &[u8] = unsafe { boundary::slice(bytes.cast(), len) };
-        Block::parse(bytes, &mut R::default()).ok().map(Arc::new).map(SharedBlock::handle)
+        let block = Block::parse(bytes, &mut R::default());
+        let note = |refusal: &_| debug(LogCategory::KERNEL, format_args!("A block does not parse: {refusal}"));
+        block.inspect_err(note).ok().map(Arc::new).map(SharedBlock::handle)
     }
 
     pub unsafe fn block_to_bytes(handle: &BlockHandle, writer: WriteBytes, data: *mut c_void) -> Status {
@@ -85,7 +88,7 @@ impl<R: Observer> Api<R> {
     pub fn block_get_transaction_at(handle: &BlockHandle, index: usize) -> Option<&TransactionHandle> {
         let transactions = handle.block.transactions();
         let slots = handle.transactions.get_or_init(|| vec![OnceLock::new(); transactions.len()].into());
-        Some(slots.get(index)?.get_or_init(|| SharedTransaction::new(transactions[index].clone())))
+        Some(slots.get(index)?.get_or_init(|| SharedTransaction::new(transactions[index].detached())))
     }
 
     pub fn block_get_header(handle: &BlockHandle) -> Box<Header> {

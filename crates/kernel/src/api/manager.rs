@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::{Api, BlockHandle, BlockState, SharedBlock};
 use crate::Observer;
 use crate::boundary::{self, Owned, Status, handles};
-use crate::log::logged;
+use crate::log::{info, logged};
 use crate::node::{Context, Node, Options};
 
 const MAX_WORKER_THREADS: c_int = 15;
@@ -21,11 +21,14 @@ pub struct ManagerOptions(Mutex<Options>);
 
 handles!(ManagerOptions => ChainstateManagerOptions, Node => ChainstateManager);
 
+/// The path ends at its first zero, which some callers count in its length.
+///
 /// # Safety
 /// `text` points to `len` bytes.
 unsafe fn path(text: *const c_char, len: usize) -> PathBuf {
     // SAFETY: by this function's contract.
     let bytes: &[u8] = unsafe { boundary::slice(text.cast(), len) };
+    let bytes = std::ffi::CStr::from_bytes_until_nul(bytes).map_or(bytes, |text| text.to_bytes());
     #[cfg(unix)]
     return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
     #[cfg(not(unix))]
@@ -57,8 +60,8 @@ impl<R: Observer> Api<R> {
     }
 
     pub fn chainstate_manager_options_set_wipe_dbs(options: &ManagerOptions, tree: c_int, coins: c_int) -> Status {
-        // Coins cannot outlive the tree that they belong to.
         if tree == 1 && coins != 1 {
+            info(format_args!("cannot wipe the block tree and keep the coins that belong to it"));
             return Status::FAILED;
         }
         let mut options = options.0.lock();
@@ -88,10 +91,11 @@ impl<R: Observer> Api<R> {
     }
 
     pub unsafe fn chainstate_manager_process_block(node: &Node, handle: &BlockHandle, is_new: *mut c_int) -> Status {
-        let admission = node.submit_block::<R>(&handle.block);
+        let admission = node.receive_block::<R>(&handle.block);
         // SAFETY: the caller passes null or room for an int.
         unsafe { boundary::fill(is_new, (admission == Some(Admission::Stored)).into()) };
-        Status::of(matches!(admission, Some(Admission::Stored | Admission::AlreadyKnown)))
+        let is_admitted = matches!(admission, Some(Admission::Stored | Admission::AlreadyKnown));
+        Status::of(is_admitted && node.follow_up::<R>(&handle.block).is_some())
     }
 
     pub unsafe fn chainstate_manager_import_blocks(

@@ -1,18 +1,22 @@
 //! Turns the chain's events into the interface's callbacks.
 
+use std::sync::Arc;
+
 use fathomline_consensus::Params;
 use fathomline_consensus::chain::{Entry, Event, Tree};
 use fathomline_consensus::params::BLOCK_INTERVAL;
 use fathomline_consensus::pow::Work;
-use fathomline_interface::{LogCategory, SynchronizationState, Warning};
+use fathomline_interface::{SynchronizationState, Warning};
 
 use super::Settings;
 use super::host::now;
 use super::signals::Signals;
-use crate::log::{debug, info};
+use crate::log::info;
 
 /// A tip that is older, in seconds, belongs to a node that is still syncing.
 const MAX_TIP_AGE: i64 = 24 * 60 * 60;
+
+const RECENT_TIP_AGE: i64 = 2 * 60 * 60;
 
 /// An invalid chain that leads by more blocks deserves a warning.
 const ALARMING_LEAD: usize = 6;
@@ -34,12 +38,6 @@ impl Announcer {
         let Settings { notifications, validation, .. } = settings;
         match event {
             Event::HeaderAdded(_) => {}
-            Event::HeadersSettled => {
-                if let Some(best) = tree.best_header().filter(|best| Some(best.number) != self.announced_header) {
-                    self.announced_header = Some(best.number);
-                    notifications.header_tip(self.state(), best);
-                }
-            }
             Event::Admitted(block, entry) => {
                 if self.is_synced && tree.tip().is_some_and(|tip| tip.hash == entry.header.previous) {
                     validation.pow_valid_block(block, entry);
@@ -61,9 +59,27 @@ impl Announcer {
             Event::Disconnected(block, entry) => validation.block_disconnected(block, entry),
             Event::TipChanged(tip) => {
                 self.note_age(&settings.params, tip);
-                notifications.block_tip(self.state(), tip, progress(tip));
+                notifications.block_tip(self.state(), tip, progress(tree, tip));
             }
         }
+    }
+
+    /// Whatever the age of the tip that a chain is reopened at, it is announced as that of a node that is syncing.
+    pub fn announce_restored(&mut self, settings: &Settings, tree: &Tree) {
+        let invalid = tree.entries().iter().filter(|entry| tree.is_invalid(entry));
+        self.most_invalid_work = invalid.map(|entry| entry.work).max().unwrap_or_default();
+        if let Some(tip) = tree.tip() {
+            settings.notifications.block_tip(self.state(), tip, progress(tree, tip));
+            self.note_age(&settings.params, tip);
+            self.weigh_invalid_chain(settings, tree);
+        }
+    }
+
+    /// The best header, unless it is the one that this last returned.
+    pub fn new_best_header(&mut self, tree: &Tree) -> Option<(SynchronizationState, Arc<Entry>)> {
+        let best = tree.best_header().filter(|best| Some(best.number) != self.announced_header)?;
+        self.announced_header = Some(best.number);
+        Some((self.state(), Arc::clone(best)))
     }
 
     pub fn finish_import(&mut self, params: &Params, tree: &Tree) {
@@ -85,7 +101,7 @@ impl Announcer {
     }
 
     fn note_tip(&mut self, settings: &Settings, tip: &Entry) {
-        debug(LogCategory::VALIDATION, format_args!("The tip is {} at height {}", tip.hash, tip.height.0));
+        info(format_args!("The tip is {} at height {}", tip.hash, tip.height.0));
         self.note_age(&settings.params, tip);
         if self.is_synced {
             for bit in self.signals.unknown_active_bits(&settings.params, tip) {
@@ -109,8 +125,12 @@ impl Announcer {
     }
 }
 
-/// The share of all blocks that a chain has, if they came at their usual pace since its tip.
-fn progress(tip: &Entry) -> f64 {
-    let (held, missing) = (f64::from(tip.height.0) + 1.0, now().seconds_since(tip.header.time()) / BLOCK_INTERVAL);
-    held / (held + missing.max(0) as f64)
+/// The share of all blocks that a chain has. Headers tell what a recent tip lacks, and the usual pace an old one.
+fn progress(tree: &Tree, tip: &Entry) -> f64 {
+    let missing = match (now().seconds_since(tip.header.time()), tree.best_header()) {
+        (..=RECENT_TIP_AGE, Some(best)) => best.height.0.saturating_sub(tip.height.0).into(),
+        (age, _) => age.max(0) / BLOCK_INTERVAL,
+    };
+    let held = f64::from(tip.height.0) + 1.0;
+    held / (held + missing as f64)
 }

@@ -6,19 +6,20 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use fathomline_consensus::chain::{Entry, Event, Host, Tree, Undo};
+use fathomline_consensus::chain::{Chain, Entry, Event, Host, Tree, Undo};
 use fathomline_consensus::{Block, Flags, Rules, Time, Verdict};
 
-use super::{State, workers};
+use super::{Settings, State, workers};
 use crate::Observer;
 use crate::store::Location;
 
 pub(super) struct NodeHost<'a, R> {
+    settings: &'a Settings,
     pub state: &'a State,
     /// The chain is being rebuilt from its own files: nothing is announced, and no script is run a second time.
-    pub is_replaying: bool,
+    is_replaying: bool,
     /// Where in those files the block at hand lies.
-    pub found: Option<Location>,
+    found: Option<Location>,
     /// An event cannot fail, so a failure to record one waits for the end of the call.
     recorded: io::Result<()>,
     rules: PhantomData<R>,
@@ -29,8 +30,23 @@ pub(super) fn now() -> Time {
 }
 
 impl<'a, R: Observer> NodeHost<'a, R> {
-    pub fn new(state: &'a State) -> Self {
-        Self { state, is_replaying: false, found: None, recorded: Ok(()), rules: PhantomData }
+    pub fn new(settings: &'a Settings, state: &'a State) -> Self {
+        Self { settings, state, is_replaying: false, found: None, recorded: Ok(()), rules: PhantomData }
+    }
+
+    pub fn quietly(&mut self) -> &mut Self {
+        self.is_replaying = true;
+        self
+    }
+
+    pub fn at(&mut self, found: impl Into<Option<Location>>) -> &mut Self {
+        self.found = found.into();
+        self
+    }
+
+    /// Checks and keeps a block from a file.
+    pub fn store_block(&mut self, chain: &mut Chain, block: &Arc<Block>) -> io::Result<()> {
+        chain.import_block(block, self, &mut R::default()).map(drop)
     }
 
     pub fn finish(self) -> io::Result<()> {
@@ -61,7 +77,7 @@ impl<R: Observer> Host for NodeHost<'_, R> {
     }
 
     fn load_block(&mut self, entry: &Entry) -> io::Result<Arc<Block>> {
-        self.state.store.borrow().load_block(entry.hash, &mut R::default()).map(Arc::new)
+        self.state.store.borrow().find_block(entry.hash)?.read_intact_block(&mut R::default()).map(Arc::new)
     }
 
     fn save_undo(&mut self, entry: &Entry, undo: &Undo) -> io::Result<()> {
@@ -69,7 +85,7 @@ impl<R: Observer> Host for NodeHost<'_, R> {
     }
 
     fn load_undo(&mut self, entry: &Entry) -> io::Result<Undo> {
-        self.state.store.borrow().load_undo(entry.hash)
+        self.state.store.borrow().find_undo(entry.hash)?.read_undo()
     }
 
     fn notify(&mut self, tree: &Tree, event: Event<'_>) {
@@ -80,12 +96,8 @@ impl<R: Observer> Host for NodeHost<'_, R> {
         }
         if !self.is_replaying {
             let _loan = Loan::of(tree, self.state);
-            self.state.announcer.borrow_mut().announce(&self.state.context.settings, tree, event);
+            self.state.announcer.borrow_mut().announce(self.settings, tree, event);
         }
-    }
-
-    fn is_interrupted(&self) -> bool {
-        self.state.context.is_interrupted()
     }
 
     fn verify_scripts(&mut self, block: &Block, undo: &Undo, flags: Flags, rules: &mut impl Rules) -> Verdict {

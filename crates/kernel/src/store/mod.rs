@@ -1,8 +1,9 @@
-//! What a chain keeps on disk: blocks, undo data and headers. All else is derived from them on opening.
+//! What a chain keeps on disk: blocks, undo data, headers and its tip. All else is derived from them on opening.
 
 mod frames;
 mod records;
 mod series;
+mod tip;
 
 use std::fs::{self, File};
 use std::io;
@@ -12,8 +13,9 @@ use fathomline_consensus::chain::Undo;
 use fathomline_consensus::{Block, BlockHash, Header, Rules};
 use foldhash::HashMap;
 pub use frames::Frames;
-use series::{Files, Series};
+use series::{Extent, Files, Series};
 pub use series::{Location, Scan};
+pub use tip::TipFile;
 
 pub struct Store {
     blocks: Series,
@@ -25,14 +27,24 @@ pub struct Store {
     _lock: File,
 }
 
+/// A block or its undo data on disk. Reading it needs no store, and so no lock.
+pub struct Stored {
+    block: BlockHash,
+    extent: Extent,
+}
+
 impl Store {
-    pub fn open(blocks: &Path, magic: [u8; 4]) -> io::Result<Self> {
-        let refuse = |why: &str| io::Error::other(format!("{} {why}", blocks.display()));
-        if blocks.join("xor.dat").exists() {
-            return Err(refuse("belongs to Bitcoin Core; give the model a folder of its own"));
+    /// Managers that only read what they wrote themselves may share a folder with each other.
+    pub fn open(data: &Path, blocks: &Path, magic: [u8; 4], may_share: bool) -> io::Result<Self> {
+        let refuse = |folder: &Path, why: &str| io::Error::other(format!("{} {why}", folder.display()));
+        for (folder, sign) in [(blocks, "xor.dat"), (data, "blocks/index/CURRENT")] {
+            if folder.join(sign).exists() {
+                return Err(refuse(folder, "belongs to Bitcoin Core; give the model a folder of its own"));
+            }
         }
         let lock = File::create(blocks.join(".lock"))?;
-        lock.try_lock().map_err(|_| refuse("is in use by another chainstate manager"))?;
+        let locked = if may_share { lock.try_lock_shared() } else { lock.try_lock() };
+        locked.map_err(|_| refuse(blocks, "is in use by another chainstate manager"))?;
         Ok(Self {
             blocks: Series::open(Files::new(blocks, "blk", magic))?,
             undo: Series::open(Files::new(blocks, "rev", records::UNDO_TAG))?,
@@ -56,11 +68,6 @@ impl Store {
         }
         self.headers.insert(Series::open(files)?).resume(&scan);
         Ok(())
-    }
-
-    /// Whether no block was ever stored here.
-    pub fn is_new(&self) -> bool {
-        self.blocks.is_new()
     }
 
     pub fn scan_blocks(&self) -> io::Result<Scan> {
@@ -91,10 +98,9 @@ impl Store {
         Ok(())
     }
 
-    pub fn load_block(&self, hash: BlockHash, rules: &mut impl Rules) -> io::Result<Block> {
-        let location = self.block_locations.get(&hash).ok_or_else(|| problem(hash, "is not stored"))?;
-        let block = Block::parse(self.blocks.files.read(*location)?, rules).ok();
-        block.filter(|block| block.hash() == hash).ok_or_else(|| problem(hash, "is damaged"))
+    pub fn find_block(&self, block: BlockHash) -> io::Result<Stored> {
+        let location = self.block_locations.get(&block).ok_or_else(|| problem(block, "is not stored"))?;
+        Ok(Stored { block, extent: self.blocks.files.find(*location) })
     }
 
     /// Only a block that met every rule has undo data.
@@ -111,10 +117,9 @@ impl Store {
         Ok(())
     }
 
-    pub fn load_undo(&self, block: BlockHash) -> io::Result<Undo> {
+    pub fn find_undo(&self, block: BlockHash) -> io::Result<Stored> {
         let location = self.undo_locations.get(&block).ok_or_else(|| problem(block, "has no undo data"))?;
-        let record = self.undo.files.read(*location)?;
-        records::decode_undo(block, &record).ok_or_else(|| problem(block, "has damaged undo data"))
+        Ok(Stored { block, extent: self.undo.files.find(*location) })
     }
 
     pub fn flush_headers(&mut self) -> io::Result<()> {
@@ -125,6 +130,24 @@ impl Store {
     pub fn sync(&mut self) -> io::Result<()> {
         let Some(headers) = &mut self.headers else { return Ok(()) };
         [headers, &mut self.blocks, &mut self.undo].into_iter().try_for_each(Series::sync)
+    }
+}
+
+impl Stored {
+    pub fn read_block(&self, rules: &mut impl Rules) -> io::Result<Block> {
+        let block = Block::parse(self.extent.read()?, rules).ok();
+        block.filter(|block| block.hash() == self.block).ok_or_else(|| problem(self.block, "is damaged"))
+    }
+
+    /// For a block that will be judged: damage must not pass for a broken rule.
+    pub fn read_intact_block(&self, rules: &mut impl Rules) -> io::Result<Block> {
+        let block = self.read_block(rules)?;
+        block.check_merkle_root(rules).map(|()| block).map_err(|_| problem(self.block, "is damaged"))
+    }
+
+    pub fn read_undo(&self) -> io::Result<Undo> {
+        records::decode_undo(self.block, &self.extent.read()?)
+            .ok_or_else(|| problem(self.block, "has damaged undo data"))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The stored forms of undo data and of headers. Each ends in a CRC-32, and its frame's tag names its version.
+//! The stored forms of undo data, headers and the tip. Each ends in a CRC-32, and a tag names its version.
 
 use fathomline_consensus::chain::{Coin, Undo};
 use fathomline_consensus::wire::{Reader, Sink};
@@ -8,6 +8,7 @@ use super::frames::Tag;
 
 pub const UNDO_TAG: Tag = *b"FLu1";
 pub const HEADER_TAG: Tag = *b"FLh1";
+const TIP_TAG: Tag = *b"FLt1";
 
 fn seal(mut record: Vec<u8>) -> Vec<u8> {
     let checksum = crc32fast::hash(&record);
@@ -30,6 +31,14 @@ pub fn encode_header(header: &Header, is_invalid: bool) -> Vec<u8> {
 pub fn decode_header(record: &[u8]) -> Option<(Header, bool)> {
     let (header, is_invalid) = unseal(record)?.split_first_chunk()?;
     Some((Header::from_bytes(header), is_invalid == [1]))
+}
+
+pub fn encode_tip(tip: BlockHash) -> Vec<u8> {
+    seal([&TIP_TAG[..], &tip.0].concat())
+}
+
+pub fn decode_tip(record: &[u8]) -> Option<BlockHash> {
+    unseal(record)?.strip_prefix(&TIP_TAG)?.try_into().ok().map(BlockHash)
 }
 
 /// The block's hash, and a list of lists of coins: twice the height plus 1 for a coinbase, and the output.

@@ -16,6 +16,12 @@ pub struct Location {
     len: u32,
 }
 
+/// All that it takes to read a frame's content.
+pub struct Extent {
+    path: PathBuf,
+    at: Location,
+}
+
 #[derive(Clone)]
 pub struct Files {
     folder: PathBuf,
@@ -66,19 +72,25 @@ impl Files {
         self.numbers()?.into_iter().try_for_each(|number| std::fs::remove_file(self.path(number)))
     }
 
-    pub fn read(&self, at: Location) -> io::Result<Vec<u8>> {
-        let (path, mut content) = (self.path(at.file), vec![0; at.len as usize]);
-        let read = File::open(&path).and_then(|mut file| {
-            file.seek(SeekFrom::Start(at.offset.into()))?;
+    pub fn find(&self, at: Location) -> Extent {
+        Extent { path: self.path(at.file), at }
+    }
+}
+
+impl Extent {
+    pub fn read(&self) -> io::Result<Vec<u8>> {
+        let mut content = vec![0; self.at.len as usize];
+        let read = File::open(&self.path).and_then(|mut file| {
+            file.seek(SeekFrom::Start(self.at.offset.into()))?;
             file.read_exact(&mut content)
         });
-        read.map(|()| content).map_err(|error| naming(&path, &error))
+        read.map(|()| content).map_err(|error| naming(&self.path, &error))
     }
 }
 
 impl Scan {
     pub fn read_again(&self, at: Location) -> io::Result<Vec<u8>> {
-        self.files.read(at)
+        self.files.find(at).read()
     }
 
     pub fn next(&mut self) -> io::Result<Option<(Location, Vec<u8>)>> {
@@ -91,7 +103,8 @@ impl Scan {
             }
             let Some(number) = self.numbers.next() else { return Ok(None) };
             let path = self.files.path(number);
-            let frames = Frames::open(&path, self.files.tag, u32::MAX).map_err(|error| naming(&path, &error))?;
+            let frames = Frames::open(&path, self.files.tag, 0..=MAX_FILE_SIZE as usize)
+                .map_err(|error| naming(&path, &error))?;
             self.current = Some((number, frames));
         }
     }
@@ -102,10 +115,6 @@ impl Series {
     pub fn open(files: Files) -> io::Result<Self> {
         let number = files.numbers()?.last().map_or(0, |last| last + 1);
         Ok(Self { files, number, size: 0, writer: None })
-    }
-
-    pub fn is_new(&self) -> bool {
-        (self.number, self.size) == (0, 0)
     }
 
     /// Goes on in the last file, if a finished `scan` found that it ends with a whole frame.
@@ -120,22 +129,26 @@ impl Series {
     /// Adds a frame. It is with the operating system after [`flush`](Self::flush).
     pub fn append(&mut self, content: &[u8]) -> io::Result<Location> {
         let (tag, len) = (self.files.tag, u32::try_from(content.len()).map_err(io::Error::other)?);
-        if self.size > 0 && self.size + PREFIX_SIZE + u64::from(len) > MAX_FILE_SIZE {
+        let frame_size = (PREFIX_SIZE + content.len()) as u64;
+        if self.size > 0 && self.size + frame_size > MAX_FILE_SIZE {
             self.sync()?;
             self.leave_file();
         }
-        if self.writer.is_none() {
+        while self.writer.is_none() {
             let path = self.files.path(self.number);
-            let file =
-                OpenOptions::new().create(true).append(true).open(&path).map_err(|error| naming(&path, &error))?;
-            self.writer = Some(BufWriter::new(file));
+            match OpenOptions::new().create_new(self.size == 0).append(true).open(&path) {
+                Ok(file) => self.writer = Some(BufWriter::new(file)),
+                // Another manager that shares the folder has taken this number.
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => self.leave_file(),
+                Err(error) => return Err(naming(&path, &error)),
+            }
         }
         self.write(|writer| {
             writer.write_all([tag, len.to_le_bytes()].as_flattened())?;
             writer.write_all(content)
         })?;
-        let offset = (self.size + PREFIX_SIZE) as u32;
-        self.size += PREFIX_SIZE + u64::from(len);
+        let offset = self.size as u32 + PREFIX_SIZE as u32;
+        self.size += frame_size;
         Ok(Location { file: self.number, offset, len })
     }
 

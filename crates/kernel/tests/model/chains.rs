@@ -35,12 +35,12 @@ fn agree(setup: Setup, steps: &[&[u8]], context: &str) -> Vec<String> {
     all_heard
 }
 
-fn recent() -> u32 {
+pub fn recent() -> u32 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() as u32 - 3600
 }
 
 /// A child of `parent` that may spend an early coinbase, which another block may have spent, and may be flawed.
-fn random_child(parent: &Mined, trunk: &[Mined], tag: u8, rng: &mut Rng) -> Mined {
+pub fn random_child(parent: &Mined, trunk: &[Mined], tag: u8, rng: &mut Rng) -> Mined {
     let mut template = parent.template();
     template.coinbase.inputs[0].script.push(tag);
     let mut spend = transfer([trunk[rng.usize(1..8)].reward()], vec![output(1000, ANYONE), output(0, &[0x6a])]);

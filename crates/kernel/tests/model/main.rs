@@ -5,6 +5,7 @@ mod catalogue;
 mod chains;
 mod core_clients;
 mod handles;
+mod lives;
 mod real_data;
 mod retargeting;
 mod script_vectors;

@@ -1,4 +1,4 @@
-//! Reopening, reindexing, and files that are damaged.
+//! Reopening, and files that are damaged.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -7,7 +7,7 @@ use fathomline_interface::{BlockValidationResult, ChainType};
 use tempfile::{TempDir, tempdir};
 
 use crate::support::miner::{ANYONE, Mined, empty_chain, output, transfer};
-use crate::support::{Kernel, Manager, Setup, call};
+use crate::support::{Kernel, Manager, Setup};
 
 fn open(folder: &Path, setup: Setup) -> Manager {
     Manager::open(Kernel::model(), folder, setup).unwrap()
@@ -55,29 +55,12 @@ fn a_reopened_chain_can_be_reorganised_and_remembers_headers_and_invalid_blocks(
 }
 
 #[test]
-fn reopening_and_reindexing_give_cores_callbacks() {
-    let chain = empty_chain(5);
-    for (wipe_tree, wipe_coins) in [(false, false), (false, true), (true, true)] {
-        let [core, model] = [Kernel::core(), Kernel::model()].map(|kernel| {
-            let folder = tempdir().unwrap();
-            submit(&Manager::open(kernel, folder.path(), Setup::REGTEST).unwrap(), &chain);
-            let manager =
-                Manager::open(kernel, folder.path(), Setup { wipe_tree, wipe_coins, ..Setup::REGTEST }).unwrap();
-            let height_before = manager.height();
-            manager.import(&[]);
-            (height_before, manager.height(), manager.heard())
-        });
-        assert_eq!(model, core, "wiping the tree: {wipe_tree}, the coins: {wipe_coins}");
-    }
-}
-
-#[test]
 fn a_write_cut_short_anywhere_loses_no_earlier_block() {
-    for file in ["blocks/blk00000.dat", "blocks/rev00000.dat", "headers/hdr00000.dat"] {
+    for file in ["blocks/blk00000.dat", "blocks/rev00000.dat", "headers/hdr00000.dat", "chainstate/tip.dat"] {
         for lost in [1, 4, 30, 60, 85] {
             let (folder, chain) = stored_chain();
             let torn = File::options().write(true).open(folder.path().join(file)).unwrap();
-            torn.set_len(torn.metadata().unwrap().len() - lost).unwrap();
+            torn.set_len(torn.metadata().unwrap().len().saturating_sub(lost)).unwrap();
 
             let manager = open(folder.path(), Setup::REGTEST);
             assert_eq!(manager.height(), if file.contains("blk") { 100 } else { 101 }, "{file} less {lost}");
@@ -130,20 +113,32 @@ fn a_reorganisation_without_its_undo_data_is_fatal_and_no_verdict() {
 }
 
 #[test]
-fn an_import_skips_garbage_and_stops_when_interrupted() {
-    let (source, chain) = stored_chain();
-    let file = source.path().join("padded.dat");
-    let blocks = fs::read(source.path().join("blocks/blk00000.dat")).unwrap();
-    fs::write(&file, [&[0xfa, 0xbf, 0xb5, 0xda, 0xff, 0xff, 0xff, 0xff, 0xfa][..], &blocks, &[0; 100]].concat())
-        .unwrap();
+fn a_waiting_block_that_was_damaged_on_disk_is_fatal_and_not_invalid() {
+    let (folder, chain) = (tempdir().unwrap(), empty_chain(2));
+    let manager = open(folder.path(), Setup::REGTEST);
+    manager.submit_header(&chain[1].block.bytes()[..80]);
+    submit(&manager, &chain[2..]);
+    let path = folder.path().join("blocks/blk00000.dat");
+    let mut file = fs::read(&path).unwrap();
+    *file.last_mut().unwrap() ^= 1;
+    fs::write(path, file).unwrap();
 
-    let (whole, halted) = (tempdir().unwrap(), tempdir().unwrap());
-    let (whole, halted) = (open(whole.path(), Setup::REGTEST), open(halted.path(), Setup::REGTEST));
-    whole.import(&[Path::new("no such file"), &file]);
-    assert_whole(&whole, &chain);
-    assert_eq!(call!(halted.kernel, context_interrupt(halted.context)), 0);
-    halted.import(&[&file]);
-    assert_eq!(halted.height(), 0);
+    assert_eq!(manager.submit_block(chain[1].block.bytes()), (false, true));
+    assert!(manager.heard().last().unwrap().starts_with("fatal"));
+    drop(manager);
+    let manager = open(folder.path(), Setup::REGTEST);
+    submit(&manager, &chain[2..]);
+    assert_eq!(manager.height(), 2);
+}
+
+#[test]
+fn managers_in_memory_share_a_folder_and_each_reads_its_own_blocks() {
+    let (folder, chain) = (tempdir().unwrap(), empty_chain(3));
+    let [one, other] = [(); 2].map(|()| open(folder.path(), Setup { in_memory: true, ..Setup::REGTEST }));
+    submit(&one, &chain[..3]);
+    submit(&other, &chain);
+    assert_eq!([one.read_block(2), other.read_block(2)], [(); 2].map(|()| Some(chain[2].block.bytes().to_vec())));
+    assert!(Manager::open(Kernel::model(), folder.path(), Setup::REGTEST).is_none());
 }
 
 #[test]
@@ -172,4 +167,6 @@ fn stored_records_keep_their_first_format() {
     let header = frame(b"FLh1", &[&chain[101].block.bytes()[..80], &[0]].concat());
     assert!(fs::read(folder.path().join("blocks/rev00000.dat")).unwrap().ends_with(&undo));
     assert!(fs::read(folder.path().join("headers/hdr00000.dat")).unwrap().ends_with(&header));
+    let tip = [b"FLt1", &chain[101].block.hash().0[..]].concat();
+    assert_eq!(fs::read(folder.path().join("chainstate/tip.dat")).unwrap(), frame(b"", &tip)[4..]);
 }

@@ -122,6 +122,14 @@ proptest! {
     }
 
     #[test]
+    fn a_transaction_is_the_same_apart_from_its_block(bytes in block_bytes()) {
+        for tx in Block::parse(bytes, &mut Plain).unwrap().transactions() {
+            let alone = tx.detached();
+            prop_assert_eq!((Draft::from(&alone), alone.bytes(), alone.weight()), (Draft::from(tx), tx.bytes(), tx.weight()));
+        }
+    }
+
+    #[test]
     fn a_damaged_block_parses_if_it_does_in_core(bytes in damaged(block_bytes())) {
         let [core, model] = [Kernel::core(), Kernel::model()].map(|kernel| {
             let block = call!(kernel, block_create(bytes.as_ptr().cast(), bytes.len()));

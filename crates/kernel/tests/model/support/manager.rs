@@ -40,14 +40,22 @@ struct Listener {
     kernel: Kernel,
     chain: Cell<*const Chain>,
     heard: RefCell<Vec<String>>,
+    reaction: RefCell<Option<Reaction>>,
 }
+
+type Reaction = Box<dyn FnMut(&str)>;
 
 /// Notes a callback, with the height that the chain reports from inside it.
 fn hear(data: *mut c_void, describe: impl FnOnce(Kernel) -> String) {
     // SAFETY: the user data is a listener, which outlives its manager.
-    let Listener { kernel, chain, heard } = unsafe { &*data.cast::<Listener>() };
+    let Listener { kernel, chain, heard, reaction } = unsafe { &*data.cast::<Listener>() };
     let height = (!chain.get().is_null()).then(|| call!(kernel, chain_get_height(chain.get())));
-    heard.borrow_mut().push(format!("{} at {height:?}", describe(*kernel)));
+    let line = format!("{} at {height:?}", describe(*kernel));
+    heard.borrow_mut().push(line.clone());
+    // What a reaction itself causes is only noted.
+    if let Ok(Some(react)) = reaction.try_borrow_mut().as_deref_mut() {
+        react(&line);
+    }
 }
 
 fn hash_bytes(kernel: Kernel, hash: *const BlockHash) -> fathomline_consensus::BlockHash {
@@ -100,7 +108,8 @@ unsafe extern "C" fn on_fatal(data: *mut c_void, _: *const c_char, _: usize) {
 
 impl Manager {
     pub fn open(kernel: Kernel, folder: &Path, setup: Setup) -> Option<Self> {
-        let listener = Box::new(Listener { kernel, chain: Cell::new(ptr::null()), heard: RefCell::default() });
+        let (heard, reaction) = Default::default();
+        let listener = Box::new(Listener { kernel, chain: Cell::new(ptr::null()), heard, reaction });
         let context = Self::context(kernel, setup, ptr::from_ref(&*listener).cast_mut().cast());
         let (data, blocks) = (folder.to_str().unwrap(), format!("{}/blocks", folder.display()));
         let (data_text, blocks_text) = (data.as_ptr().cast(), blocks.as_ptr().cast());
@@ -156,6 +165,11 @@ impl Manager {
     /// The callbacks since this was last called.
     pub fn heard(&self) -> Vec<String> {
         self.listener.heard.take()
+    }
+
+    /// Runs `react` inside each later callback.
+    pub fn react(&self, react: impl FnMut(&str) + 'static) {
+        self.listener.reaction.replace(Some(Box::new(react)));
     }
 
     /// Whether the call succeeded, and whether the block was new.
