@@ -74,7 +74,11 @@ pub fn busy_chain(blocks: usize, width: usize, signed: bool) -> Vec<Mined> {
     for round in 0..blocks {
         let pass_on = |(owner, spent): (usize, &OutPoint)| {
             let mut tx = transfer([*spent], vec![coin(owner + width)]);
-            tx.inputs[0].witness = if signed { sign(&tx, &coin(owner), &key(owner)) } else { vec![ANYONE.into()] };
+            tx.inputs[0].witness = if signed {
+                sign(&tx, &coin(owner), Version::WitnessV0, &key(owner)).concat()
+            } else {
+                vec![ANYONE.into()]
+            };
             tx.build().unwrap()
         };
         let transactions: Vec<_> = (round * width..).zip(&unspent).map(pass_on).collect();
@@ -84,14 +88,38 @@ pub fn busy_chain(blocks: usize, width: usize, signed: bool) -> Vec<Mined> {
     chain
 }
 
-/// The witness of a key-hash spend.
-fn sign(tx: &Draft, spent: &DraftOutput, key: &Keypair) -> Vec<Vec<u8>> {
-    let code = [&[OP_DUP.0, OP_HASH160.0], &spent.script[1..], &[OP_EQUALVERIFY.0, OP_CHECKSIG.0]].concat();
-    let tx = tx.build().unwrap();
-    let spending = Spending::new(&tx, vec![spent.view()]);
-    let digest = spending.spend(0).ecdsa_sighash(Version::WitnessV0, Script(&code), HashType(1), &mut Plain);
-    let signature = ecdsa::sign(Message::from_digest(digest), &key.secret_key()).serialize_der();
-    vec![[&signature[..], &[1]].concat(), key.public_key().serialize().into()]
+fn key_hash_script(key: &Keypair) -> Vec<u8> {
+    [&[OP_DUP.0, OP_HASH160.0, 20][..], &hash160(&key.public_key().serialize()), &[OP_EQUALVERIFY.0, OP_CHECKSIG.0]]
+        .concat()
+}
+
+/// The signature and the key for each input, all of which spend outputs like `spent`.
+fn sign(tx: &Draft, spent: &DraftOutput, version: Version, key: &Keypair) -> Vec<Vec<Vec<u8>>> {
+    let (tx, code) = (tx.build().unwrap(), key_hash_script(key));
+    let spending = Spending::new(&tx, vec![spent.view(); tx.input_count()]);
+    let sign_input = |index| {
+        let digest = spending.spend(index).ecdsa_sighash(version, Script(&code), HashType(1), &mut Plain);
+        let signature = ecdsa::sign(Message::from_digest(digest), &key.secret_key()).serialize_der();
+        vec![[&signature[..], &[1]].concat(), key.public_key().serialize().into()]
+    };
+    (0..tx.input_count()).map(sign_input).collect()
+}
+
+/// One transaction that spends `count` outputs of one key.
+pub fn sweep(count: usize, is_segwit: bool) -> (Transaction, DraftOutput) {
+    let script = key_hash_script(&key(0));
+    let (spent, version) = match is_segwit {
+        true => (output(1, &[&[OP_0.0], &script[2..23]].concat()), Version::WitnessV0),
+        false => (output(1, &script), Version::Legacy),
+    };
+    let mut tx = transfer((0..count).map(unrelated), vec![output(1, ANYONE)]);
+    for (items, input) in sign(&tx, &spent, version, &key(0)).into_iter().zip(&mut tx.inputs) {
+        match is_segwit {
+            true => input.witness = items,
+            false => items.iter().for_each(|item| push_data(&mut input.script, item)),
+        }
+    }
+    (tx.build().unwrap(), spent)
 }
 
 pub fn growing_chain(blocks: usize, coins_each: usize) -> Vec<Mined> {

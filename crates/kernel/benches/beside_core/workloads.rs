@@ -6,6 +6,7 @@ use std::time::Duration;
 use fathomline_consensus::transaction::DraftOutput;
 use fathomline_consensus::{Block, Flags, Plain, Transaction};
 use fathomline_interface::{BlockValidationResult, ChainType};
+use tempfile::{TempDir, tempdir};
 
 use crate::support::miner::{self, Mined};
 use crate::support::{Kernel, Manager, Setup, call, data};
@@ -28,6 +29,8 @@ pub const WORKLOADS: &[(&str, Prepare)] = &[
     ("Block of 16,000 small transactions", || block(synthetic::crowded_block(16_000), ChainType::REGTEST)),
     ("Scripts of block 300,025", || real_scripts("mainnet-300025", Flags::P2SH | Flags::DERSIG)),
     ("Scripts of block 866,342", || real_scripts("mainnet-866342", Flags::ALL)),
+    ("Scripts of 1,000 legacy inputs", || signed_inputs(1000, false)),
+    ("Scripts of 1,000 segwit inputs", || signed_inputs(1000, true)),
     ("Script of 100,000 nested branches", || script(synthetic::nested_branches(100_000))),
     ("Script that rolls 1,000 items 50,000 times", || script(synthetic::rolls(50_000))),
     ("Script of 100,000 sums", || script(synthetic::sums(100_000))),
@@ -38,6 +41,9 @@ pub const WORKLOADS: &[(&str, Prepare)] = &[
     ("Connecting 5 regtest blocks of 500 signed spends", || connect(&synthetic::busy_chain(5, 500, true), 102)),
     ("Connecting regtest blocks that make 1,000,000 coins", || connect(&synthetic::growing_chain(40, 25_000), 1)),
     ("Connecting mainnet's first 600 blocks", real_chain),
+    ("Accepting mainnet's first 10,237 headers", real_headers),
+    ("Importing 20 regtest blocks of 2,000 unsigned spends", || import(&synthetic::busy_chain(20, 2000, false))),
+    ("Reading them and their spent outputs", || read_back(synthetic::busy_chain(20, 2000, false))),
 ];
 
 fn real_block(name: &str) -> Option<Block> {
@@ -80,6 +86,13 @@ fn script((tx, spent): (Transaction, DraftOutput)) -> Option<Workload> {
     Some(Box::new(move |kernel| timed(|| assert!(kernel.verify(tx.bytes(), &[spent.view()], 0..1, Flags::ALL)))))
 }
 
+fn signed_inputs(count: usize, is_segwit: bool) -> Option<Workload> {
+    let (tx, spent) = synthetic::sweep(count, is_segwit);
+    Some(Box::new(move |kernel| {
+        timed(|| assert!(kernel.verify(tx.bytes(), &vec![spent.view(); count], 0..count, Flags::ALL)))
+    }))
+}
+
 fn connect(chain: &[Mined], timed_from: usize) -> Option<Workload> {
     Some(connect_bytes(
         chain.iter().map(|mined| mined.block.bytes().to_vec()).collect(),
@@ -93,16 +106,65 @@ fn real_chain() -> Option<Workload> {
     Some(connect_bytes(data::blocks_in(&file).into_iter().map(Vec::from).collect(), 1, ChainType::MAINNET))
 }
 
-/// Parse and process each block, with the databases in memory and no worker threads.
+/// With the databases in memory, no callbacks and no worker threads.
+fn open(kernel: Kernel, chain: ChainType) -> (TempDir, Manager) {
+    let (folder, setup) = (tempdir().unwrap(), Setup { chain, in_memory: true, listens: false, ..Setup::REGTEST });
+    let manager = Manager::open(kernel, folder.path(), setup).unwrap();
+    (folder, manager)
+}
+
+/// Parse and process each block.
 fn connect_bytes(blocks: Vec<Vec<u8>>, timed_from: usize, chain: ChainType) -> Workload {
     Box::new(move |kernel| {
-        let folder = tempfile::tempdir().unwrap();
-        let setup = Setup { chain, in_memory: true, listens: false, ..Setup::REGTEST };
-        let manager = Manager::open(kernel, folder.path(), setup).unwrap();
+        let (_folder, manager) = open(kernel, chain);
         let submit = |blocks: &[Vec<u8>]| blocks.iter().for_each(|block| _ = manager.submit_block(block));
         submit(&blocks[..timed_from]);
         let time = timed(|| submit(&blocks[timed_from..]));
         assert_eq!(manager.height() as usize, blocks.len() - 1);
         time
     })
+}
+
+fn real_headers() -> Option<Workload> {
+    let file = fs::read(data::folder()?.join("headers/mainnet.bin")).ok()?;
+    Some(Box::new(move |kernel| {
+        let (_folder, manager) = open(kernel, ChainType::MAINNET);
+        timed(|| assert!(file.chunks(80).all(|header| manager.submit_header(header) == BlockValidationResult::UNSET)))
+    }))
+}
+
+fn import(chain: &[Mined]) -> Option<Workload> {
+    let (file, height) = (tempfile::NamedTempFile::new().unwrap(), chain.len() as i32 - 1);
+    fs::write(&file, miner::framed(chain)).unwrap();
+    Some(Box::new(move |kernel| {
+        let (_folder, manager) = open(kernel, ChainType::REGTEST);
+        let time = timed(|| manager.import(&[file.path()]));
+        assert_eq!(manager.height(), height);
+        time
+    }))
+}
+
+/// As an indexer does: the amount of every output that a block makes and spends.
+fn read_back(chain: Vec<Mined>) -> Option<Workload> {
+    Some(Box::new(move |kernel| {
+        let (_folder, manager) = open(kernel, ChainType::REGTEST);
+        chain.iter().for_each(|mined| _ = manager.submit_block(mined.block.bytes()));
+        timed(|| {
+            for entry in (102..=manager.height()).map(|height| manager.entry_at(height)) {
+                let block = call!(kernel, block_read(manager.handle, entry));
+                let spent = call!(kernel, block_spent_outputs_read(manager.handle, entry));
+                for position in 1..call!(kernel, block_count_transactions(block)) {
+                    let tx = call!(kernel, block_get_transaction_at(block, position));
+                    let coins =
+                        call!(kernel, block_spent_outputs_get_transaction_spent_outputs_at(spent, position - 1));
+                    let coin = call!(kernel, transaction_spent_outputs_get_coin_at(coins, 0));
+                    let outputs =
+                        [call!(kernel, transaction_get_output_at(tx, 0)), call!(kernel, coin_get_output(coin))];
+                    assert_eq!(outputs.map(|output| call!(kernel, transaction_output_get_amount(output))), [1000; 2]);
+                }
+                call!(kernel, block_spent_outputs_destroy(spent));
+                call!(kernel, block_destroy(block));
+            }
+        })
+    }))
 }

@@ -11,7 +11,7 @@ use fathomline_consensus::{Network, Params};
 use tempfile::tempdir;
 
 use crate::chains::{random_child, recent};
-use crate::support::miner::{Mined, empty_chain};
+use crate::support::miner::{Mined, empty_chain, framed};
 use crate::support::{Kernel, Manager, Setup, call};
 
 /// Runs a story on each kernel in a folder of its own, and returns what both told.
@@ -22,12 +22,6 @@ fn both_tell<T: PartialEq + std::fmt::Debug>(context: &str, story: impl Fn(&dyn 
     });
     assert_eq!(model, core, "{context}");
     model
-}
-
-fn framed<'a>(blocks: impl IntoIterator<Item = &'a Mined>) -> Vec<u8> {
-    let frame =
-        |bytes: &[u8]| [&Params::of(Network::Regtest).magic, &(bytes.len() as u32).to_le_bytes(), bytes].concat();
-    blocks.into_iter().flat_map(|mined| frame(mined.block.bytes())).collect()
 }
 
 fn extended(mut chain: Vec<Mined>, count: usize) -> Vec<Mined> {

@@ -31,6 +31,13 @@ pub fn empty_chain(count: usize) -> Vec<Mined> {
     std::iter::successors(Some(genesis()), |parent| Some(parent.template().mine())).take(count + 1).collect()
 }
 
+/// The content of a block file.
+pub fn framed<'a>(blocks: impl IntoIterator<Item = &'a Mined>) -> Vec<u8> {
+    let frame =
+        |bytes: &[u8]| [&Params::of(Network::Regtest).magic, &(bytes.len() as u32).to_le_bytes(), bytes].concat();
+    blocks.into_iter().flat_map(|mined| frame(mined.block.bytes())).collect()
+}
+
 pub fn output(amount: i64, script: &[u8]) -> DraftOutput {
     DraftOutput { amount: Amount(amount), script: script.to_vec() }
 }
