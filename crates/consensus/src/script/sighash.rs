@@ -91,6 +91,11 @@ impl TaprootSigning {
         let annex_hash = annex.map(|annex| hash_of([annex], |annex, hasher| _ = hasher.put_sized(annex)));
         Self { annex_hash, leaf_hash, ..Self::default() }
     }
+
+    /// Makes SIGHASH_SINGLE sign `hash` for the input's own output, even where there is none.
+    pub fn assume_own_output(&mut self, hash: Hash) {
+        self.own_output_hash = hash.into();
+    }
 }
 
 /// The ECDSA signatures of one script mostly sign the same bytes up to their hash type. Those are hashed once.
@@ -225,7 +230,9 @@ impl Spend<'_> {
         if let Some(annex_hash) = &signing.annex_hash {
             message.put(annex_hash);
         }
-        if outputs == Outputs::Single && self.index < self.tx.output_count() {
+        if outputs == Outputs::Single
+            && (self.index < self.tx.output_count() || signing.own_output_hash.get().is_some())
+        {
             message.put(signing.own_output_hash.get_or_init(|| self.own_output_hash()));
         }
         if let Some(leaf_hash) = &signing.leaf_hash {

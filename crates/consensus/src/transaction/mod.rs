@@ -33,7 +33,7 @@ impl Transaction {
     pub fn parse(bytes: &[u8], rules: &mut impl Rules) -> Verdict<Self> {
         let layout = Layout::read(&mut Reader::new(bytes), rules)?;
         let mut tx = Self { buffer: bytes[..layout.end as usize].into(), layout, txid: Txid::default() };
-        tx.txid = Txid(if tx.has_witness() { sha256d_of(tx.stripped()) } else { sha256d(tx.bytes()) });
+        tx.txid = Txid(sha256d_of(tx.stripped()));
         Ok(tx)
     }
 
@@ -151,12 +151,14 @@ impl Transaction {
         list.iter().filter_map(move |tx| if tx.has_witness() { hashes.next() } else { Some(tx.txid.0) })
     }
 
-    /// The wire format without witnesses: the version, the two lists, and the lock time.
+    /// The wire format without the witness flag and the witnesses, in pieces.
     #[inline]
     fn stripped(&self) -> [&[u8]; 3] {
         let Layout { start, lists_end, end, .. } = self.layout;
-        let lists_start = start + if self.has_witness() { 6 } else { 4 };
-        [self.between(start, start + 4), self.between(lists_start, lists_end), self.between(end - 4, end)]
+        if !self.has_witness() {
+            return [self.bytes(), &[], &[]];
+        }
+        [self.between(start, start + 4), self.between(start + 6, lists_end), self.between(end - 4, end)]
     }
 
     #[inline(always)]

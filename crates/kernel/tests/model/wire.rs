@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use fathomline_consensus::hash::{sha256d, sha256d_each};
+use fathomline_consensus::hash::{sha256, sha256d_each, sha256d_of};
 use fathomline_consensus::transaction::{Draft, DraftInput};
 use fathomline_consensus::{Block, Header, LockTime, OutPoint, Plain, Sequence, Transaction, Txid};
 use fathomline_interface::ChainType;
@@ -142,15 +142,19 @@ proptest! {
 }
 
 #[test]
-fn hashing_in_batches_gives_the_plain_hashes_at_every_length() {
-    let bytes: Vec<u8> = (0..40_000u32).map(|index| (index % 251) as u8).collect();
-    let messages = (0..700).chain([32_768, 32_769, 3, 40_000, 0]).map(|len| &bytes[..len]).collect::<Vec<_>>();
-    for count in [0, 1, 4, 5, messages.len()] {
-        let in_pieces = messages[..count].iter().map(|message| <[_; 2]>::from(message.split_at(message.len() / 3)));
-        assert_eq!(
-            sha256d_each(in_pieces),
-            messages[..count].iter().map(|message| sha256d(message)).collect::<Vec<_>>()
-        );
+fn hashing_in_pieces_and_side_by_side_gives_the_plain_hashes() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let bytes: Vec<u8> = std::iter::repeat_with(|| rng.u8(..)).take(400).collect();
+    for count in (0..8).chain([2000, 2001]) {
+        let in_pieces = |_| {
+            let mut ends = [(); 3].map(|()| rng.usize(..=bytes.len()));
+            ends.sort_unstable();
+            [&bytes[..ends[0]], &bytes[ends[0]..ends[1]], &bytes[ends[1]..ends[2]]]
+        };
+        let messages: Vec<_> = (0..count).map(in_pieces).collect();
+        let expected: Vec<_> = messages.iter().map(|pieces| sha256(&sha256(&pieces.concat()))).collect();
+        assert_eq!(messages.iter().copied().map(sha256d_of).collect::<Vec<_>>(), expected);
+        assert_eq!(sha256d_each(messages.into_iter()), expected);
     }
 }
 

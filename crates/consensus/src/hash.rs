@@ -1,16 +1,12 @@
 //! Hash functions, and the identifiers made from them.
 
-mod batch;
-
 use std::fmt;
 
-pub use batch::sha256d_each;
+pub use fathomline_hashing::{Hash, sha256d_each, sha256d_of};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use crate::wire::Sink;
-
-pub type Hash = [u8; 32];
 
 /// SHA-256 over whatever is written to it.
 #[derive(Clone, Default)]
@@ -49,15 +45,7 @@ pub fn sha256(bytes: &[u8]) -> Hash {
 
 #[inline]
 pub fn sha256d(bytes: &[u8]) -> Hash {
-    sha256(&sha256(bytes))
-}
-
-/// That of one message, which is given in pieces.
-#[inline]
-pub fn sha256d_of<const N: usize>(pieces: [&[u8]; N]) -> Hash {
-    let mut hasher = Hasher::default();
-    pieces.iter().for_each(|piece| _ = hasher.put(piece));
-    hasher.finish_twice()
+    sha256d_of([bytes])
 }
 
 pub fn ripemd160(bytes: &[u8]) -> [u8; 20] {
