@@ -73,6 +73,7 @@ impl<R: Observer> Api<R> {
 
     pub fn context_options_destroy(_: Owned<ContextOptions>) {}
 
+    #[expect(clippy::redundant_allocation, reason = "the box is the C handle, and its copies share the value")]
     pub fn context_create(options: Option<&ContextOptions>) -> Box<Arc<Context>> {
         Box::new(Arc::new(Context::new(options.map_or_else(Settings::default, |options| options.0.lock().clone()))))
     }

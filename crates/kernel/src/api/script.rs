@@ -41,6 +41,7 @@ impl Precomputed {
 impl<R: Observer> Api<R> {
     copy_and_destroy!(Arc<Precomputed>: precomputed_transaction_data_copy, precomputed_transaction_data_destroy;);
 
+    #[expect(clippy::redundant_allocation, reason = "the box is the C handle, and its copies share the value")]
     pub unsafe fn precomputed_transaction_data_create(
         handle: &TransactionHandle,
         outputs: *mut *const TransactionOutput,

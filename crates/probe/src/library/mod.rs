@@ -1,5 +1,10 @@
 //! Calls a kernel through the C interface, in this process. No other module does.
 
+#![expect(
+    clippy::unit_arg,
+    reason = "`call!` returns early on a missing function, so `Ok(call!(..))` is the whole attempt"
+)]
+
 mod block;
 mod callbacks;
 mod chain;

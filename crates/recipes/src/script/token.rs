@@ -67,7 +67,7 @@ impl From<Blob> for Token {
 
 /// A list of tokens, from opcodes, blobs to push and other tokens.
 macro_rules! code {
-    ($($token:expr),* $(,)?) => { vec![$($crate::script::token::Token::from($token)),*] };
+    ($($token:expr),* $(,)?) => { Vec::from([$($crate::script::token::Token::from($token)),*]) };
 }
 pub(crate) use code;
 
