@@ -61,7 +61,13 @@ def campaign(tmp_path_factory):
     return run(tmp_path_factory.mktemp("campaign"), "fuzz", "--runs", 2000, "--seed", 1, "--jobs", 1)
 
 
-@pytest.fixture(params=["holed", "grant", "rules", "campaign"])
+@pytest.fixture(scope="session")
+def difference(tmp_path_factory):
+    planted = ["--subject", "model:drop=tx-inputs-distinct", "--target", "tx", "--target", "block"]
+    return run(tmp_path_factory.mktemp("difference"), "fuzz", *planted, "--runs", 600, "--seed", 1, exits=1)
+
+
+@pytest.fixture(params=["holed", "grant", "rules", "campaign", "difference"])
 def any_run(request):
     return request.getfixturevalue(request.param)
 

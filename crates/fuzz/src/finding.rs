@@ -74,6 +74,7 @@ pub fn finding(bench: &Bench, limits: &Limits, case: &Case, trial: &Trial, sight
         title: title(bench, limits, cause),
         group: cause.target.to_string(),
         details,
+        transactions: crate::drawing::transactions(case),
         replay_arguments: replay_arguments(subject, reference),
         demonstration: serde_json::to_value(demonstration).expect("a demonstration is plain data"),
         ..Finding::default()

@@ -6,6 +6,7 @@ mod campaign;
 mod cause;
 mod corpus;
 mod coverage;
+mod drawing;
 mod engine;
 mod finding;
 mod job;

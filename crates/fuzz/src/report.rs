@@ -71,10 +71,13 @@ pub fn report(
 
 /// Names a kernel and the engine that it was held against.
 pub fn subject(kernel: &KernelSpec, engine: &KernelSpec) -> Subject {
-    let library = if let KernelSpec::Library(path) = kernel { fs::read(path).ok() } else { None };
+    let fingerprint = match kernel {
+        KernelSpec::Library(path) => fs::read(path).ok().map(|bytes| hex::encode(Sha256::digest(bytes))),
+        _ => kernel.is_built_in().then(|| concat!("built into fathomline ", env!("CARGO_PKG_VERSION")).into()),
+    };
     Subject {
         name: kernel.to_string(),
-        fingerprint: library.map(|bytes| hex::encode(Sha256::digest(bytes))).unwrap_or_default(),
+        fingerprint: fingerprint.unwrap_or_default(),
         engine: if *engine == KernelSpec::Core { CORE.into() } else { engine.to_string() },
         ..Subject::default()
     }

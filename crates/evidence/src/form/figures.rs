@@ -67,7 +67,9 @@ impl Plot {
         let reached_after = campaign.reach.iter().find(|point| point.rules == reached)?.seconds;
         let rules = campaign.rules.max(reached).max(1);
         let end = campaign.reach.iter().map(|point| point.seconds).fold(seconds, f64::max).max(0.01);
-        let first_decade = (end.log10().floor() as i32 - 3).max(-3);
+        let last_decade = end.log10().floor() as i32;
+        let first_reached = campaign.reach.first()?.seconds.max(0.001).log10().floor() as i32;
+        let first_decade = first_reached.clamp(last_decade - 3, last_decade - 1).max(-3);
         let start = 10f64.powi(first_decade);
         let x = |time: f64| 100.0 * (time.max(start) / start).ln() / (end / start).ln();
         let y = |count: usize| 100.0 - 100.0 * count as f64 / rules as f64;

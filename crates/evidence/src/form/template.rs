@@ -47,6 +47,8 @@ pub fn render(name: &str, context: &impl Serialize) -> String {
     engine.add_filter("counted", |count: Value, noun: &str| words::counted(count, noun));
     engine.add_filter("duration", words::duration);
     engine.add_filter("anchor", |id: &str| hex::encode(id));
+    engine
+        .add_filter("is_hex", |word: &str| word.len() >= 16 && word.chars().all(|c| c == '…' || c.is_ascii_hexdigit()));
     engine.add_filter("code_block", |line: &str| Value::from_safe_string(format!("    {}", words::inert(line))));
     let rendered = engine.get_template(name).and_then(|template| template.render(Value::from(Serde(context))));
     rendered.unwrap_or_else(|error| panic!("the built-in template {name} is faulty: {error:#}"))
