@@ -162,7 +162,7 @@ fn untested(options: &Options, tally: &Tally) -> Vec<String> {
         untested.push("curve arithmetic: the model and Core both use libsecp256k1".into());
     }
     if ran(Target::Chain) {
-        untested.push("reopening a data folder, importing block files, worker threads and logging".into());
+        untested.push("reopening a data folder, importing block files, interrupting and logging".into());
     }
     untested
 }

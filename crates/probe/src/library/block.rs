@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use fathomline_cases::{BlockCase, Network};
 use fathomline_interface::*;
 
-use super::handle::{Gap, Owned, Read, attempt, call, handle, lend, lent, owned, written};
+use super::handle::{Gap, Owned, Read, attempt, call, copied, handle, lend, lent, owned, written};
 use super::sheet::Sheet;
 use super::tx::txid_bytes;
 use crate::{Field, trace};
@@ -29,7 +29,10 @@ impl Networks {
 }
 
 fn create_parameters(kernel: &Table, network: &Network) -> Read<Owned<ChainParameters>> {
-    let of = |chain_type| Ok(owned!(kernel.chain_parameters_create(chain_type), chain_parameters_destroy));
+    let of = |chain_type| {
+        let parameters = owned!(kernel.chain_parameters_create(chain_type), chain_parameters_destroy);
+        Ok(copied!(kernel.chain_parameters_copy(parameters.get()), chain_parameters_destroy).unwrap_or(parameters))
+    };
     match network {
         Network::Mainnet => of(ChainType::MAINNET),
         Network::Testnet3 => of(ChainType::TESTNET),
@@ -58,8 +61,8 @@ pub fn observe(kernel: &Table, networks: &mut Networks, case: &BlockCase, sheet:
     });
 
     let header = attempt(|| Ok(owned!(kernel.block_get_header(block), block_header_destroy)));
-    let header = attempt(|| Ok(owned!(kernel.block_header_copy(handle(&header)?), block_header_destroy))).or(header);
-    let copy = attempt(|| Ok(owned!(kernel.block_copy(block), block_destroy)));
+    let header = copied!(kernel.block_header_copy(handle(&header)?), block_header_destroy).or(header);
+    let copy = copied!(kernel.block_copy(block), block_destroy);
     drop(original);
     sheet.bytes(Field::Copy, || Ok(written!(kernel.block_to_bytes(handle(&copy)?))));
     sheet.bytes(Field::Header, || header_bytes(kernel, handle(&header)?));
@@ -85,7 +88,7 @@ fn check(kernel: &Table, networks: &mut Networks, case: &BlockCase, block: *cons
     let state = new_state(kernel)?;
     sheet.answers.set_code(Field::Valid, call!(kernel.block_check(block, consensus, flags, state.get())));
     trace::pause();
-    let copy = attempt(|| Ok(owned!(kernel.block_validation_state_copy(state.get()), block_validation_state_destroy)));
+    let copy = copied!(kernel.block_validation_state_copy(state.get()), block_validation_state_destroy);
     read_state(kernel, handle(&copy).unwrap_or(state.get()), sheet);
 
     // A second check of a large block would double its cost and show nothing more.

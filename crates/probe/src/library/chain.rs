@@ -10,10 +10,10 @@ use tempfile::TempDir;
 
 use super::block::{self, hash_bytes, header_bytes};
 use super::callbacks::{Heard, Listener};
-use super::handle::{Gap, Owned, Read, attempt, call, lend, lent, owned, present, written};
+use super::handle::{Gap, Owned, Read, attempt, call, copied, lend, lent, owned, present, written};
 use super::sheet::Sheet;
 use super::signature::{self, HeaderSignature};
-use super::tx::output_script;
+use super::spent;
 use crate::{Field, clock, trace};
 
 /// A manager with what it needs. The fields are dropped in this order.
@@ -33,6 +33,7 @@ impl Node {
         parameters: *const ChainParameters,
         folder: TempDir,
         header_signature: HeaderSignature,
+        threaded: bool,
     ) -> Read<Self> {
         let listener = Listener::new(kernel);
         let options = owned!(kernel.context_options_create(), context_options_destroy);
@@ -44,7 +45,8 @@ impl Node {
         let _ =
             attempt(|| Ok(call!(kernel.context_options_set_notifications(options.get(), listener.notifications()))));
         let context = owned!(kernel.context_create(options.get()), context_destroy);
-        let manager = create_manager(kernel, &context, folder.path())?;
+        let context = copied!(kernel.context_copy(context.get()), context_destroy).unwrap_or(context);
+        let manager = create_manager(kernel, &context, folder.path(), threaded)?;
         listener.take();
         Ok(Self { manager, _context: context, listener, _folder: folder, header_signature, tied_at: Cell::default() })
     }
@@ -84,7 +86,12 @@ impl Node {
         if let Some(header) = header {
             self.read_entry(kernel, &clock::header_hash(header), stored, sheet);
         }
-        self.read_spent_outputs(kernel, &heard, sheet);
+        spent::read(
+            kernel,
+            self.manager(),
+            &heard.connected.iter().map(|&(_, entry)| entry).collect::<Vec<_>>(),
+            sheet,
+        );
         Ok(())
     }
 
@@ -178,6 +185,7 @@ impl Node {
     fn read_entry(&self, kernel: &Table, hash: &[u8; 32], stored: bool, sheet: &mut Sheet) {
         let entry = attempt(|| {
             let hash = owned!(kernel.block_hash_create(hash.as_ptr()), block_hash_destroy);
+            let hash = copied!(kernel.block_hash_copy(hash.get()), block_hash_destroy).unwrap_or(hash);
             Ok(lent!(kernel.chainstate_manager_get_block_tree_entry_by_hash(self.manager(), hash.get())))
         });
         sheet.list(Field::Indexed, |items| {
@@ -199,6 +207,8 @@ impl Node {
             items.bytes(&entry_hash(kernel, ancestor)?);
             items.number(call!(kernel.block_tree_entry_equals(entry, ancestor)) != 0);
             items.number(call!(kernel.chain_contains(self.chain(kernel)?, ancestor)) != 0);
+            let hash_of = |entry| Ok(lent!(kernel.block_tree_entry_get_block_hash(entry)));
+            items.number(call!(kernel.block_hash_equals(hash_of(entry)?, hash_of(ancestor)?)) != 0);
             Ok(())
         });
         if stored {
@@ -208,50 +218,14 @@ impl Node {
             });
         }
     }
-
-    fn read_spent_outputs(&self, kernel: &Table, heard: &Heard, sheet: &mut Sheet) {
-        let read = |&(_, entry)| {
-            Ok(owned!(kernel.block_spent_outputs_read(self.manager(), present(entry)?), block_spent_outputs_destroy))
-        };
-        let blocks: Read<Vec<_>> = heard.connected.iter().map(read).collect();
-        let transactions = attempt(|| {
-            let mut transactions = Vec::new();
-            for block in blocks.as_ref().map_err(|gap| *gap)? {
-                for at in 0..call!(kernel.block_spent_outputs_count(block.get())) {
-                    transactions
-                        .push(lent!(kernel.block_spent_outputs_get_transaction_spent_outputs_at(block.get(), at)));
-                }
-            }
-            Ok(transactions)
-        });
-        let coins = attempt(|| {
-            let mut coins = Vec::new();
-            for &tx in transactions.as_ref().map_err(|gap| *gap)? {
-                for at in 0..call!(kernel.transaction_spent_outputs_count(tx)) {
-                    coins.push(lent!(kernel.transaction_spent_outputs_get_coin_at(tx, at)));
-                }
-            }
-            Ok(coins)
-        });
-        if !heard.connected.is_empty() {
-            sheet.list(Field::SpentCounts, |items| {
-                for &tx in transactions.as_ref().map_err(|gap| *gap)? {
-                    items.number(call!(kernel.transaction_spent_outputs_count(tx)) as i64);
-                }
-                Ok(())
-            });
-        }
-        let output = |coin| Ok(lent!(kernel.coin_get_output(coin)));
-        sheet.number_of_each(Field::SpentAmounts, &coins, |coin| {
-            Ok(call!(kernel.transaction_output_get_amount(output(coin)?)))
-        });
-        sheet.bytes_of_each(Field::SpentScripts, &coins, |coin| output_script(kernel, output(coin)?));
-        sheet.number_of_each(Field::SpentHeights, &coins, |coin| Ok(call!(kernel.coin_confirmation_height(coin))));
-        sheet.number_of_each(Field::SpentCoinbase, &coins, |coin| Ok(call!(kernel.coin_is_coinbase(coin)) != 0));
-    }
 }
 
-fn create_manager(kernel: &Table, context: &Owned<Context>, folder: &Path) -> Read<Owned<ChainstateManager>> {
+fn create_manager(
+    kernel: &Table,
+    context: &Owned<Context>,
+    folder: &Path,
+    threaded: bool,
+) -> Read<Owned<ChainstateManager>> {
     let blocks = folder.join("blocks");
     let (data, blocks) = (folder.as_os_str().as_bytes(), blocks.as_os_str().as_bytes());
     let options = owned!(
@@ -264,6 +238,9 @@ fn create_manager(kernel: &Table, context: &Owned<Context>, folder: &Path) -> Re
         ),
         chainstate_manager_options_destroy
     );
+    if threaded {
+        let _ = attempt(|| Ok(call!(kernel.chainstate_manager_options_set_worker_threads_num(options.get(), 1))));
+    }
     // These only save time.
     let _ = attempt(|| Ok(call!(kernel.chainstate_manager_options_update_block_tree_db_in_memory(options.get(), 1))));
     let _ = attempt(|| Ok(call!(kernel.chainstate_manager_options_update_chainstate_db_in_memory(options.get(), 1))));

@@ -62,6 +62,13 @@ macro_rules! owned {
     }};
 }
 
+/// Like [`owned`], but a gap is its value and does not return.
+macro_rules! copied {
+    ($table:ident.$name:ident($original:expr), $destroy:ident) => {
+        $crate::library::handle::attempt(|| Ok(owned!($table.$name($original), $destroy)))
+    };
+}
+
 /// Like [`call`], for a function whose last arguments are a writer and its data. Gives the bytes.
 macro_rules! written {
     ($table:ident.$name:ident($($argument:expr),*)) => {{
@@ -71,7 +78,7 @@ macro_rules! written {
     }};
 }
 
-pub(crate) use {call, lent, owned, written};
+pub(crate) use {call, copied, lent, owned, written};
 
 pub fn present<T>(handle: *const T) -> Read<*const T> {
     if handle.is_null() { Err(Gap::Failed) } else { Ok(handle) }

@@ -13,6 +13,7 @@ mod inputs;
 mod script;
 mod sheet;
 pub(crate) mod signature;
+mod spent;
 mod tx;
 
 use std::io;
@@ -20,7 +21,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::Once;
 
-use fathomline_cases::{Case, ChainCase, Network, Target};
+use fathomline_cases::{Case, ChainCase, Network, Step, Target};
 use fathomline_interface::{Table, c_void, linked_table};
 // Named only so that Core is linked in.
 use libbitcoinkernel_sys as _;
@@ -54,6 +55,8 @@ pub struct Probe {
     networks: Networks,
     kernel: Table,
     fault: Option<Fault>,
+    /// The built-in model is watched, and its faults are planted, on this thread alone.
+    may_use_threads: bool,
     signatures: Signatures,
     scratch: PathBuf,
 }
@@ -80,7 +83,16 @@ impl Probe {
         };
         kernel.script_pubkey_verify.take_if(|_| signatures.verify_script_is_unknown);
         let fault = if let KernelSpec::Faulty(fault) = spec { Some(*fault) } else { None };
-        Ok(Self { node: None, networks: Networks::default(), kernel, fault, signatures, scratch: scratch.into() })
+        let may_use_threads = matches!(spec, KernelSpec::Core | KernelSpec::Library(_));
+        Ok(Self {
+            node: None,
+            may_use_threads,
+            networks: Networks::default(),
+            kernel,
+            fault,
+            signatures,
+            scratch: scratch.into(),
+        })
     }
 
     pub fn abilities(&self) -> Abilities {
@@ -132,7 +144,7 @@ impl Probe {
     fn observe_chain(&mut self, case: &ChainCase, detail: Detail) -> Result<Vec<Answers>, Error> {
         let mut steps = Vec::new();
         if let Some(network) = &case.start
-            && self.open_chain(network)? == Err(Gap::Failed)
+            && self.open_chain(network, self.may_use_threads && is_threaded(case))? == Err(Gap::Failed)
         {
             let mut answers = Answers::default();
             answers.set_code(Field::Opened, false);
@@ -154,12 +166,13 @@ impl Probe {
         Ok(steps)
     }
 
-    fn open_chain(&mut self, network: &Network) -> Result<Read, Error> {
+    fn open_chain(&mut self, network: &Network, threaded: bool) -> Result<Read, Error> {
         self.node = None;
         let unusable = |cause: io::Error| Error::Scratch { path: self.scratch.clone(), cause };
         let folder = tempfile::tempdir_in(&self.scratch).map_err(unusable)?;
         let parameters = self.networks.parameters(&self.kernel, network);
-        let node = parameters.and_then(|them| Node::open(&self.kernel, them, folder, self.signatures.process_header));
+        let node = parameters
+            .and_then(|them| Node::open(&self.kernel, them, folder, self.signatures.process_header, threaded));
         Ok(node.map(|node| self.node = Some(node)))
     }
 
@@ -168,13 +181,19 @@ impl Probe {
         let mut found = self.signatures;
         if function == signature::VERIFY_SCRIPT {
             found.verify_script_is_unknown = signature::try_verify_script(&self.kernel) == Ok(true);
-        } else if self.open_chain(&Network::Regtest)?.is_ok()
+        } else if self.open_chain(&Network::Regtest, false)?.is_ok()
             && let Some(node) = &self.node
         {
             found.process_header = signature::try_process_header(&self.kernel, node).unwrap_or_default();
         }
         Ok(found)
     }
+}
+
+/// One chain in four checks scripts on a worker thread. Its first step decides, so that a replay does the same.
+fn is_threaded(case: &ChainCase) -> bool {
+    const MERKLE_ROOT: usize = 36;
+    matches!(case.steps.first(), Some(Step::Block(block)) if block.get(MERKLE_ROOT).is_some_and(|byte| byte % 4 == 0))
 }
 
 fn answer(target: Target, detail: Detail, observe: impl FnOnce(&mut Sheet) -> Read) -> (Answers, Read) {

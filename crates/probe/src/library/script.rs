@@ -5,7 +5,7 @@ use std::ptr;
 use fathomline_cases::{Precomputed, ScriptCase, Spent};
 use fathomline_interface::*;
 
-use super::handle::{Gap, Owned, Read, attempt, call, lend, owned};
+use super::handle::{Gap, Owned, Read, attempt, call, copied, lend, owned};
 use super::sheet::Sheet;
 use super::tx;
 use crate::Field;
@@ -34,13 +34,10 @@ pub fn observe(kernel: &Table, case: &ScriptCase, sheet: &mut Sheet) -> Read {
     };
     // Half of the cases go through copies whose originals are gone.
     if case.tx.len() % 2 == 1 {
-        script =
-            attempt(|| Ok(owned!(kernel.script_pubkey_copy(script.get()), script_pubkey_destroy))).unwrap_or(script);
+        script = copied!(kernel.script_pubkey_copy(script.get()), script_pubkey_destroy).unwrap_or(script);
         precomputed = precomputed.map(|data| {
-            attempt(|| {
-                Ok(owned!(kernel.precomputed_transaction_data_copy(data.get()), precomputed_transaction_data_destroy))
-            })
-            .unwrap_or(data)
+            copied!(kernel.precomputed_transaction_data_copy(data.get()), precomputed_transaction_data_destroy)
+                .unwrap_or(data)
         });
     }
     let data = precomputed.as_ref().map_or(ptr::null_mut(), Owned::get);

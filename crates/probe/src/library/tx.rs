@@ -2,7 +2,7 @@
 
 use fathomline_interface::*;
 
-use super::handle::{Gap, Owned, Read, attempt, call, handle, lend, lent, owned, written};
+use super::handle::{Gap, Owned, Read, attempt, call, copied, handle, lend, lent, owned, written};
 use super::sheet::Sheet;
 use crate::observation::Items;
 use crate::{Field, trace};
@@ -161,9 +161,9 @@ impl Copies {
         let output =
             || Ok(lent!(kernel.transaction_get_output_at(tx, last(call!(kernel.transaction_count_outputs(tx)))?)));
         Self {
-            tx: attempt(|| Ok(owned!(kernel.transaction_copy(tx), transaction_destroy))),
-            txid: attempt(|| Ok(owned!(kernel.txid_copy(lent!(kernel.transaction_get_txid(tx))), txid_destroy))),
-            input: attempt(|| Ok(owned!(kernel.transaction_input_copy(input()?), transaction_input_destroy))),
+            tx: copied!(kernel.transaction_copy(tx), transaction_destroy),
+            txid: copied!(kernel.txid_copy(lent!(kernel.transaction_get_txid(tx))), txid_destroy),
+            input: copied!(kernel.transaction_input_copy(input()?), transaction_input_destroy),
             out_point: attempt(|| {
                 let out_point = lent!(kernel.transaction_input_get_out_point(input()?));
                 Ok(owned!(kernel.transaction_out_point_copy(out_point), transaction_out_point_destroy))
@@ -172,7 +172,7 @@ impl Copies {
                 let witness = lent!(kernel.transaction_input_get_witness_stack(input()?));
                 Ok(owned!(kernel.witness_stack_copy(witness), witness_stack_destroy))
             }),
-            output: attempt(|| Ok(owned!(kernel.transaction_output_copy(output()?), transaction_output_destroy))),
+            output: copied!(kernel.transaction_output_copy(output()?), transaction_output_destroy),
             script: attempt(|| {
                 let script = lent!(kernel.transaction_output_get_script_pubkey(output()?));
                 Ok(owned!(kernel.script_pubkey_copy(script), script_pubkey_destroy))
