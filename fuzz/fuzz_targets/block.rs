@@ -1,3 +1,5 @@
 #![no_main]
 
-fathomline_libfuzzer::target!(fathomline_recipes::block::Blocks);
+use fathomline_recipes::block::Blocks;
+
+fathomline_libfuzzer::target!(Blocks = Blocks::default());

@@ -1,3 +1,5 @@
 #![no_main]
 
-fathomline_libfuzzer::target!(fathomline_recipes::chain::Chains);
+use fathomline_recipes::chain::Chains;
+
+fathomline_libfuzzer::target!(Chains = Chains::new(None).expect("there is no data to read"));

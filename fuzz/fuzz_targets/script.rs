@@ -1,3 +1,5 @@
 #![no_main]
 
-fathomline_libfuzzer::target!(fathomline_recipes::script::Scripts);
+use fathomline_recipes::script::Scripts;
+
+fathomline_libfuzzer::target!(Scripts = Scripts::default());

@@ -1,3 +1,5 @@
 #![no_main]
 
-fathomline_libfuzzer::target!(fathomline_recipes::tx::Transactions);
+use fathomline_recipes::tx::Transactions;
+
+fathomline_libfuzzer::target!(Transactions = Transactions::default());

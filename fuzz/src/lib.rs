@@ -5,9 +5,9 @@ use fathomline_recipes::{Cookbook, Rng};
 
 #[macro_export]
 macro_rules! target {
-    ($book:ty) => {
+    ($book:ty = $open:expr) => {
         thread_local! {
-            static HARNESS: std::cell::RefCell<$crate::Harness<$book>> = Default::default();
+            static HARNESS: std::cell::RefCell<$crate::Harness<$book>> = $crate::Harness::new($open).into();
         }
 
         libfuzzer_sys::fuzz_target!(|data: &[u8]| HARNESS.with_borrow_mut(|harness| harness.compare(data)));
@@ -23,14 +23,12 @@ pub struct Harness<Book> {
     kernels: [Probe; 2],
 }
 
-impl<Book: Default> Default for Harness<Book> {
-    fn default() -> Self {
-        let open = |spec| Probe::open(&spec, &std::env::temp_dir()).expect("both kernels are built in");
-        Self { book: Book::default(), kernels: [KernelSpec::Model, KernelSpec::Core].map(open) }
-    }
-}
-
 impl<Book: Cookbook> Harness<Book> {
+    pub fn new(book: Book) -> Self {
+        let open = |spec| Probe::open(&spec, &std::env::temp_dir()).expect("both kernels are built in");
+        Self { book, kernels: [KernelSpec::Model, KernelSpec::Core].map(open) }
+    }
+
     /// Panics on a difference.
     pub fn compare(&mut self, data: &[u8]) {
         // Each chain starts from genesis, so that a saved input fails by itself.

@@ -82,7 +82,7 @@ impl Node {
         };
         trace::pause();
         self.read_callbacks(kernel, &heard, sheet);
-        self.read_tips(kernel, sheet);
+        self.read_tips(kernel, &heard, sheet);
         if let Some(header) = header {
             self.read_entry(kernel, &clock::header_hash(header), stored, sheet);
         }
@@ -152,18 +152,10 @@ impl Node {
             sheet.list(Field::TipNotices, |items| {
                 heard.tips.iter().try_for_each(|&tip| entry_hash(kernel, tip).map(|hash| items.bytes(&hash)))
             });
-            sheet.list(Field::HeaderNotices, |items| {
-                heard
-                    .header_tips
-                    .iter()
-                    .flat_map(|&(height, time)| [height, time])
-                    .for_each(|number| items.number(number));
-                Ok(())
-            });
         }
     }
 
-    fn read_tips(&self, kernel: &Table, sheet: &mut Sheet) {
+    fn read_tips(&self, kernel: &Table, heard: &Heard, sheet: &mut Sheet) {
         let height = attempt(|| Ok(call!(kernel.chain_get_height(self.chain(kernel)?))));
         sheet.number(Field::Height, || height);
         let tip = attempt(|| entry_hash(kernel, call!(kernel.chain_get_by_height(self.chain(kernel)?, height?))));
@@ -179,6 +171,16 @@ impl Node {
         }
         if best_height.is_ok_and(|height| self.tied_at.get().is_none_or(|tied| height > tied)) {
             sheet.bytes(Field::BestHeader, || best_hash);
+            if kernel.context_options_set_notifications.is_some() {
+                sheet.list(Field::HeaderNotices, |items| {
+                    heard
+                        .header_tips
+                        .iter()
+                        .flat_map(|&(height, time)| [height, time])
+                        .for_each(|number| items.number(number));
+                    Ok(())
+                });
+            }
         }
     }
 
