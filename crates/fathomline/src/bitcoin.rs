@@ -77,7 +77,7 @@ struct KernelLimits {
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::DEFAULT_SECONDS as f64, value_parser = timeout)]
     timeout: f64,
     /// How much resident memory a kernel may use
-    #[arg(long, value_name = "MiB", default_value_t = Limits::DEFAULT_MEMORY, value_parser = value_parser!(u64).range(16..))]
+    #[arg(long, value_name = "MiB", default_value_t = Limits::DEFAULT_MEMORY, value_parser = value_parser!(u64).range(Limits::LEAST_MEMORY..))]
     memory: u64,
 }
 
@@ -100,10 +100,7 @@ fn targets() -> impl TypedValueParser<Value = Target> {
 }
 
 fn timeout(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|seconds| (0.05..=86_400.0).contains(seconds))
-        .ok_or("expected seconds, from 0.05 to 86400")
+    text.parse().ok().filter(|seconds| Limits::SECONDS.contains(seconds)).ok_or("expected seconds, from 0.05 to 86400")
 }
 
 /// A broker has no authentication and no encryption, so a tunnel must carry it between machines.

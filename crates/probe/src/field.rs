@@ -94,6 +94,7 @@ fields! {
     TxidCopy "txid-copy" Handles [Tx] "a copy of a txid that outlives its transaction";
     StateReplaced "state-replaced" Handles [Tx Block] "a validation state reused after an invalid case";
     StateCleared "state-cleared" Handles [Tx] "a validation state reused for a valid transaction";
+    Rechecked "rechecked" Handles [Block] "whether an earlier check of a handle changes the verdict of a later one";
     Checked "checked" Handles [Chain] "the block_checked callbacks";
     Disconnected "disconnected" ByteStrings [Chain] "the blocks disconnected";
     Connected "connected" ByteStrings [Chain] "the blocks connected";
@@ -149,7 +150,7 @@ impl Field {
             Self::Parsed => either("does not parse", "parses"),
             Self::Valid => either("invalid", "valid"),
             Self::Accepted => either("refused", "accepted"),
-            Self::New | Self::FailedWrite => either("no", "yes"),
+            Self::New | Self::FailedWrite | Self::Rechecked => either("no", "yes"),
             Self::Mode => ValidationMode(code.try_into().ok()?).name(),
             Self::TxResult => TxValidationResult(code.try_into().ok()?).name(),
             Self::BlockResult => BlockValidationResult(code.try_into().ok()?).name(),

@@ -93,6 +93,12 @@ impl Observation {
         self.steps.last()?.accepted()
     }
 
+    /// Whether a chain did not open, or the kernel reported a fatal error on it, as it does when it cannot write.
+    pub fn reports_errors(&self) -> bool {
+        let code = |answers: &Answers, field| answers.get(field).and_then(Value::code);
+        self.steps.iter().any(|it| code(it, Field::Opened) == Some(0) || code(it, Field::Errors) > Some(0))
+    }
+
     pub fn compare(&self, reference: &Self) -> Comparison {
         let mut comparison = Comparison::default();
         for (step, (ours, theirs)) in self.steps.iter().zip(&reference.steps).enumerate() {

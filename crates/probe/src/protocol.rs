@@ -112,13 +112,17 @@ pub fn answers(words: &str, target: Target, detail: Detail) -> Result<Answers, S
         if answers.get(field).is_some() {
             return Err(format!("`{field}` is given twice"));
         }
-        let value = value(field.shape(), text, detail);
+        let value = value(field, text, detail);
         answers.set(field, value.map_err(|wanted| format!("`{field}={text:.40}` should be {wanted}"))?);
     }
     Ok(answers)
 }
 
-fn value(shape: Shape, text: &str, detail: Detail) -> Result<Value, &'static str> {
+fn value(field: Field, text: &str, detail: Detail) -> Result<Value, &'static str> {
+    let shape = field.shape();
+    if matches!(field, Field::Parsed | Field::Valid | Field::Accepted | Field::New) && !matches!(text, "0" | "1") {
+        return Err("0 or 1");
+    }
     if shape == Shape::Code {
         return text.parse().map(Value::Code).map_err(|_| "one decimal number");
     }

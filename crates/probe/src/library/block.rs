@@ -101,6 +101,11 @@ fn check(kernel: &Table, networks: &mut Networks, case: &BlockCase, block: *cons
             items.number(result(kernel, state.get())?.0);
             Ok(())
         });
+        sheet.code(Field::Rechecked, || {
+            let fresh = parse(kernel, &case.block)?;
+            let in_full = |block| Ok(call!(kernel.block_check(block, consensus, BlockCheckFlags::ALL, state.get())));
+            Ok(in_full(block)? != in_full(fresh.get().cast_const())?)
+        });
     }
     Ok(())
 }

@@ -209,6 +209,8 @@ impl Node {
             items.bytes(&entry_hash(kernel, ancestor)?);
             items.number(call!(kernel.block_tree_entry_equals(entry, ancestor)) != 0);
             items.number(call!(kernel.chain_contains(self.chain(kernel)?, ancestor)) != 0);
+            let active = height.min(call!(kernel.chain_get_height(self.chain(kernel)?)));
+            items.bytes(&entry_hash(kernel, call!(kernel.chain_get_by_height(self.chain(kernel)?, active)))?);
             let hash_of = |entry| Ok(lent!(kernel.block_tree_entry_get_block_hash(entry)));
             items.number(call!(kernel.block_hash_equals(hash_of(entry)?, hash_of(ancestor)?)) != 0);
             Ok(())

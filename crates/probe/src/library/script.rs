@@ -42,17 +42,15 @@ pub fn observe(kernel: &Table, case: &ScriptCase, sheet: &mut Sheet) -> Read {
     }
     let data = precomputed.as_ref().map_or(ptr::null_mut(), Owned::get);
     let mut status = STATUS_NOT_SET;
-    let valid = call!(kernel.script_pubkey_verify(
-        script.get(),
-        spent.amount,
-        tx.get(),
-        data,
-        case.input,
-        flags,
-        &raw mut status
-    ));
+    // The header lets a caller do without the status.
+    let asks_status = case.tx.len() % 16 != 6;
+    let place = if asks_status { &raw mut status } else { ptr::null_mut() };
+    let valid =
+        call!(kernel.script_pubkey_verify(script.get(), spent.amount, tx.get(), data, case.input, flags, place));
     sheet.answers.set_code(Field::Valid, valid);
-    sheet.answers.set_code(Field::ScriptStatus, status.0);
+    if asks_status {
+        sheet.answers.set_code(Field::ScriptStatus, status.0);
+    }
     Ok(())
 }
 

@@ -13,6 +13,7 @@ use crate::{clock, progress};
 
 pub const PROCESS_HEADER: &str = "btck_chainstate_manager_process_block_header";
 pub const VERIFY_SCRIPT: &str = "btck_script_pubkey_verify";
+const AFTER_GENESIS: u32 = 1_300_000_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HeaderSignature {
@@ -43,20 +44,22 @@ pub fn process_header_with_state(
     Ok(unsafe { mem::transmute::<*const (), Either>(function as *const ())(manager, header, state) })
 }
 
-/// Submits a header with no parent. Whichever signature a kernel has, it must refuse that.
+/// Submits a header with no parent, whose refusal shows in a state. A kernel may fail on that one, so a valid one follows.
 pub fn try_process_header(kernel: &Table, node: &Node) -> Read<HeaderSignature> {
-    let mut orphan = clock::on_regtest_genesis(0, 0);
+    let valid = clock::on_regtest_genesis(AFTER_GENESIS, 0);
+    let mut orphan = valid;
     orphan[4] ^= 1;
-    let (header, state) = (parse_header(kernel, &orphan)?, block::new_state(kernel)?);
-    let returned = process_header_with_state(kernel, node.manager(), header.get(), state.get())?;
-    let is_status = (-1..=1).contains(&(returned as i32));
-    Ok(if block::mode(kernel, state.get())? != ValidationMode::VALID {
-        HeaderSignature::FillsState
-    } else if is_status {
-        HeaderSignature::Unknown
-    } else {
-        HeaderSignature::ReturnsState
-    })
+    for header in [orphan, valid] {
+        let (header, state) = (parse_header(kernel, &header)?, block::new_state(kernel)?);
+        let returned = process_header_with_state(kernel, node.manager(), header.get(), state.get())?;
+        let is_status = (-1..=1).contains(&(returned as i32));
+        if block::mode(kernel, state.get())? != ValidationMode::VALID {
+            return Ok(HeaderSignature::FillsState);
+        } else if !is_status {
+            return Ok(HeaderSignature::ReturnsState);
+        }
+    }
+    Ok(HeaderSignature::Unknown)
 }
 
 /// Before precomputed data, the function took the spent outputs and their number, so that its status came eighth.

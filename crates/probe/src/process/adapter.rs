@@ -1,11 +1,17 @@
 //! Puts a case to a command, in the line protocol.
 
+use std::time::Duration;
+
 use fathomline_cases::{Case, ChainCase, Step, Target};
 
 use super::Limits;
 use super::child::{Child, Silence};
 use crate::protocol::{self, Reply};
 use crate::{Answers, Detail, Observation, clock};
+
+const LONGEST_LINE: usize = 256 << 20;
+/// How long a command that was only waiting for more input takes to leave.
+const LEAVING_TIME: Duration = Duration::from_secs(1);
 
 pub enum Trouble {
     /// At this step.
@@ -89,35 +95,59 @@ impl Adapter<'_> {
     /// The words after `ok`, or `None` if it abstains.
     fn ask(&mut self, request: String, step: usize) -> Result<Option<String>, Trouble> {
         // A second reply to the last request would be taken for the reply to this one.
-        if next_reply(&mut self.child.inbox, &mut 0).is_some() {
+        if Reader::default().next_reply(&mut self.child.inbox).is_some() {
             return Err(Trouble::Malformed("it replied twice to one request".into()));
         }
-        let mut searched = 0;
-        let reply = self.child.exchange(
-            (request + "\n").as_bytes(),
-            self.limits,
-            || (),
-            |inbox| next_reply(inbox, &mut searched),
-        );
-        reply.map_err(|silence| Trouble::Silent(silence, step))
+        let (request, mut reader) = (request + "\n", Reader::default());
+        let reply = self.child.exchange(request.as_bytes(), self.limits, || (), |inbox| reader.next_reply(inbox));
+        let noise = reader.noise.take();
+        noise.iter().for_each(|line| self.child.note_printed(format!("{line}\n").as_bytes()));
+        match (reply, noise) {
+            (Ok(reply), _) => reply.map_err(Trouble::Malformed),
+            (Err(Silence::Hang), Some(line)) if self.was_idle(reader) => Err(Trouble::Malformed(format!(
+                "it answered `{:.40}` with `{line}`, but a reply starts with `ok` or `abstain`",
+                request.trim_end()
+            ))),
+            (Err(silence), _) => Err(Trouble::Silent(silence, step)),
+        }
+    }
+
+    /// Tells a command that believes it has replied from one that hangs: only the first notices the end of its input.
+    fn was_idle(&mut self, mut reader: Reader) -> bool {
+        self.child.dismiss();
+        let limits = Limits { time: LEAVING_TIME, ..self.limits.clone() };
+        self.child.exchange(&[], &limits, || (), |inbox| reader.next_reply(inbox)) == Err(Silence::Gone)
     }
 }
 
-/// Takes lines from `inbox` up to the first reply. Its first `searched` bytes are known to hold no line end.
-fn next_reply(inbox: &mut Vec<u8>, searched: &mut usize) -> Option<Option<String>> {
-    let (mut taken, mut reply) = (0, None);
-    while reply.is_none()
-        && let Some(found) = inbox[*searched..].iter().position(|byte| *byte == b'\n')
-    {
-        *searched += found + 1;
-        reply = match Reply::of(&String::from_utf8_lossy(&inbox[taken..*searched])) {
-            Reply::Ok(words) => Some(Some(words.to_owned())),
-            Reply::Abstain => Some(None),
-            Reply::Noise => None,
-        };
-        taken = *searched;
+/// Finds the reply among a command's lines.
+#[derive(Default)]
+struct Reader {
+    /// So many bytes of the inbox are known to hold no line end.
+    searched: usize,
+    /// The start of the last line that was no reply.
+    noise: Option<String>,
+}
+
+impl Reader {
+    /// Takes lines from `inbox` up to the first reply.
+    fn next_reply(&mut self, inbox: &mut Vec<u8>) -> Option<Result<Option<String>, String>> {
+        let (mut taken, mut reply) = (0, None);
+        while reply.is_none()
+            && let Some(found) = inbox[self.searched..].iter().position(|byte| *byte == b'\n')
+        {
+            self.searched += found + 1;
+            let line = String::from_utf8_lossy(&inbox[taken..self.searched]);
+            match Reply::of(&line) {
+                Reply::Ok(words) => reply = Some(Ok(Some(words.to_owned()))),
+                Reply::Abstain => reply = Some(Ok(None)),
+                Reply::Noise => self.noise = Some(format!("{:.80}", line.trim())),
+            }
+            taken = self.searched;
+        }
+        inbox.drain(..taken);
+        self.searched = inbox.len();
+        let too_long = || Err(format!("it wrote a line of over {} MiB", LONGEST_LINE >> 20));
+        reply.or_else(|| (inbox.len() > LONGEST_LINE).then(too_long))
     }
-    inbox.drain(..taken);
-    *searched = inbox.len();
-    reply
 }

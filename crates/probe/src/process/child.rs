@@ -1,6 +1,5 @@
 //! One child process, spoken to through pipes and held to its limits.
 
-use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -15,14 +14,13 @@ use rustix::process::{
     Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process_group, setrlimit, waitid,
 };
 
-use super::{Ending, Limits};
+use super::{Ending, Limits, usage};
 
 /// How often a silent child is looked at.
 const TICK: Duration = Duration::from_millis(25);
 /// How long a child has to leave by itself, which a build with coverage needs in order to write its counts.
 const GRACE: Duration = Duration::from_secs(2);
 const KEPT_OUTPUT: usize = 2000;
-const LONGEST_REPLY: usize = 256 << 20;
 const PIPE_SIZE: usize = 1 << 20;
 
 /// Why no reply came.
@@ -82,7 +80,8 @@ impl Child {
         mut take: impl FnMut(&mut Vec<u8>) -> Option<T>,
     ) -> Result<T, Silence> {
         let (mut last_place, mut looked, mut waited) = (place(), Instant::now(), Duration::ZERO);
-        loop {
+        let mut queued_before = None;
+        while !limits.interrupted.load(Ordering::Relaxed) {
             if !request.is_empty() {
                 match self.input.as_mut().ok_or(Silence::Gone)?.write(request) {
                     Ok(written) => request = &request[written..],
@@ -111,18 +110,28 @@ impl Child {
             looked = Instant::now();
             let now_at = place();
             if now_at != last_place {
-                (last_place, waited) = (now_at, Duration::ZERO);
+                (last_place, waited, queued_before) = (now_at, Duration::ZERO, None);
             }
+            let queued = usage::time_without_a_core(self.id());
+            let starved = queued.saturating_sub(*queued_before.get_or_insert(queued));
             match () {
-                () if limits.interrupted.load(Ordering::Relaxed) => return Err(Silence::Interrupted),
                 () if self.has_ended() => return Err(Silence::Gone),
-                () if self.inbox.len() > LONGEST_REPLY || self.peak_memory() > limits.memory => {
-                    return Err(Silence::OutOfMemory);
-                }
-                () if waited > limits.time => return Err(Silence::Hang),
+                () if self.peak_memory() > limits.memory => return Err(Silence::OutOfMemory),
+                () if waited > (limits.time + starved).min(limits.longest_wait()) => return Err(Silence::Hang),
                 () => {}
             }
         }
+        Err(Silence::Interrupted)
+    }
+
+    /// Ends its input, which tells it to leave.
+    pub fn dismiss(&mut self) {
+        self.input = None;
+    }
+
+    /// Counts these bytes among what it printed.
+    pub fn note_printed(&self, bytes: &[u8]) {
+        keep_end(bytes, &self.printed);
     }
 
     fn wait_for_pipes(&self, writing: bool) {
@@ -134,7 +143,7 @@ impl Child {
 
     /// The most that it and its descendants have held, in MiB.
     pub fn peak_memory(&self) -> u64 {
-        peak_kibibytes(self.id()) >> 10
+        usage::peak_kibibytes(self.id()) >> 10
     }
 
     /// Leaves it unreaped, so that its number still names its group.
@@ -145,7 +154,7 @@ impl Child {
 
     /// Ends it and its descendants, and says how it ended and what it printed last.
     pub fn end(mut self, silence: Silence) -> (Ending, String) {
-        self.input = None;
+        self.dismiss();
         let left = silence == Silence::Gone && within(GRACE, || self.has_ended());
         let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
         let _ = self.process.kill();
@@ -173,7 +182,7 @@ fn within(time: Duration, done: impl Fn() -> bool) -> bool {
 }
 
 fn keep_end(mut stream: impl Read, kept: &Mutex<Vec<u8>>) {
-    let mut buffer = vec![0; 1 << 16];
+    let mut buffer = [0; 1 << 14];
     while let Ok(read @ 1..) = stream.read(&mut buffer)
         && let Ok(mut kept) = kept.lock()
     {
@@ -181,14 +190,4 @@ fn keep_end(mut stream: impl Read, kept: &Mutex<Vec<u8>>) {
         let excess = kept.len().saturating_sub(KEPT_OUTPUT);
         kept.drain(..excess);
     }
-}
-
-/// Resident memory is measured, and not address space, of which Go, Java and the sanitizers reserve terabytes.
-fn peak_kibibytes(process: u32) -> u64 {
-    let read = |file: &str| fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default();
-    let status = read("status");
-    let own = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-    let children = read(&format!("task/{process}/children"));
-    own.unwrap_or(0)
-        + children.split_whitespace().filter_map(|child| child.parse().ok()).map(peak_kibibytes).sum::<u64>()
 }

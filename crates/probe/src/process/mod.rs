@@ -4,9 +4,11 @@ mod adapter;
 mod child;
 mod scratch;
 mod serve;
+mod usage;
 mod worker;
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -19,7 +21,7 @@ use crate::Observation;
 /// What a kernel may use.
 #[derive(Clone, Debug)]
 pub struct Limits {
-    /// For one case, or for one step of a chain.
+    /// For one case, or for one step of a chain. Waiting for a core on a busy machine does not count.
     pub time: Duration,
     /// Resident memory in MiB, of the kernel's process and its descendants.
     pub memory: u64,
@@ -30,6 +32,13 @@ pub struct Limits {
 impl Limits {
     pub const DEFAULT_SECONDS: u64 = 10;
     pub const DEFAULT_MEMORY: u64 = 2048;
+    pub const SECONDS: RangeInclusive<f64> = 0.05..=86_400.0;
+    pub const LEAST_MEMORY: u64 = 16;
+
+    /// How long a silent kernel is waited for, however busy the machine is.
+    pub fn longest_wait(&self) -> Duration {
+        self.time.saturating_mul(4)
+    }
 }
 
 impl Default for Limits {

@@ -6,14 +6,13 @@ use std::time::Duration;
 use std::{io, slice, thread};
 
 use fathomline_cases::Case;
-use signal_hook::consts::{SIGBUS, SIGSEGV};
 
 use super::adapter::{Adapter, Chain, Trouble};
 use super::child::{Child, Silence};
 use super::scratch::Scratch;
 use super::serve::{self, Request, Response};
 use super::{Ending, Failure, Limits, Outcome};
-use crate::library::signature::{HeaderSignature, PROCESS_HEADER, Signatures, VERIFY_SCRIPT};
+use crate::library::signature::{PROCESS_HEADER, Signatures, VERIFY_SCRIPT};
 use crate::progress::Progress;
 use crate::{Abilities, Detail, Error, KernelSpec, Observation};
 
@@ -89,6 +88,11 @@ impl Worker {
         self.scratch.check_room()
     }
 
+    /// The error for a folder that has room now, and that kernels could not write to all the same.
+    pub fn unwritable(&self) -> Error {
+        self.scratch.unusable(io::Error::other("a kernel could not write its chain there"))
+    }
+
     /// Runs one case, with its answers in full.
     pub fn run(&mut self, case: &Case) -> Result<Outcome, Error> {
         Ok(self.run_all(slice::from_ref(case), Detail::Full)?.remove(0))
@@ -104,8 +108,7 @@ impl Worker {
         // Memory adds up over a batch, so only a case that runs alone can be blamed for it.
         let mut singly_until = 0;
         while let rest @ [_, ..] = &cases[outcomes.len()..] {
-            let singly = outcomes.len() < singly_until || matches!(self.spec, KernelSpec::Command(_));
-            let batch = if singly { &rest[..1] } else { rest };
+            let batch = if outcomes.len() < singly_until { &rest[..1] } else { rest };
             match self.observe(batch, detail)? {
                 Ok(observations) => outcomes.extend(observations.into_iter().map(Ok)),
                 Err((_, failure)) if failure.ending == Ending::OutOfMemory && batch.len() > 1 => {
@@ -132,9 +135,11 @@ impl Worker {
         }
         let limits = self.limits.clone();
         let observed = if let KernelSpec::Command(_) = self.spec {
-            self.converse(&limits, |adapter| adapter.observe(&cases[0], detail))?
-                .map(|it| vec![it])
-                .map_err(|it| (0, it))
+            let mut seen = Vec::new();
+            let talked = self.converse(&limits, |adapter| {
+                cases.iter().try_for_each(|case| adapter.observe(case, detail).map(|it| seen.push(it)))
+            })?;
+            talked.map_err(|failure| (seen.len(), failure)).map(|()| seen)
         } else {
             match self.request(&Request::Observe(Cow::Borrowed(cases), detail), &limits)? {
                 Ok(Response::Observed(observations)) if observations.len() == cases.len() => Ok(observations),
@@ -174,8 +179,15 @@ impl Worker {
             Ok(Response::Opened(abilities)) => self.abilities = abilities,
             Ok(_) => return Err(self.not_a_kernel("its worker answered out of turn".into())),
             Err(Failure { ending, output, .. }) => {
-                let said = output.lines().last().map(|line| format!(": {line}")).unwrap_or_default();
-                return Err(self.not_a_kernel(format!("it {ending} before its first answer{said}")));
+                let said = output.lines().last().map(|line| format!("; it last printed `{line:.200}`"));
+                let what = match (ending, &self.spec) {
+                    (Ending::Hang, KernelSpec::Command(_)) => format!(
+                        "it did not reply to `hello` within {} s, with a line that starts with `ok` and is flushed",
+                        limits.time.as_secs_f64()
+                    ),
+                    _ => format!("it {ending} before its first answer"),
+                };
+                return Err(self.not_a_kernel(what + &said.unwrap_or_default()));
             }
         }
         Ok(())
@@ -183,20 +195,11 @@ impl Worker {
 
     /// The worker is thrown away, since a call under the wrong signature may have damaged it.
     fn try_signature(mut self, function: &str) -> Result<Signatures, Error> {
-        let mut found = Signatures::default();
-        match self.request(&Request::TrySignature(function.into()), &self.limits.clone())? {
-            Ok(Response::Signatures(tried)) => found = tried,
-            // Any other failure is the kernel's own, and the campaign will meet it with a case to show.
-            Err(Failure { ending: Ending::Signal(SIGSEGV | SIGBUS), function: Some(at), .. }) if at == function => {
-                match function {
-                    VERIFY_SCRIPT => found.verify_script_is_unknown = true,
-                    _ => found.process_header = HeaderSignature::Unknown,
-                }
-            }
-            _ => {}
-        }
+        let tried = self.request(&Request::TrySignature(function.into()), &self.limits.clone())?;
         self.end(Silence::Hang);
-        Ok(found)
+        // A trial is sound under every known signature. So a crash is the kernel's own, and the campaign will meet it
+        // with a case to show; calling the function untested would hide it.
+        Ok(if let Ok(Response::Signatures(found)) = tried { found } else { Signatures::default() })
     }
 
     fn request(&mut self, request: &Request, limits: &Limits) -> Result<Result<Response, Failure>, Error> {
