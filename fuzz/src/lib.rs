@@ -7,7 +7,7 @@ use fathomline_recipes::{Cookbook, Rng};
 macro_rules! target {
     ($book:ty = $open:expr) => {
         thread_local! {
-            static HARNESS: std::cell::RefCell<$crate::Harness<$book>> = $crate::Harness::new($open).into();
+            static HARNESS: std::cell::RefCell<$crate::Harness<$book>> = $crate::Harness::new($open, $crate::subject()).into();
         }
 
         libfuzzer_sys::fuzz_target!(|data: &[u8]| HARNESS.with_borrow_mut(|harness| harness.compare(data)));
@@ -18,15 +18,21 @@ macro_rules! target {
     };
 }
 
+/// The model, unless `FATHOMLINE_SUBJECT` names a shared library or a planted fault.
+pub fn subject() -> KernelSpec {
+    let named = std::env::var("FATHOMLINE_SUBJECT").map_or(Ok(KernelSpec::Model), |name| name.parse());
+    named.unwrap_or_else(|cause| panic!("FATHOMLINE_SUBJECT: {cause}"))
+}
+
 pub struct Harness<Book> {
     book: Book,
     kernels: [Probe; 2],
 }
 
 impl<Book: Cookbook> Harness<Book> {
-    pub fn new(book: Book) -> Self {
-        let open = |spec| Probe::open(&spec, &std::env::temp_dir()).expect("both kernels are built in");
-        Self { book, kernels: [KernelSpec::Model, KernelSpec::Core].map(open) }
+    pub fn new(book: Book, subject: KernelSpec) -> Self {
+        let open = |spec| Probe::open(&spec, &std::env::temp_dir()).unwrap_or_else(|cause| panic!("{cause}"));
+        Self { book, kernels: [subject, KernelSpec::Core].map(open) }
     }
 
     /// Panics on a difference.
@@ -34,12 +40,12 @@ impl<Book: Cookbook> Harness<Book> {
         // Each chain starts from genesis, so that a saved input fails by itself.
         self.book.restart();
         let Some(case) = serde_json::from_slice(data).ok().and_then(|recipe| self.book.build(&recipe)) else { return };
-        let [model, core] = self.kernels.each_mut().map(|kernel| {
+        let [subject, core] = self.kernels.each_mut().map(|kernel| {
             let seen = kernel.observe(&case, Detail::Brief).expect("the temporary folder is usable");
             kernel.close_chain();
             seen
         });
-        assert_eq!(model.compare(&core).differences, [], "the model differs from Bitcoin Core");
+        assert_eq!(subject.compare(&core).differences, [], "the subject differs from Bitcoin Core");
     }
 
     /// Replaces the first `size` bytes of `data` with another recipe, and gives its size.

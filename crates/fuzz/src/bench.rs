@@ -85,10 +85,22 @@ impl Bench {
         }
         let row = |_| Trial::new(columns.iter_mut().filter_map(Iterator::next).collect(), self.model);
         let trials: Vec<Trial> = cases.iter().map(row).collect();
-        if cases.iter().zip(&trials).any(|(case, trial)| matches!(case, Case::Chain(_)) && !trial.agrees()) {
+        let mut chains = cases.iter().zip(&trials).filter(|(case, _)| matches!(case, Case::Chain(_)));
+        chains.try_for_each(|(_, trial)| self.rule_out_the_disk(trial))?;
+        Ok(trials)
+    }
+
+    /// A quota, or a disk that was full for a moment, shows only in the errors of Core or of both kernels.
+    fn rule_out_the_disk(&self, trial: &Trial) -> Result<(), Error> {
+        let troubled: Vec<_> = Side::BOTH.into_iter().filter(|side| trial.reports_errors(*side)).collect();
+        if !trial.agrees() || !troubled.is_empty() {
             self.workers.iter().try_for_each(Worker::check_room)?;
         }
-        Ok(trials)
+        match troubled[..] {
+            [] => Ok(()),
+            [side] if *self.worker(side).spec() != KernelSpec::Core => Ok(()),
+            [side, ..] => Err(self.worker(side).unwritable()),
+        }
     }
 }
 
@@ -112,6 +124,10 @@ impl Trial {
     /// The rule by which the model refuses this step.
     pub fn refusal(&self, step: usize) -> Option<Check> {
         self.model()?.steps.get(step).filter(|answers| answers.accepted() == Some(false))?.trace.refused_by()
+    }
+
+    pub fn reports_errors(&self, side: Side) -> bool {
+        self.outcome(side).as_ref().is_ok_and(Observation::reports_errors)
     }
 
     pub fn has_failure(&self) -> bool {

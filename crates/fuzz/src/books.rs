@@ -7,6 +7,7 @@ use fathomline_recipes::{Cookbook, Rng, block, chain, script, tx};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::flag_sets::FlagSets;
 
 macro_rules! books {
     ($($target:ident $book:ident: $type:ty,)*) => {
@@ -18,6 +19,7 @@ macro_rules! books {
 
         pub struct Books {
             $($book: $type,)*
+            pub flag_sets: FlagSets,
         }
 
         impl Recipe {
@@ -53,9 +55,11 @@ macro_rules! books {
             }
 
             pub fn build(&mut self, recipe: &Recipe) -> Option<Case> {
-                match recipe {
+                let mut case = match recipe {
                     $(Recipe::$target(recipe) => self.$book.build(recipe),)*
-                }
+                }?;
+                self.flag_sets.fit(&mut case);
+                Some(case)
             }
 
             pub fn regressions(&mut self, target: Target) -> Vec<(String, Case)> {
@@ -83,7 +87,8 @@ impl Books {
     pub fn open(chain_data: Option<&Path>) -> Result<Self, Error> {
         let chain = chain::Chains::new(chain_data)
             .map_err(|chain::ChainDataError { path, cause }| Error::Input { path, cause })?;
-        Ok(Self { tx: Default::default(), script: Default::default(), block: Default::default(), chain })
+        let (tx, script, block, flag_sets) = Default::default();
+        Ok(Self { tx, script, block, chain, flag_sets })
     }
 
     /// What the chain target cannot reach with the data that it was given.

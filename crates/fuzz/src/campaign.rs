@@ -1,6 +1,5 @@
 //! Runs a campaign's jobs, and holds what they share.
 
-use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -100,8 +99,7 @@ impl Shared<'_> {
 
     fn watch(&self) {
         // A hang that began in time is still given the time to be confirmed.
-        let overtime = self.limits.time.saturating_mul(3) + Duration::from_secs(10);
-        let overdue = self.run.time.is_some_and(|time| self.run.started.elapsed() > time + overtime);
+        let overdue = self.is_late_by(self.limits.longest_wait().saturating_mul(2) + Duration::from_secs(10));
         if overdue {
             self.tally().incomplete.insert("a kernel was still at work long after the time limit".into());
         }
@@ -119,6 +117,10 @@ impl Shared<'_> {
             counted(cases, "case"),
             counted(rules, "rule")
         ));
+    }
+
+    pub fn is_late_by(&self, overtime: Duration) -> bool {
+        self.run.time.is_some_and(|time| self.run.started.elapsed() > time + overtime)
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -151,11 +153,11 @@ impl Shared<'_> {
         *corpus = (kept as u64).max(*corpus);
     }
 
-    pub fn stored(&self, target: Target) -> Result<VecDeque<PathBuf>, Error> {
-        let Some(corpus) = &self.corpus else { return Ok(VecDeque::new()) };
+    pub fn stored(&self, target: Target) -> Result<Vec<PathBuf>, Error> {
+        let Some(corpus) = &self.corpus else { return Ok(Vec::new()) };
         let unreadable =
             |cause: std::io::Error| Error::Input { path: corpus.path().join(target.name()), cause: cause.to_string() };
-        corpus.files(target).map(VecDeque::from).map_err(unreadable)
+        corpus.files(target).map_err(unreadable)
     }
 
     pub fn keep(&self, recipe: &Recipe, origin: &Origin) {
@@ -172,11 +174,7 @@ impl Shared<'_> {
     }
 
     pub fn damaged(&self, file: &Path, cause: &str) {
-        let (count, first) = &mut self.tally().damaged;
-        *count += 1;
-        if first.is_empty() {
-            *first = format!("{}: {cause}", file.display());
-        }
+        self.tally().damaged.insert(file.into(), cause.into());
     }
 
     pub fn record(&self, cause: Cause, finding: Finding) {

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use fathomline_cases::{Case, Target};
-use fathomline_consensus::{Amount, Family, Plain, Rule, Sequence, Transaction};
+use fathomline_consensus::{Family, Rule};
 use fathomline_probe::{Ending, Field, Salience};
 use serde::{Deserialize, Serialize};
 
 use crate::bench::{Side, Trial};
+use crate::traits;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Cause {
@@ -89,6 +90,8 @@ impl Cause {
 pub struct Sighting {
     pub cause: Cause,
     pub step: usize,
+    /// All the telling traits of the case, of which the cause may hold only the most salient.
+    pub involved: BTreeSet<String>,
 }
 
 impl Trial {
@@ -101,20 +104,24 @@ impl Trial {
                 Ending::OutOfMemory => Symptom::Memory { side },
                 ending => Symptom::Crash { side, how: ending.to_string(), function },
             };
-            Some((symptom, self.salient_traits(case, failure.step, Salience::Telling), failure.step))
+            Some((symptom, Some(Salience::Telling), failure.step))
         });
         let differences = self.comparison.differences.iter().map(|difference| {
             let (field, step) = (difference.field, difference.step);
             let is_verdict = matches!(field, Field::Parsed | Field::Valid | Field::Accepted);
             let rule = self.refusal(step).map(|check| check.rule).filter(|&rule| bears_on(rule, field));
-            let needs_traits = is_verdict && rule.is_none();
-            let traits =
-                if needs_traits { self.salient_traits(case, step, Salience::Commonplace) } else { BTreeSet::new() };
+            let least = (is_verdict && rule.is_none()).then_some(Salience::Commonplace);
             let (subject, reference) = (difference.subject.code(), difference.reference.code());
-            (Symptom::Difference { field, subject, reference, rule: rule.map(|rule| rule.id().into()) }, traits, step)
+            (Symptom::Difference { field, subject, reference, rule: rule.map(|rule| rule.id().into()) }, least, step)
         });
-        let sighting =
-            |(symptom, traits, step)| Sighting { cause: Cause { target: case.target(), symptom, traits }, step };
+        // The cause takes the most salient traits that the case has, from `least` upwards.
+        let sighting = |(symptom, least, step): (_, Option<Salience>, _)| {
+            let all = least.map(|_| traits::of(case, self.model().and_then(|it| it.trace(step)))).unwrap_or_default();
+            let from = |least| all.iter().filter(move |(it, _)| Some(*it) >= least).map(|(_, name)| name.clone());
+            let traits = from(all.iter().map(|(salience, _)| *salience).max().max(least)).collect();
+            let involved = from(Some(Salience::Telling)).collect();
+            Sighting { cause: Cause { target: case.target(), symptom, traits }, step, involved }
+        };
         failures.chain(differences).map(sighting).collect()
     }
 
@@ -122,37 +129,6 @@ impl Trial {
     pub fn shows(&self, case: &Case, cause: &Cause) -> Option<Sighting> {
         self.sightings(case).into_iter().find(|sighting| sighting.cause.has_symptom_of(cause))
     }
-
-    /// The most salient traits that the case has, from `least` upwards.
-    fn salient_traits(&self, case: &Case, step: usize, least: Salience) -> BTreeSet<String> {
-        let traced = self.model().and_then(|model| model.trace(step)).into_iter().flat_map(|trace| trace.traits());
-        let mut traits: Vec<_> = traced.map(|it| (it.salience(), it.to_string())).collect();
-        if let Case::Tx(bytes) = case {
-            traits.extend(shape(bytes).into_iter().map(|name| (Salience::Telling, name.into())));
-        }
-        let highest = traits.iter().map(|(salience, _)| *salience).fold(least, Ord::max);
-        traits.into_iter().filter(|(salience, _)| *salience == highest).map(|(_, name)| name).collect()
-    }
-}
-
-/// How a transaction departs from the plain one that shrinking leads to.
-fn shape(bytes: &[u8]) -> Vec<&'static str> {
-    let Ok(tx) = Transaction::parse(bytes, &mut Plain) else { return Vec::new() };
-    let departures = [
-        (tx.version() != 1, "a version other than 1"),
-        (tx.lock_time().0 != 0, "a lock time"),
-        (tx.is_coinbase(), "a coinbase"),
-        (tx.has_witness(), "a witness"),
-        (tx.input_count() == 0, "no input"),
-        (tx.input_count() > 1, "several inputs"),
-        (tx.output_count() > 1, "several outputs"),
-        (tx.inputs().any(|input| input.sequence != Sequence::FINAL), "a sequence that is not final"),
-        (tx.inputs().any(|input| !input.script.is_empty()), "an input script"),
-        (tx.outputs().any(|output| !output.script.is_empty()), "an output script"),
-        (tx.outputs().any(|output| output.amount == Amount::ZERO), "an output of zero"),
-        (tx.bytes().len() < bytes.len(), "trailing bytes"),
-    ];
-    departures.into_iter().filter(|(departs, _)| *departs).map(|(_, name)| name).collect()
 }
 
 /// Whether a refusal by `rule` says anything about the cause of a difference in `field`.

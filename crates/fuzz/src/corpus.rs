@@ -38,12 +38,12 @@ pub fn decode(bytes: &[u8]) -> Result<Recipe, String> {
     }
 }
 
-pub fn load(file: &Path) -> Result<Recipe, String> {
+pub fn load(file: &Path, target: Target) -> Result<Recipe, String> {
     let mut bytes = Vec::new();
     File::open(file)
         .and_then(|file| file.take(LARGEST_ENTRY + 1).read_to_end(&mut bytes))
         .map_err(|it| it.to_string())?;
-    decode(&bytes)
+    Some(decode(&bytes)?).filter(|recipe| recipe.target() == target).ok_or("it is another target's".into())
 }
 
 /// In the order of their names.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 
 use fathomline_cases::Target;
+use fathomline_probe::MODEL_FEATURES;
 use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
 use libafl::executors::ExitKind;
 use libafl::feedbacks::{ConstFeedback, Feedback, StateInitializer};
@@ -21,6 +22,9 @@ use crate::Error;
 use crate::books::Recipe;
 use crate::corpus;
 use crate::peers::Peers;
+
+/// How much work, in the microseconds of a cost, goes into the neighbours of a recipe that reached new code.
+const LEAD_COST: u64 = 200_000;
 
 /// A recipe that has run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,8 +66,12 @@ impl Engine {
 
     /// Keeps the recipe if it reached something new, and says so. If it is `ours`, the other jobs get it too.
     pub fn evaluate(&mut self, tried: &Tried, features: Vec<u32>, ours: bool) -> Result<bool, Error> {
+        let is_lead = features.iter().any(|feature| *feature >= MODEL_FEATURES);
         let (state, peers, observers) = (&mut self.state, &mut self.peers, (Reached(features), ()));
-        Ok(self.fuzzer.evaluate_execution(state, peers, tried, &observers, &ExitKind::Ok, ours)?.1.is_some())
+        let (_, kept) = self.fuzzer.evaluate_execution(state, peers, tried, &observers, &ExitKind::Ok, ours)?;
+        let leads = &mut self.scheduler().leads[tried.recipe.target() as usize];
+        leads.extend(kept.filter(|_| is_lead).map(|id| (id, LEAD_COST / tried.cost.max(1))));
+        Ok(kept.is_some())
     }
 
     /// A recipe to mutate, if the target has any.
@@ -72,6 +80,10 @@ impl Engine {
         scheduler.target = target as usize;
         let id = scheduler.next(&mut self.state).ok()?;
         self.state.corpus().cloned_input_for_id(id).ok().map(|tried| tried.recipe)
+    }
+
+    fn scheduler(&mut self) -> &mut Thrifty {
+        HasScheduler::<Tried, State>::scheduler_mut(&mut self.fuzzer)
     }
 
     pub fn kept(&self, target: Target) -> usize {
@@ -129,6 +141,8 @@ impl<EM, S> Feedback<EM, Tried, (Reached, ()), S> for Novelty {
 struct Thrifty {
     /// Each with the running sum of the weights.
     kept: [Vec<(CorpusId, f64)>; Target::ALL.len()],
+    /// Those that reached new code of the subject, each with its remaining turns. The latest gets every second pick.
+    leads: [Vec<(CorpusId, u64)>; Target::ALL.len()],
     target: usize,
 }
 
@@ -141,6 +155,11 @@ impl Scheduler<Tried, State> for Thrifty {
     }
 
     fn next(&mut self, state: &mut State) -> Result<CorpusId, libafl::Error> {
+        let leads = &mut self.leads[self.target];
+        if let Some((id, turns)) = leads.pop_if(|_| state.rand_mut().coinflip(0.5)) {
+            leads.extend(turns.checked_sub(1).map(|left| (id, left)));
+            return self.set_current_scheduled(state, Some(id)).map(|()| id);
+        }
         let kept = &self.kept[self.target];
         let &(_, total) = kept.last().ok_or_else(|| libafl::Error::empty("the target has no corpus"))?;
         let ticket = state.rand_mut().next_float() * total;

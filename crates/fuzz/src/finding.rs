@@ -33,14 +33,16 @@ pub struct Demonstration {
 
 impl Demonstration {
     pub fn of(finding: &Finding) -> Result<Self, String> {
-        match finding.demonstration.get("version").and_then(|version| version.as_u64()) {
+        let saved = match finding.demonstration.get("version").and_then(|version| version.as_u64()) {
             Some(version) if version > VERSION.into() => Err(format!(
                 "its case is of format version {version}, and this release reads {VERSION}; upgrade Fathomline"
             )),
             _ => {
                 Self::deserialize(&finding.demonstration).map_err(|cause| format!("it holds no readable case: {cause}"))
             }
-        }
+        }?;
+        let sound = Limits::SECONDS.contains(&saved.seconds) && saved.memory >= Limits::LEAST_MEMORY;
+        sound.then_some(saved).ok_or("its limit of time or of memory is one that no run can have".into())
     }
 }
 

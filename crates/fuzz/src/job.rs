@@ -3,14 +3,15 @@
 use std::time::{Duration, Instant};
 
 use fathomline_cases::{Case, ChainCase, Target};
-use fathomline_probe::{Detail, Error as ProbeError, Field, Value};
+use fathomline_probe::{Detail, Error as ProbeError};
 use fathomline_recipes::Rng;
 
 use crate::bench::{Bench, Side, Trial};
 use crate::books::{Books, Recipe, cost};
 use crate::campaign::Shared;
 use crate::engine::{Engine, Tried};
-use crate::lane::{Lane, Origin, Source};
+use crate::flag_sets::FlagSets;
+use crate::lane::{Lane, Origin, Source, Supply};
 use crate::peers::{Message, Peers};
 use crate::triage::Triage;
 use crate::{Broker, Error, corpus};
@@ -39,7 +40,7 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn start(shared: &'a Shared<'a>, number: usize) -> Result<Self, Error> {
         let options = shared.options;
-        let bench = Bench::start(&options.subject, &options.reference, &shared.limits)?;
+        let mut bench = Bench::start(&options.subject, &options.reference, &shared.limits)?;
         let abilities = Side::BOTH.map(|side| bench.worker(side).abilities().clone());
         let mut books = Books::open(options.chain_data.as_deref())?;
         let mut lanes = Vec::new();
@@ -50,6 +51,10 @@ impl<'a> Job<'a> {
                 lanes.push(Lane::new(target, regressions.into(), shared.stored(target)?));
             }
         }
+        if lanes.iter().any(|lane| lane.target == Target::Script) {
+            books.flag_sets = FlagSets::ask(&mut bench)?;
+        }
+        shared.tally().unjudged_flags = books.flag_sets.unjudged();
         shared.tally().abilities = abilities;
 
         let mut peers = shared.broker.map_or(Ok(Peers::default()), Peers::connect)?;
@@ -84,7 +89,7 @@ impl<'a> Job<'a> {
                 self.lanes.remove(at);
             }
         }
-        if self.engine.peers.lost {
+        if self.engine.peers.is_lost() {
             self.shared.note("broker", "the broker went away, and the campaign went on without it".into());
         }
         Ok(())
@@ -111,21 +116,23 @@ impl<'a> Job<'a> {
     fn run_batch(&mut self, at: usize, count: usize) -> Result<(), Error> {
         let (started, target) = (Instant::now(), self.lanes[at].target);
         let (mut cases, mut sources, mut bytes) = (Vec::new(), Vec::new(), 0);
-        while cases.len() < count && bytes < BATCH_BYTES {
-            if let Some((case, source)) = self.next_case(at) {
+        let supply = self.lanes[at].next_supply();
+        while cases.len() < count && bytes < BATCH_BYTES && self.lanes[at].has_more(supply) {
+            if let Some((case, source)) = self.next_case(at, supply) {
                 bytes += case.size();
                 cases.push(case);
                 sources.push(source);
             }
         }
         let mut uncounted = Unclaim { shared: self.shared, count };
-        let trials = self.bench.run(&cases, Detail::Feedback)?;
+        let teaches = matches!(supply, Supply::Stored | Supply::Fresh);
+        let trials = self.bench.run(&cases, if teaches { Detail::Feedback } else { Detail::Brief })?;
         let (elapsed, mut estimate) = (started.elapsed(), 0);
         for ((case, source), trial) in cases.into_iter().zip(sources).zip(trials) {
             estimate += cost(&case);
             let steps = if let Case::Chain(chain) = &case { chain.steps.len() } else { 1 };
             let is_regression = matches!(source.origin, Origin::Regression(_));
-            let compared = self.check_opened(&trial) && self.shared.count(target, steps, &trial, is_regression);
+            let compared = self.shared.count(target, steps, &trial, is_regression);
             uncounted.count -= usize::from(compared);
             self.lanes[at].note_result(compared, cost(&case));
             self.learn(&case, &source, &trial)?;
@@ -144,27 +151,24 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// Regression cases come first. After them, what is stored or received takes at most half of the turns.
-    fn next_case(&mut self, at: usize) -> Option<(Case, Source)> {
+    fn next_case(&mut self, at: usize, supply: Supply) -> Option<(Case, Source)> {
         let lane = &mut self.lanes[at];
-        if let Some((name, case)) = lane.regressions.pop_front() {
-            return Some((case, Source { origin: Origin::Regression(name), recipe: None }));
-        }
-        let (target, waiting) = (lane.target, self.rng.bool());
-        let (recipe, origin) = if waiting && let Some(recipe) = lane.received.pop_front() {
-            (recipe, Origin::Received)
-        } else if waiting && let Some(file) = lane.stored.pop_front() {
-            let fits =
-                |recipe: Recipe| (recipe.target() == target).then_some(recipe).ok_or("it is another target's".into());
-            let loaded = corpus::load(&file).and_then(fits);
-            let report = |cause: &String| {
-                if self.number == 0 {
-                    self.shared.damaged(&file, cause)
-                }
-            };
-            (loaded.inspect_err(report).ok()?, Origin::Stored)
-        } else {
-            (self.make(target), Origin::Made)
+        let target = lane.target;
+        let (recipe, origin) = match supply {
+            Supply::Regressions => {
+                let (name, case) = lane.regressions.pop_front()?;
+                return Some((case, Source { origin: Origin::Regression(name), recipe: None }));
+            }
+            Supply::Stored => {
+                // In any order, so that short runs do not all take the same few.
+                let file = lane.stored.swap_remove(self.rng.usize(..lane.stored.len()));
+                let recipe = corpus::load(&file, target).inspect_err(|cause| self.shared.damaged(&file, cause));
+                (recipe.ok()?, Origin::Stored)
+            }
+            Supply::Fresh if !lane.received.is_empty() && self.rng.bool() => {
+                (lane.received.pop_front()?, Origin::Received)
+            }
+            Supply::Fresh | Supply::Passing => (self.make(target), Origin::Made),
         };
         Some((self.books.build(&recipe)?, Source { origin, recipe: Some(recipe) }))
     }
@@ -179,17 +183,6 @@ impl<'a> Job<'a> {
             return recipe;
         }
         self.books.generate(target, &mut self.rng)
-    }
-
-    /// Two kernels that both fail to open a chain agree, but nothing has been compared.
-    fn check_opened(&self, trial: &Trial) -> bool {
-        let shut =
-            |side| trial.outcome(side).as_ref().is_ok_and(|seen| seen.get(0, Field::Opened) == Some(&Value::Code(0)));
-        let opened = !Side::BOTH.into_iter().all(shut);
-        if !opened {
-            self.shared.give_up(Target::Chain, "neither kernel could open a chain");
-        }
-        opened
     }
 
     fn learn(&mut self, case: &Case, source: &Source, trial: &Trial) -> Result<(), Error> {

@@ -15,13 +15,24 @@ const LONGEST_QUEUE: usize = 20_000;
 pub struct Lane {
     pub target: Target,
     pub regressions: VecDeque<(String, Case)>,
-    /// The corpus of earlier runs.
-    pub stored: VecDeque<PathBuf>,
+    /// What is still to be run of the corpus of earlier runs.
+    pub stored: Vec<PathBuf>,
+    took_stored: bool,
     pub received: VecDeque<Recipe>,
     /// In microseconds, measured or estimated.
     pub spent: u64,
     pub batch: usize,
     fruitless: u64,
+}
+
+/// What a batch is filled from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Supply {
+    Regressions,
+    Stored,
+    /// New cases of which none is kept. Until the whole corpus has run, what they reach may only seem new.
+    Passing,
+    Fresh,
 }
 
 pub enum Origin {
@@ -38,8 +49,17 @@ pub struct Source {
 }
 
 impl Lane {
-    pub fn new(target: Target, regressions: VecDeque<(String, Case)>, stored: VecDeque<PathBuf>) -> Self {
-        Self { target, regressions, stored, received: VecDeque::new(), spent: 0, batch: 1, fruitless: 0 }
+    pub fn new(target: Target, regressions: VecDeque<(String, Case)>, stored: Vec<PathBuf>) -> Self {
+        Self {
+            target,
+            regressions,
+            stored,
+            took_stored: false,
+            received: VecDeque::new(),
+            spent: 0,
+            batch: 1,
+            fruitless: 0,
+        }
     }
 
     /// The lane with the least of this goes next. Scripts and chains hold most of the rules, and get most of the time.
@@ -53,6 +73,27 @@ impl Lane {
     /// Each case of a chain depends on how the last one ended.
     pub fn largest_batch(&self) -> usize {
         if self.target == Target::Chain { 1 } else { 128 }
+    }
+
+    /// Regression cases come first. After them the stored corpus takes every second turn.
+    pub fn next_supply(&mut self) -> Supply {
+        if !self.regressions.is_empty() {
+            return Supply::Regressions;
+        }
+        self.took_stored = !self.took_stored;
+        match (self.stored.is_empty(), self.took_stored) {
+            (true, _) => Supply::Fresh,
+            (false, true) => Supply::Stored,
+            (false, false) => Supply::Passing,
+        }
+    }
+
+    pub fn has_more(&self, supply: Supply) -> bool {
+        match supply {
+            Supply::Regressions => !self.regressions.is_empty(),
+            Supply::Stored => !self.stored.is_empty(),
+            Supply::Passing | Supply::Fresh => true,
+        }
     }
 
     pub fn receive(&mut self, recipe: Recipe) {

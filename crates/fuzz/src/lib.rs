@@ -9,6 +9,7 @@ mod coverage;
 mod drawing;
 mod engine;
 mod finding;
+mod flag_sets;
 mod job;
 mod lane;
 mod ledger;
@@ -18,6 +19,7 @@ mod replay;
 mod report;
 mod shrink;
 mod tally;
+mod traits;
 mod triage;
 
 use std::io;

@@ -2,16 +2,14 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
-use std::thread;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TryRecvError};
 use std::time::Duration;
+use std::{panic, thread};
 
 use libafl::corpus::InMemoryCorpus;
 use libafl::events::tcp::{TcpEventBroker, TcpEventManager};
-use libafl::events::{
-    Event, EventConfig, EventFirer, EventManagerId, EventReceiver, EventWithStats, HasEventManagerId,
-};
+use libafl::events::{Event, EventConfig, EventFirer, EventReceiver, EventWithStats};
 use libafl::executors::ExitKind;
 use libafl::inputs::BytesInput;
 use libafl::monitors::NopMonitor;
@@ -27,6 +25,9 @@ use crate::{Error, corpus};
 const NEW_CLIENT: ClientId = ClientId(u32::MAX);
 const MOST_CLIENTS: u32 = 1 << 20;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// More messages than this are dropped, so that memory stays flat behind a stalled tunnel.
+const MOST_WAITING: usize = 1 << 16;
 
 /// Starts a broker for this process's own jobs. It runs until the process ends.
 pub fn private_broker() -> Result<SocketAddr, Error> {
@@ -80,13 +81,14 @@ fn relay(mut client: &TcpStream, broker: SocketAddr) -> io::Result<()> {
 }
 
 /// LibAFL would wait for ever on a port where something else listens, and panic at a tunnel that leads nowhere.
-fn knock(address: SocketAddr) -> io::Result<()> {
+/// So we ask first, and get a number that the broker gives to no other.
+fn knock(address: SocketAddr) -> io::Result<u32> {
     let mut stream = TcpStream::connect(address)?;
     stream.set_read_timeout(Some(HANDSHAKE_TIME))?;
     stream.write_all(&NEW_CLIENT.0.to_le_bytes())?;
     let mut number = [0; 4];
     let answered = stream.read_exact(&mut number).is_ok() && u32::from_le_bytes(number) < MOST_CLIENTS;
-    answered.then_some(()).ok_or(io::Error::other("no broker answers there"))
+    answered.then_some(u32::from_le_bytes(number)).ok_or(io::Error::other("no broker answers there"))
 }
 
 /// LibAFL panics when the other end has gone, which for us is ordinary.
@@ -114,67 +116,91 @@ pub enum Message {
 /// One job's connection. A job that has none, or has lost it, goes on alone.
 #[derive(Default)]
 pub struct Peers {
-    link: Option<(Manager, Messages)>,
-    pub lost: bool,
+    /// To and from the thread that holds the connection: LibAFL's calls block, and a job must never wait for a peer.
+    link: Option<(SyncSender<Vec<u8>>, Receiver<Vec<u8>>)>,
+    number: Option<u64>,
 }
 
 impl Peers {
     pub fn connect(address: SocketAddr) -> Result<Self, Error> {
         silence_lost_connections();
-        knock(address).map_err(failed("join", address))?;
-        let manager = TcpEventManager::builder().build_from_client(&address, NEW_CLIENT, EventConfig::AlwaysUnique)?;
-        let state =
-            StdState::new(StdRand::with_seed(0), InMemoryCorpus::new(), InMemoryCorpus::new(), &mut (), &mut ())?;
-        Ok(Self { link: Some((manager, state)), lost: false })
+        let number = knock(address).map_err(failed("join", address))?;
+        let ((send, outgoing), (incoming, receive)) =
+            (mpsc::sync_channel(MOST_WAITING), mpsc::sync_channel(MOST_WAITING));
+        thread::spawn(move || carry(address, &outgoing, &incoming).is_ok());
+        Ok(Self { link: Some((send, receive)), number: Some(number.into()) })
     }
 
     /// Unique among the jobs of one broker.
     pub fn number(&self) -> u64 {
-        self.link.as_ref().map(|(manager, _)| manager.mgr_id()).map_or(0, |EventManagerId(number)| number as u64)
+        self.number.unwrap_or(0)
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.number.is_some() && self.link.is_none()
     }
 
     pub fn share(&mut self, recipe: &Recipe) {
-        self.send(corpus::encode(recipe));
+        self.send(|| corpus::encode(recipe));
     }
 
     pub fn ask_for_corpus(&mut self) {
-        self.send(Vec::new());
+        self.send(Vec::new);
     }
 
     pub fn receive(&mut self) -> Option<Message> {
         loop {
-            let (event, _) = self.on_link(|manager, state| manager.try_receive(state))??;
-            if let (Event::NewTestcase { input, .. }, _) = event.into_parts() {
-                let bytes = input.into_inner();
-                if bytes.is_empty() {
-                    return Some(Message::Newcomer);
+            match self.link.as_ref()?.1.try_recv() {
+                Ok(bytes) if bytes.is_empty() => return Some(Message::Newcomer),
+                Ok(bytes) => {
+                    if let Ok(recipe) = corpus::decode(&bytes) {
+                        return Some(Message::Recipe(recipe));
+                    }
                 }
-                if let Ok(recipe) = corpus::decode(&bytes) {
-                    return Some(Message::Recipe(recipe));
-                }
+                Err(TryRecvError::Empty) => return None,
+                Err(TryRecvError::Disconnected) => self.link = None,
             }
         }
     }
 
-    fn send(&mut self, bytes: Vec<u8>) {
+    fn send(&self, message: impl FnOnce() -> Vec<u8>) {
+        if let Some((link, _)) = &self.link {
+            let _ = link.try_send(message());
+        }
+    }
+}
+
+/// Passes messages both ways, until the job or the broker has gone.
+fn carry(
+    address: SocketAddr,
+    outgoing: &Receiver<Vec<u8>>,
+    incoming: &SyncSender<Vec<u8>>,
+) -> Result<(), libafl::Error> {
+    let mut manager: Manager =
+        TcpEventManager::builder().build_from_client(&address, NEW_CLIENT, EventConfig::AlwaysUnique)?;
+    let state =
+        &mut StdState::new(StdRand::with_seed(0), InMemoryCorpus::new(), InMemoryCorpus::new(), &mut (), &mut ())?;
+    loop {
+        // Only a call that finds nothing leaves the socket blocking again, as sending needs it.
+        while let Some((event, _)) = manager.try_receive(state)? {
+            if let (Event::NewTestcase { input, .. }, _) = event.into_parts() {
+                let _ = incoming.try_send(input.into_inner());
+            }
+        }
+        let input = match outgoing.recv_timeout(POLL_INTERVAL) {
+            Ok(bytes) => BytesInput::new(bytes),
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+        };
         let event = Event::NewTestcase {
-            input: BytesInput::new(bytes),
+            input,
             observers_buf: None,
             exit_kind: ExitKind::Ok,
             corpus_size: 0,
             client_config: EventConfig::AlwaysUnique,
             forward_id: None,
         };
-        self.on_link(|manager, state| manager.fire(state, EventWithStats::with_current_time(event, 0)));
-    }
-
-    fn on_link<T>(&mut self, act: impl FnOnce(&mut Manager, &mut Messages) -> Result<T, libafl::Error>) -> Option<T> {
-        let (manager, state) = self.link.as_mut()?;
-        let done = panic::catch_unwind(AssertUnwindSafe(|| act(manager, state))).ok().and_then(Result::ok);
-        if done.is_none() {
-            (self.link, self.lost) = (None, true);
-        }
-        done
+        manager.fire(state, EventWithStats::with_current_time(event, 0))?;
     }
 }
 

@@ -16,7 +16,7 @@ pub fn replay(finding: &Finding, subject: Option<&str>, reference: Option<&str>)
     let saved = Demonstration::of(finding).map_err(Error::Replay)?;
     let subject = kernel(Side::Subject, subject, &saved.subject)?;
     let reference = kernel(Side::Reference, reference, &saved.reference)?;
-    let time = Duration::try_from_secs_f64(saved.seconds).map_err(|cause| Error::Replay(cause.to_string()))?;
+    let time = Duration::from_secs_f64(saved.seconds);
     let mut bench = Bench::start(&subject, &reference, &Limits { time, memory: saved.memory, ..Limits::default() })?;
     let trial = bench.verify(&saved.case)?;
 

@@ -6,7 +6,7 @@ use fathomline_cases::Target;
 use fathomline_consensus::{Family, Rule};
 use fathomline_evidence::form::words::{counted, grouped};
 use fathomline_evidence::{Campaign, Fact, Finding, Instrument, Note, Report, Run, Subject, TargetTally};
-use fathomline_probe::{Abilities, Field, KernelSpec};
+use fathomline_probe::{Abilities, Field, KernelSpec, protocol};
 use sha2::{Digest, Sha256};
 
 use crate::Options;
@@ -95,7 +95,8 @@ fn verdict(options: &Options, cases: u64, failing: usize, known: usize, complete
 
 fn notes(options: &Options, tally: &Tally) -> Vec<Note> {
     let mut notes: Vec<_> = tally.notes.iter().cloned().collect();
-    if let (count @ 1.., first) = &tally.damaged {
+    if let Some((file, cause)) = tally.damaged.first_key_value() {
+        let (count, first) = (tally.damaged.len(), format!("{}: {cause}", file.display()));
         notes.push((
             "damaged-corpus",
             format!("{} of the corpus could not be read, and stayed as found; first {first}", counted(count, "file")),
@@ -147,6 +148,9 @@ fn untested(options: &Options, tally: &Tally) -> Vec<String> {
             ));
         }
         untested.extend(able.changed.iter().map(|name| format!("{name}: {kernel} has it under another signature")));
+    }
+    if tally.unjudged_flags != 0 {
+        untested.push(format!("these script flags: {}", protocol::flag_names(tally.unjudged_flags).replace(',', ", ")));
     }
     let within_reach = |rule: &&Rule| ran(home(**rule));
     let unreached = Rule::ALL.iter().filter(within_reach).filter(|rule| !tally.rules.contains(rule));

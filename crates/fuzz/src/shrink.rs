@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
-use fathomline_cases::{Case, ChainCase, Precomputed, ScriptCase, Step};
+use fathomline_cases::{BlockCase, Case, ChainCase, Precomputed, ScriptCase, Step};
+use fathomline_consensus::block::merkle_root;
 use fathomline_consensus::hash::sha256d;
+use fathomline_consensus::{Block, Header, Plain, Transaction};
 use fathomline_probe::{Detail, Error};
-use fathomline_recipes::tx;
+use fathomline_recipes::{Cookbook, tx};
 
 use crate::bench::Bench;
 use crate::books::{Books, Recipe, cost};
@@ -19,8 +21,8 @@ const HANG_COST: u64 = 250_000;
 pub struct Shrinker<'a> {
     pub bench: &'a mut Bench,
     pub books: &'a mut Books,
-    /// Whether a cause is on record already, so that going on would show nothing new.
-    pub is_settled: &'a dyn Fn(&Cause) -> bool,
+    /// Whether to stop at this cause, as at one that is on record already.
+    pub is_enough: &'a dyn Fn(&Cause) -> bool,
     /// The smallest so far. A chain case starts from genesis.
     pub case: Case,
     pub sighting: Sighting,
@@ -39,16 +41,16 @@ impl Shrinker<'_> {
             Case::Tx(bytes) => match tx::Recipe::of(&bytes).map(Box::new).map(Recipe::Tx) {
                 // Edits to the bytes become structure, which shrinks further.
                 Some(recipe) if self.try_recipe(&recipe)? => self.by_recipe(recipe),
-                _ => self.by_removal(bytes.0, |bytes| Case::Tx(bytes.into())),
+                _ => self.by_removal(bytes.0, |bytes| Some(Case::Tx(bytes.into()))).map(drop),
             },
             Case::Script(case) => self.by_flags(case),
-            Case::Block(_) => Ok(()),
+            Case::Block(case) => self.by_transactions(case),
             Case::Chain(chain) => self.by_steps(chain),
         }
     }
 
     fn is_done(&self) -> bool {
-        self.spent >= BUDGET || (self.is_settled)(&self.sighting.cause)
+        self.spent >= BUDGET || (self.is_enough)(&self.sighting.cause)
     }
 
     /// Keeps `case` if it has the symptom.
@@ -61,6 +63,10 @@ impl Shrinker<'_> {
         let Some(sighting) = trial.shows(&case, &self.sighting.cause) else { return Ok(false) };
         if let Symptom::Hang { .. } = sighting.cause.symptom {
             self.spent += HANG_COST;
+        }
+        // A step that brings in what a recorded cause needs may have swapped this fault for that one.
+        if !sighting.involved.is_subset(&self.sighting.involved) && (self.is_enough)(&sighting.cause) {
+            return Ok(false);
         }
         if let Case::Chain(chain) = &mut case {
             chain.steps.truncate(sighting.step + 1);
@@ -79,26 +85,39 @@ impl Shrinker<'_> {
         self.books.build(recipe).map_or(Ok(false), |case| self.try_case(case))
     }
 
+    fn by_recipe(&mut self, recipe: Recipe) -> Result<(), Error> {
+        self.descend(recipe, Books::shrink, Self::try_recipe).map(drop)
+    }
+
     /// After a success it goes on from the same place in the list, since the steps before it have just failed.
-    fn by_recipe(&mut self, mut recipe: Recipe) -> Result<(), Error> {
+    fn descend<T>(
+        &mut self,
+        mut simplest: T,
+        simpler: impl Fn(&Books, &T) -> Vec<T>,
+        serves: impl Fn(&mut Self, &T) -> Result<bool, Error>,
+    ) -> Result<T, Error> {
         let mut from = 0;
         'smaller: while !self.is_done() {
-            let mut variants: Vec<_> = self.books.shrink(&recipe).into_iter().enumerate().collect();
+            let mut variants: Vec<_> = simpler(self.books, &simplest).into_iter().enumerate().collect();
             let turn = from.min(variants.len());
             variants.rotate_left(turn);
             for (place, variant) in variants {
-                if self.try_recipe(&variant)? {
-                    (recipe, from) = (variant, place.saturating_sub(2));
+                if serves(self, &variant)? {
+                    (simplest, from) = (variant, place.saturating_sub(2));
                     continue 'smaller;
                 }
             }
             break;
         }
-        Ok(())
+        Ok(simplest)
     }
 
     /// Removes ever shorter stretches.
-    fn by_removal<T: Clone>(&mut self, mut items: Vec<T>, case: impl Fn(Vec<T>) -> Case) -> Result<(), Error> {
+    fn by_removal<T: Clone>(
+        &mut self,
+        mut items: Vec<T>,
+        case: impl Fn(Vec<T>) -> Option<Case>,
+    ) -> Result<Vec<T>, Error> {
         let mut stretch = items.len();
         while stretch > 1 {
             stretch = stretch.div_ceil(2);
@@ -106,10 +125,38 @@ impl Shrinker<'_> {
             while end > 0 && !self.is_done() {
                 let start = end.saturating_sub(stretch);
                 let rest = [&items[..start], &items[end..]].concat();
-                if self.try_case(case(rest.clone()))? {
+                if case(rest.clone()).map_or(Ok(false), |case| self.try_case(case))? {
                     items = rest;
                 }
                 end = start;
+            }
+        }
+        Ok(items)
+    }
+
+    /// Drops a block's transactions and makes the rest plain, whatever recipe or edits they came from.
+    fn by_transactions(&mut self, mut case: BlockCase) -> Result<(), Error> {
+        let unmined = BlockCase { check_proof_of_work: false, ..case.clone() };
+        if unmined != case && self.try_case(Case::Block(unmined.clone()))? {
+            case = unmined;
+        }
+        let Ok(block) = Block::parse(&case.block[..], &mut Plain) else { return Ok(()) };
+        let holding = |transactions: Vec<Transaction>| {
+            let merkle_root = merkle_root(transactions.iter().map(|tx| tx.txid().0));
+            let block = Block::assemble(&Header { merkle_root, ..*block.header() }, &transactions).ok()?;
+            Some(Case::Block(BlockCase { block: block.bytes().into(), ..case.clone() }))
+        };
+        let mut kept = self.by_removal(block.transactions().to_vec(), holding)?;
+        let built = |recipe: &tx::Recipe| Transaction::parse(&recipe.encode()?, &mut Plain).ok();
+        for at in 0..kept.len() {
+            let Some(recipe) = tx::Recipe::of(kept[at].bytes()).filter(|_| !self.is_done()) else { continue };
+            let serves = |shrinker: &mut Self, recipe: &tx::Recipe| {
+                let case = built(recipe).and_then(|tx| holding([&kept[..at], &[tx], &kept[at + 1..]].concat()));
+                case.map_or(Ok(false), |case| shrinker.try_case(case))
+            };
+            let simplest = self.descend(recipe, |_, recipe| tx::Transactions::default().shrink(recipe), serves)?;
+            if let Some(tx) = built(&simplest) {
+                kept[at] = tx;
             }
         }
         Ok(())
@@ -133,7 +180,7 @@ impl Shrinker<'_> {
         let lineage = lineage(&chain.steps);
         let alone = lineage.len() == chain.steps.len() || self.try_case(with(lineage))?;
         // Removing an ancestor orphans the last step, so removal is worth its cost only where there are side branches.
-        if alone { Ok(()) } else { self.by_removal(chain.steps.clone(), with) }
+        if alone { Ok(()) } else { self.by_removal(chain.steps.clone(), |steps| Some(with(steps))).map(drop) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a campaign has done so far. All jobs add to it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use fathomline_cases::Target;
 use fathomline_consensus::Rule;
@@ -26,9 +27,11 @@ pub struct Tally {
     pub imported: u64,
     /// Differences that were left alone because their symptom has findings already.
     pub unexamined: u64,
-    /// Corpus files that could not be read, and why the first could not.
-    pub damaged: (u64, String),
+    /// Corpus files that could not be read, and why.
+    pub damaged: BTreeMap<PathBuf, String>,
     pub abilities: [Abilities; 2],
+    /// The script flags under which a kernel gives no verdict.
+    pub unjudged_flags: u32,
     pub notes: BTreeSet<(&'static str, String)>,
     pub incomplete: BTreeSet<String>,
 }

@@ -1,16 +1,21 @@
 //! Turns a sighting into a finding: saved at once, then shrunk, verified and saved again.
 
+use std::time::Duration;
+
 use fathomline_cases::Case;
 use fathomline_evidence::Finding;
 
 use crate::Error;
-use crate::bench::{Bench, Trial};
+use crate::bench::{Bench, Side, Trial};
 use crate::books::Books;
 use crate::campaign::Shared;
 use crate::cause::{Cause, Sighting, Symptom};
 use crate::finding::finding;
 use crate::lane::{Origin, Source};
 use crate::shrink::Shrinker;
+
+/// How long after the time limit a finding is still made smaller.
+const SHRINKING_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Triage {
@@ -53,7 +58,9 @@ impl Triage {
             finding
         };
         let is_first = !shared.ledger().has_symptom(&unshrunk);
-        let provisional = is_first && !unshrunk.symptom.must_repeat();
+        let may_be_the_disk = Side::BOTH.into_iter().any(|side| trial.reports_errors(side));
+        let must_repeat = may_be_the_disk || unshrunk.symptom.must_repeat();
+        let provisional = is_first && !must_repeat;
         if provisional {
             shared.record(unshrunk.clone(), describe(bench, &case, trial, &first));
         }
@@ -61,8 +68,11 @@ impl Triage {
         hanging.into_iter().for_each(|side| bench.lose_patience(side));
 
         let is_settled = |cause: &Cause| shared.ledger().settles(cause, &unshrunk);
+        // A case with a known symptom is never cut short, or it could pass for a new finding.
+        let fails_anyway = is_first || shared.ledger().reported(&unshrunk) > 0;
+        let is_enough = |cause: &Cause| is_settled(cause) || (fails_anyway && shared.is_late_by(SHRINKING_GRACE));
         let mut shrinker =
-            Shrinker { bench, books, is_settled: &is_settled, case: case.clone(), sighting: first.clone(), spent: 0 };
+            Shrinker { bench, books, is_enough: &is_enough, case: case.clone(), sighting: first.clone(), spent: 0 };
         if shared.options.shrink {
             shrinker.shrink(source.recipe.clone())?;
         }
@@ -80,10 +90,13 @@ impl Triage {
                     break;
                 }
             }
-            if made.is_none() && unshrunk.symptom.must_repeat() {
+            if made.is_none() && must_repeat {
                 hanging.into_iter().filter(|_| is_first).for_each(|side| bench.regain_patience(side));
                 let title = describe(bench, &case, trial, &first).title;
                 shared.note("unrepeated", format!("this did not happen again, and is not counted: {title}"));
+                if may_be_the_disk {
+                    shared.tally().incomplete.insert("a kernel failed on its chain once, as on a full disk".into());
+                }
                 return Ok(false);
             }
             made = made.or_else(|| {

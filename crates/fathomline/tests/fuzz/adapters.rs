@@ -52,6 +52,17 @@ fn an_adapter_that_accepts_every_block_differs_on_a_chain() {
 }
 
 #[test]
+fn spends_get_the_flags_that_an_adapter_takes() {
+    let place = with_adapter("script", "print('ok parsed=1 valid=1' if ' flags=P2SH ' in line else 'abstain')");
+    let ended = place.fuzz(&format!("{ADAPTER} --runs 300")).exits(1).says("with flags P2SH");
+    let ended = ended.says("these script flags: DERSIG, NULLDUMMY,");
+    // Only the fixed cases keep their flags.
+    let untested = ended.json["untested"].to_string();
+    let abstained: u64 = untested.split("the verdict on ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert!(abstained < 50, "{untested}");
+}
+
+#[test]
 fn an_adapter_that_dies_is_a_finding_and_is_started_again() {
     let place = with_adapter("block", "os._exit(7) if 'pow=0' in line else print('abstain')");
     let ended = place.fuzz(&format!("{ADAPTER} --runs 2")).exits(1).says("exits with status 7");
@@ -63,9 +74,11 @@ fn a_reply_that_breaks_the_protocol_is_an_error_that_quotes_it() {
     for (reply, words) in [
         ("ok colour=red", "the tx target has no field `colour`"),
         ("ok txid=xyz", "`txid=xyz` should be hex"),
+        ("ok valid=7", "`valid=7` should be 0 or 1"),
         ("abstain\\nabstain", "it replied twice"),
+        ("banana", "with `banana`, but a reply starts with"),
     ] {
         let place = with_adapter("tx", &format!("os.write(1, b'{reply}\\n')"));
-        place.fuzz(&format!("{ADAPTER} --runs 10")).exits(2).says(words);
+        place.fuzz(&format!("{ADAPTER} --runs 10 --timeout 2")).exits(2).says(words);
     }
 }

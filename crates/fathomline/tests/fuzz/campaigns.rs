@@ -50,16 +50,28 @@ fn several_jobs_share_the_runs_exactly_and_a_few_runs_reach_every_target() {
 
 #[test]
 fn a_stored_recipe_runs_again_and_a_damaged_one_is_left_alone() {
-    let place = Place::new().with_kernel(&[]);
-    place.fuzz("--target tx --runs 300").exits(0);
-    let kept = place.files("out/corpus/tx");
-    fs::write(place.path("out/corpus/tx/0.json"), "{\"version\": 1, \"rec").unwrap();
-    fs::write(place.path("out/corpus/tx/00.json"), r#"{"version": 1, "recipe": {"tx": {"lock_time": 500000000}}}"#)
+    let place = Place::with_faults("verdict").with_kernel(&[]);
+    let options = "--subject kernel.so --target tx --runs 32";
+    place.fuzz(options).exits(0);
+    let place = Place::with_faults("verdict").with_kernel(&[]);
+    fs::create_dir_all(place.path("out/corpus/tx")).unwrap();
+    let damaged = place.path("out/corpus/tx/0.json");
+    fs::write(&damaged, "{\"version\": 1, \"rec").unwrap();
+    fs::write(place.path("out/corpus/tx/1.json"), r#"{"version": 1, "recipe": {"tx": {"lock_time": 500000000}}}"#)
         .unwrap();
+    place.fuzz(options).exits(1).says("1 file of the corpus could not be read").says("0.json: EOF");
+    assert_eq!(fs::read_to_string(damaged).unwrap(), "{\"version\": 1, \"rec");
+}
 
-    let place = Place { faults: "verdict", ..place };
-    place.fuzz("--subject kernel.so --target tx --runs 45").exits(1).says("1 file of the corpus could not be read");
-    assert!(kept.len() > 10 && kept.iter().all(|file| file.exists()) && place.path("out/corpus/tx/0.json").exists());
+#[test]
+fn later_runs_keep_the_corpus_and_add_only_what_is_new() {
+    let place = Place::new();
+    let corpus_after = |seed| {
+        place.run(&format!("fathomline fuzz --out out --target tx --runs 3000 --jobs 1 --seed {seed}")).exits(0);
+        place.files("out/corpus/tx")
+    };
+    let (first, second) = (corpus_after(1), corpus_after(2));
+    assert!(first.iter().all(|file| second.contains(file)) && second.len() < first.len() * 3 / 2);
 }
 
 #[test]

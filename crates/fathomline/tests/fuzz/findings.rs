@@ -49,6 +49,13 @@ fn a_fault_in_each_deep_target_is_found_and_replays() {
 }
 
 #[test]
+fn a_block_shrinks_to_the_one_transaction_that_matters() {
+    let place = Place::new();
+    place.fuzz("--subject model:drop=coinbase-script-min --target block --runs 5000 --fail-fast").exits(1);
+    assert!(case(&place)["block"]["block"].as_str().unwrap().len() <= 2 * (81 + 61));
+}
+
+#[test]
 fn the_two_hour_limit_is_found_to_the_second_and_replays_whatever_the_clock_says() {
     let place = Place::new();
     let ended = place.fuzz("--subject model:loosen=header-not-in-future --target chain --runs 5000 --fail-fast");

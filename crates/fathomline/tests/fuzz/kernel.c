@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void *model(const char *name) {
@@ -21,6 +22,9 @@ static int has(const char *fault) {
     return faults && strstr(faults, fault);
 }
 
+// True in the first process that asks, and never again.
+static int once(void) { return mkdir("happened", 0700) == 0; }
+
 static uint32_t locktime(const void *tx) { return REAL(uint32_t, transaction_get_locktime, const void *)(tx); }
 
 void *btck_transaction_create(const void *bytes, size_t length) {
@@ -31,6 +35,20 @@ void *btck_transaction_create(const void *bytes, size_t length) {
         getchar();
     }
     return REAL(void *, transaction_create, const void *, size_t)(bytes, length);
+}
+
+static uint32_t sequence(const void *tx, size_t at) {
+    void *input = REAL(void *, transaction_get_input_at, const void *, size_t)(tx, at);
+    return REAL(uint32_t, transaction_input_get_sequence, void *)(input);
+}
+
+// Each rung is one mutation away from the last, and the model's feedback rewards none of them.
+static int climbs(const void *tx) {
+    if (REAL(size_t, transaction_count_inputs, const void *)(tx) != 3) return 0;
+    if (locktime(tx) % 2 == 0) return 0;
+    if (sequence(tx, 0) % 2) return 0;
+    if (sequence(tx, 1) % 2 || sequence(tx, 1) == sequence(tx, 0)) return 0;
+    return sequence(tx, 2) % 2 == 0 && sequence(tx, 2) != sequence(tx, 1);
 }
 
 int btck_transaction_check(const void *tx, void *state) {
@@ -45,6 +63,8 @@ int btck_transaction_check(const void *tx, void *state) {
             usleep(1000);
         }
     }
+    if (has("slow-once") && once()) sleep(600);
+    if (has("ladder") && climbs(tx)) return 0;
     void *checked = stale ? REAL(void *, tx_validation_state_create, void)() : state;
     int valid = REAL(int, transaction_check, const void *, void *)(tx, checked);
     if (has("verdict") && locktime(tx) == 500000000) return 0;
@@ -66,6 +86,33 @@ FORWARD(uint32_t, tx_validation_state_get_tx_validation_result)
 #else
 uint32_t btck_transaction_get_locktime(const void *tx) { return locktime(tx) + (has("getter") ? 1 : 0); }
 
+int btck_script_pubkey_verify(void *script, int64_t amount, void *tx, void *data, unsigned input, unsigned flags,
+                              uint8_t *status) {
+    if (has("needs-status")) *(volatile uint8_t *)status = 0;
+    return REAL(int, script_pubkey_verify, void *, int64_t, void *, void *, unsigned, unsigned, uint8_t *)(
+        script, amount, tx, data, input, flags, status);
+}
+
+static const void *passed_in_part;
+
+int btck_block_check(const void *block, const void *parameters, uint32_t flags, void *state) {
+    if (has("remembers") && block == passed_in_part) flags = 0;
+    int valid = REAL(int, block_check, const void *, const void *, uint32_t, void *)(block, parameters, flags, state);
+    if (valid) passed_in_part = block;
+    return valid;
+}
+
+void btck_block_destroy(void *block) {
+    if (block == passed_in_part) passed_in_part = NULL;
+    REAL(void, block_destroy, void *)(block);
+}
+
+void *btck_chainstate_manager_create(const void *options) {
+    static int opened;
+    if (has("never-opens") || (has("full-once") && opened++ && once())) return NULL;
+    return REAL(void *, chainstate_manager_create, const void *)(options);
+}
+
 int btck_chainstate_manager_process_block(void *manager, const void *block, int *new_block) {
     if (has("eighth-block")) {
         const void *chain = REAL(void *, chainstate_manager_get_active_chain, void *)(manager);
@@ -77,6 +124,10 @@ int btck_chainstate_manager_process_block(void *manager, const void *block, int 
 // With the fault, a signature that no revision has had: it returns a status, and takes no state.
 intptr_t btck_chainstate_manager_process_block_header(void *manager, const void *header) {
     void *state = REAL(void *, chainstate_manager_process_block_header, void *, const void *)(manager, header);
+    // The result MISSING_PREV.
+    if (has("orphan") && REAL(uint32_t, block_validation_state_get_block_validation_result, void *)(state) == 5) {
+        raise(SIGSEGV);
+    }
     return has("signature") ? 0 : (intptr_t)state;
 }
 #endif

@@ -82,12 +82,35 @@ fn what_a_kernel_prints_or_reads_disturbs_nothing() {
 }
 
 #[test]
-fn a_library_built_with_coverage_gives_feedback() {
-    Place::new()
-        .with_kernel(&["-fsanitize-coverage=trace-pc"])
-        .fuzz(TX)
-        .exits(0)
-        .says("edges of the subject's own coverage");
+fn a_hang_that_does_not_repeat_is_a_note() {
+    let ended = Place::with_faults("slow-once").with_kernel(&[]).fuzz(&format!("{TX} --timeout 2"));
+    ended.exits(0).says("this did not happen again");
+}
+
+/// Built without coverage, this kernel passes the same campaign.
+#[test]
+fn a_librarys_own_coverage_leads_to_a_fault_behind_four_conditions() {
+    let place = Place::with_faults("ladder").with_kernel(&["-fsanitize-coverage=trace-pc"]);
+    let ended = place.fuzz("--subject kernel.so --target tx --runs 100000 --fail-fast");
+    ended.exits(1).says("edges of the subject's own coverage");
+}
+
+#[test]
+fn a_crash_in_the_trial_of_a_signature_is_a_finding_and_no_reason_to_skip_the_function() {
+    for (fault, target, function) in [
+        ("needs-status", "script", "btck_script_pubkey_verify"),
+        ("orphan", "chain", "btck_chainstate_manager_process_block_header"),
+    ] {
+        let place = Place::with_faults(fault).with_kernel(&[]);
+        let ended = place.fuzz(&format!("--subject kernel.so --target {target} --runs 5000 --fail-fast"));
+        ended.exits(1).says(&format!("crashes with SIGSEGV in {function}"));
+    }
+}
+
+#[test]
+fn a_block_handle_that_remembers_a_partial_check_is_found() {
+    let ended = Place::with_faults("remembers").with_kernel(&[]).fuzz("--subject kernel.so --target block --runs 1000");
+    ended.exits(1).says("whether an earlier check of a handle changes the verdict");
 }
 
 #[test]

@@ -59,6 +59,16 @@ fn too_little_room_for_a_chain_makes_the_run_incomplete() {
 }
 
 #[test]
+fn a_chain_that_cannot_be_written_is_a_difference_only_if_it_is_the_subjects_alone_and_repeats() {
+    for (fault, reference, status) in
+        [("full-once", "core", 3), ("never-opens", "kernel.so", 3), ("never-opens", "core", 1)]
+    {
+        let place = Place::with_faults(fault).with_kernel(&[]);
+        place.fuzz(&format!("--subject kernel.so --reference {reference} --target chain --runs 8")).exits(status);
+    }
+}
+
+#[test]
 fn a_second_process_joins_through_the_broker_and_outlives_it() {
     let (host, guest) = (Place::new(), Place::new());
     let mut hosting = Running::start(&host, "--target tx --broker");

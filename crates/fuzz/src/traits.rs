@@ -1,0 +1,68 @@
+//! What a case involves, in the words that a finding stores.
+
+use std::collections::HashSet;
+
+use fathomline_cases::Case;
+use fathomline_consensus::script::opcode::*;
+use fathomline_consensus::{Amount, Block, Plain, Sequence, Transaction};
+use fathomline_probe::{Salience, Trace, Trait};
+
+pub fn of(case: &Case, trace: Option<&Trace>) -> Vec<(Salience, String)> {
+    let traced: Vec<Trait> = trace.into_iter().flat_map(Trace::traits).collect();
+    let has_quirk = traced.iter().any(|it| matches!(it, Trait::Met(_)));
+    let salience = |it: Trait| match it {
+        // An odd signature is one cause, whichever opcodes push and check it.
+        Trait::Ran(
+            OP_DUP | OP_PUSHDATA1 | OP_CHECKSIG | OP_CHECKSIGVERIFY | OP_CHECKMULTISIG | OP_CHECKMULTISIGVERIFY,
+        ) if has_quirk => Salience::Commonplace,
+        _ => it.salience(),
+    };
+    let shape = match case {
+        Case::Tx(bytes) => transaction_shape(bytes),
+        Case::Block(case) => block_shape(&case.block),
+        Case::Script(_) | Case::Chain(_) => Vec::new(),
+    };
+    let shape = shape.into_iter().filter(|(departs, _)| *departs).map(|(_, name)| (Salience::Telling, name.into()));
+    traced.into_iter().map(|it| (salience(it), it.to_string())).chain(shape).collect()
+}
+
+/// The ways to depart from the plain case that shrinking leads to, and whether this one does.
+type Shape = Vec<(bool, &'static str)>;
+
+fn transaction_shape(bytes: &[u8]) -> Shape {
+    let Ok(tx) = Transaction::parse(bytes, &mut Plain) else { return Vec::new() };
+    let own = [
+        (tx.is_coinbase(), "a coinbase"),
+        (tx.inputs().any(|input| !input.script.is_empty()), "an input script"),
+        (tx.bytes().len() < bytes.len(), "trailing bytes"),
+    ];
+    own.into_iter().chain(fields(&tx)).collect()
+}
+
+fn block_shape(bytes: &[u8]) -> Shape {
+    let Ok(block) = Block::parse(bytes, &mut Plain) else { return Vec::new() };
+    let transactions = block.transactions();
+    let distinct: HashSet<_> = transactions.iter().map(Transaction::txid).collect();
+    let own = [
+        (transactions.is_empty(), "no transaction"),
+        (transactions.len() > 1, "several transactions"),
+        (distinct.len() < transactions.len(), "a repeated transaction"),
+        (block.bytes().len() < bytes.len(), "trailing bytes"),
+    ];
+    let within: HashSet<_> = transactions.iter().flat_map(fields).filter(|(departs, _)| *departs).collect();
+    own.into_iter().chain(within).collect()
+}
+
+fn fields(tx: &Transaction) -> [(bool, &'static str); 9] {
+    [
+        (tx.version() != 1, "a version other than 1"),
+        (tx.lock_time().0 != 0, "a lock time"),
+        (tx.has_witness(), "a witness"),
+        (tx.input_count() == 0, "no input"),
+        (tx.input_count() > 1, "several inputs"),
+        (tx.output_count() > 1, "several outputs"),
+        (tx.inputs().any(|input| input.sequence != Sequence::FINAL), "a sequence that is not final"),
+        (tx.outputs().any(|output| !output.script.is_empty()), "an output script"),
+        (tx.outputs().any(|output| output.amount == Amount::ZERO), "an output of zero"),
+    ]
+}
