@@ -116,7 +116,8 @@ impl Trial {
         });
         // The cause takes the most salient traits that the case has, from `least` upwards.
         let sighting = |(symptom, least, step): (_, Option<Salience>, _)| {
-            let all = least.map(|_| traits::of(case, self.model().and_then(|it| it.trace(step)))).unwrap_or_default();
+            let all =
+                least.map(|_| traits::of(case, self.model().and_then(|it| it.steps.get(step)))).unwrap_or_default();
             let from = |least| all.iter().filter(move |(it, _)| Some(*it) >= least).map(|(_, name)| name.clone());
             let traits = from(all.iter().map(|(salience, _)| *salience).max().max(least)).collect();
             let involved = from(Some(Salience::Telling)).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use fathomline_cases::{BlockCase, Case, ChainCase, Precomputed, ScriptCase, Step};
+use fathomline_cases::{BlockCase, Case, ChainCase, Network, Precomputed, ScriptCase, Step};
 use fathomline_consensus::block::merkle_root;
 use fathomline_consensus::hash::sha256d;
 use fathomline_consensus::{Block, Header, Plain, Transaction};
@@ -136,11 +136,19 @@ impl Shrinker<'_> {
 
     /// Drops a block's transactions and makes the rest plain, whatever recipe or edits they came from.
     fn by_transactions(&mut self, mut case: BlockCase) -> Result<(), Error> {
-        let unmined = BlockCase { check_proof_of_work: false, ..case.clone() };
-        if unmined != case && self.try_case(Case::Block(unmined.clone()))? {
-            case = unmined;
+        let simplifications: [fn(&mut BlockCase); 2] =
+            [|case| case.check_proof_of_work = false, |case| case.network = Network::Regtest];
+        for simplify in simplifications {
+            let mut simpler = case.clone();
+            simplify(&mut simpler);
+            if simpler != case && self.try_case(Case::Block(simpler.clone()))? {
+                case = simpler;
+            }
         }
-        let Ok(block) = Block::parse(&case.block[..], &mut Plain) else { return Ok(()) };
+        let Ok(block) = Block::parse(&case.block[..], &mut Plain) else {
+            let with = |bytes: Vec<u8>| Some(Case::Block(BlockCase { block: bytes.into(), ..case.clone() }));
+            return self.by_removal(case.block.to_vec(), with).map(drop);
+        };
         let holding = |transactions: Vec<Transaction>| {
             let merkle_root = merkle_root(transactions.iter().map(|tx| tx.txid().0));
             let block = Block::assemble(&Header { merkle_root, ..*block.header() }, &transactions).ok()?;

@@ -1,14 +1,20 @@
 //! What a case involves, in the words that a finding stores.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use fathomline_cases::Case;
 use fathomline_consensus::script::opcode::*;
-use fathomline_consensus::{Amount, Block, Plain, Sequence, Transaction};
-use fathomline_probe::{Salience, Trace, Trait};
+use fathomline_consensus::{Amount, Block, Plain, Quirk, Sequence, Transaction};
+use fathomline_probe::{Answers, Detail, Fault, KernelSpec, Probe, Salience, Trait};
 
-pub fn of(case: &Case, trace: Option<&Trace>) -> Vec<(Salience, String)> {
-    let traced: Vec<Trait> = trace.into_iter().flat_map(Trace::traits).collect();
+pub fn of(case: &Case, model: Option<&Answers>) -> Vec<(Salience, String)> {
+    let verdict = model.and_then(Answers::accepted);
+    let matters = |it: &Trait| match (it, case) {
+        (Trait::Met(quirk), Case::Script(_)) => verdict_without(*quirk, case) != verdict,
+        _ => true,
+    };
+    let traced: Vec<Trait> = model.into_iter().flat_map(|answers| answers.trace.traits()).filter(matters).collect();
     let has_quirk = traced.iter().any(|it| matches!(it, Trait::Met(_)));
     let salience = |it: Trait| match it {
         // An odd signature is one cause, whichever opcodes push and check it.
@@ -24,6 +30,12 @@ pub fn of(case: &Case, trace: Option<&Trace>) -> Vec<(Salience, String)> {
     };
     let shape = shape.into_iter().filter(|(departs, _)| *departs).map(|(_, name)| (Salience::Telling, name.into()));
     traced.into_iter().map(|it| (salience(it), it.to_string())).chain(shape).collect()
+}
+
+/// Most spends meet some quirk in passing. Only one that decides the verdict says anything about a cause.
+fn verdict_without(quirk: Quirk, spend: &Case) -> Option<bool> {
+    let mut model = Probe::open(&KernelSpec::Faulty(Fault::Ignore(quirk)), Path::new("")).ok()?;
+    model.observe(spend, Detail::Brief).ok()?.accepted()
 }
 
 /// The ways to depart from the plain case that shrinking leads to, and whether this one does.
