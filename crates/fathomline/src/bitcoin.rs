@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint, value_parser};
 use fathomline_evidence::{FolderError, Replayed, Report, Run, SavedFinding};
@@ -26,7 +26,8 @@ const FUZZ_EXAMPLES: &str = "\
 Examples:
   fathomline fuzz --target tx --runs 100000
   fathomline fuzz --subject ./libkernel.so --time 600
-  fathomline fuzz --subject 'exec:python3 adapter.py' --fail-fast";
+  fathomline fuzz --subject 'exec:python3 adapter.py' --fail-fast
+  fathomline fuzz --self-check";
 
 const RULES_EXAMPLES: &str = "\
 Examples:
@@ -58,6 +59,9 @@ pub struct Fuzz {
     /// Stop at the first difference
     #[arg(long)]
     fail_fast: bool,
+    /// Plant each fault in the model in turn, and report how soon a campaign notices; --runs then limits each campaign
+    #[arg(long, conflicts_with_all = ["subject", "corpus", "known", "broker", "join", "fail_fast"])]
+    self_check: bool,
     /// A saved finding, or a folder of them, whose cause is not to fail the run; may be repeated
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     known: Vec<PathBuf>,
@@ -144,6 +148,9 @@ impl Fuzz {
             broker: hosted.map(Broker::Hosted).or(self.join.map(Broker::Joined)),
             ..Options::default()
         };
+        if self.self_check {
+            return publish(session, fathomline_fuzz::self_check(&options, &session.run)?);
+        }
         let time = session.run.time.or(self.runs.is_none().then_some(DEFAULT_TIME));
         publish(session, fathomline_fuzz::fuzz(&options, &Run { time, ..session.run.clone() })?)
     }
@@ -152,7 +159,8 @@ impl Fuzz {
 impl Rules {
     pub fn execute(&self, session: &Session) -> Result<Exit> {
         session.folder()?;
-        bail!("cannot measure {} yet", self.subject)
+        let (chain_data, limits) = (self.chain_data.as_deref(), self.limits.with_signals()?);
+        publish(session, fathomline_fuzz::audit_rules(&self.subject, chain_data, &limits, &session.run)?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fathomline_cases::{Case, Step, Target};
+use fathomline_cases::{Case, Network, Step, Target};
 use fathomline_recipes::{Cookbook, Rng, block, chain, script, tx};
 use serde::{Deserialize, Serialize};
 
@@ -89,6 +89,10 @@ impl Books {
             .map_err(|chain::ChainDataError { path, cause }| Error::Input { path, cause })?;
         let (tx, script, block, flag_sets) = Default::default();
         Ok(Self { tx, script, block, chain, flag_sets })
+    }
+
+    pub fn real_headers(&self, network: &Network) -> usize {
+        self.chain.real_headers(network)
     }
 
     /// What the chain target cannot reach with the data that it was given.

@@ -1,5 +1,6 @@
 //! Differential fuzzing of Bitcoin kernels: campaigns, their findings, and the replay of those.
 
+mod audit;
 mod bench;
 mod books;
 mod campaign;
@@ -15,8 +16,10 @@ mod lane;
 mod ledger;
 mod options;
 mod peers;
+mod reach;
 mod replay;
 mod report;
+mod self_check;
 mod shrink;
 mod tally;
 mod traits;
@@ -26,12 +29,14 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+pub use audit::audit_rules;
 pub use campaign::fuzz;
 pub use fathomline_cases::Target;
 pub use fathomline_probe::{KernelSpec, Limits};
 pub use options::{Broker, Options};
 pub use peers::host_broker;
 pub use replay::replay;
+pub use self_check::self_check;
 
 /// Why a campaign or a replay could not run.
 #[derive(Debug, thiserror::Error)]

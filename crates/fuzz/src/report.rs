@@ -3,13 +3,14 @@
 use std::fs;
 
 use fathomline_cases::Target;
-use fathomline_consensus::{Family, Rule};
+use fathomline_consensus::Rule;
 use fathomline_evidence::form::words::{counted, grouped};
 use fathomline_evidence::{Campaign, Fact, Finding, Instrument, Note, Report, Run, Subject, TargetTally};
 use fathomline_probe::{Abilities, Field, KernelSpec, protocol};
 use sha2::{Digest, Sha256};
 
 use crate::Options;
+use crate::reach::home;
 use crate::tally::Tally;
 
 const CORE: &str = "Bitcoin Core 31.99 (libbitcoinkernel-sys 0.4.1)";
@@ -184,14 +185,4 @@ fn untested_within(target: Target, tally: &Tally) -> Vec<String> {
         }),
     ];
     lines.into_iter().flatten().collect()
-}
-
-/// The target whose cases are aimed at this rule.
-fn home(rule: Rule) -> Target {
-    match rule.family() {
-        Family::Wire | Family::Transaction => Target::Tx,
-        Family::Script | Family::Witness | Family::Taproot => Target::Script,
-        Family::Block => Target::Block,
-        Family::Header | Family::Chain => Target::Chain,
-    }
 }

@@ -193,7 +193,7 @@ impl Shrinker<'_> {
 }
 
 /// The last step and its ancestors.
-fn lineage(steps: &[Step]) -> Vec<Step> {
+pub fn lineage(steps: &[Step]) -> Vec<Step> {
     let mut wanted = HashSet::new();
     let mut kept = Vec::new();
     for step in steps.iter().rev() {

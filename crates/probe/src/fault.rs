@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::str::FromStr;
 
-use fathomline_consensus::{Check, Quirk, Rule, Rules};
+use fathomline_consensus::{Check, Field, Measure, Quirk, Rule, Rules, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -14,6 +14,26 @@ pub enum Fault {
     /// The limit refuses the last value that consensus accepts.
     Tighten(Rule),
     Ignore(Quirk),
+    /// The parser refuses a field above this size, where consensus has no limit.
+    Cap(Field, usize),
+}
+
+impl Fault {
+    const FIELDS: [Field; 4] = [Field::InputScript, Field::OutputScript, Field::WitnessItemCount, Field::WitnessItem];
+
+    pub fn field_id(field: Field) -> &'static str {
+        match field {
+            Field::InputScript => "input-script",
+            Field::OutputScript => "output-script",
+            Field::WitnessItemCount => "witness-item-count",
+            Field::WitnessItem => "witness-item",
+        }
+    }
+
+    fn cap(text: &str) -> Option<Self> {
+        let (id, most) = text.split_once(':')?;
+        Some(Self::Cap(Self::FIELDS.into_iter().find(|field| Self::field_id(*field) == id)?, most.parse().ok()?))
+    }
 }
 
 thread_local! {
@@ -47,6 +67,16 @@ impl Rules for Faulty {
     fn follows(&mut self, quirk: Quirk) -> bool {
         self.0 != Some(Fault::Ignore(quirk))
     }
+
+    fn parsed(&mut self, field: Field, size: usize) -> Verdict {
+        match self.0 {
+            Some(Fault::Cap(capped, most)) if capped == field && size > most => {
+                let measure = Measure::AtMost { value: size as i64, limit: most as i64 };
+                Err(Check { rule: Rule::WireSizeInRange, measure })
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl FromStr for Fault {
@@ -64,7 +94,10 @@ impl FromStr for Fault {
             "loosen" => rule(Rule::is_numeric, "has no limit").map(Self::Loosen),
             "tighten" => rule(Rule::is_numeric, "has no limit").map(Self::Tighten),
             "ignore" => Quirk::from_id(id).map(Self::Ignore).ok_or(format!("the model has no quirk `{id}`")),
-            _ => Err("a fault is drop=RULE, loosen=RULE, tighten=RULE or ignore=QUIRK".into()),
+            "cap" => {
+                Self::cap(id).ok_or(format!("a cap is FIELD:SIZE, of {}", Self::FIELDS.map(Self::field_id).join(", ")))
+            }
+            _ => Err("a fault is drop=RULE, loosen=RULE, tighten=RULE, ignore=QUIRK or cap=FIELD:SIZE".into()),
         }
     }
 }
@@ -76,6 +109,7 @@ impl fmt::Display for Fault {
             Self::Loosen(rule) => write!(formatter, "loosen={}", rule.id()),
             Self::Tighten(rule) => write!(formatter, "tighten={}", rule.id()),
             Self::Ignore(quirk) => write!(formatter, "ignore={}", quirk.id()),
+            Self::Cap(field, most) => write!(formatter, "cap={}:{most}", Self::field_id(*field)),
         }
     }
 }

@@ -53,6 +53,11 @@ impl Chains {
         Ok(Self { decks: Decks::default(), data, live: None, lives: 0, histories: 0 })
     }
 
+    /// How many of a network's headers the data holds.
+    pub fn real_headers(&self, network: &Network) -> usize {
+        self.data.of(network).map_or(0, |real| real.headers.len())
+    }
+
     /// What no chain case can reach with this data, a sentence each.
     pub fn untested(&self) -> Vec<String> {
         let networks = [
@@ -63,7 +68,7 @@ impl Chains {
         ];
         let mut untested = Vec::new();
         for (network, name) in networks {
-            match self.data.of(&network).map_or(0, |real| real.headers.len()) {
+            match self.real_headers(&network) {
                 0 => untested
                     .push(format!("The header rules of {name} on its real chain: --chain-data gave none of it.")),
                 count => untested.push(format!("The rules of {name} above height {}, where the data ends.", count - 1)),

@@ -1,0 +1,242 @@
+//! The rule audit: for each rule of the model, an accepted and a refused case, both executed on the subject.
+
+mod evidence;
+mod judge;
+mod search;
+
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use fathomline_cases::{Case, Target};
+use fathomline_consensus::Rule;
+use fathomline_evidence::form::words::counted;
+use fathomline_evidence::{self as report, Boundary, Check, Finding, Grade, Instrument, Report, Run};
+use fathomline_probe::{Error as ProbeError, KernelSpec, Limits};
+
+use self::evidence::{Shown, value_and_limit};
+use self::search::Search;
+use crate::Error;
+use crate::bench::{Bench, Side};
+use crate::books::Books;
+use crate::cause::Cause;
+use crate::finding::finding;
+use crate::reach::{best_grade, home};
+
+struct Audit<'a> {
+    bench: Bench,
+    limits: &'a Limits,
+    findings: Vec<(Cause, Finding)>,
+    cases: u64,
+}
+
+/// What the subject made of a case.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Answer {
+    Accepted,
+    Refused,
+    Abstained,
+    /// It crashed, hung, or left the model's chain before the last step.
+    Failed,
+}
+
+enum Outcome {
+    Graded(Check),
+    Untested(String),
+}
+
+/// Grades every rule on `subject`. Where it answers otherwise than the model, that is a finding.
+pub fn audit_rules(
+    subject: &KernelSpec,
+    chain_data: Option<&Path>,
+    limits: &Limits,
+    run: &Run,
+) -> Result<Report, Error> {
+    let mut books = Books::open(chain_data)?;
+    let mut audit =
+        Audit { bench: Bench::start(subject, &KernelSpec::Model, limits)?, limits, findings: Vec::new(), cases: 0 };
+    let offered = audit.bench.worker(Side::Subject).abilities().targets.clone();
+    let targets: Vec<Target> = Target::ALL.into_iter().filter(|target| offered.contains(target)).collect();
+    let stopped = || run.out_of_time() || limits.interrupted.load(Relaxed);
+    let search = Search::run(&mut books, &targets, run.seed, |settled| {
+        (run.progress)(&format!("finding cases: {settled}/{} rules", Rule::ALL.len()));
+        !stopped()
+    });
+
+    let (mut checks, mut untested, mut incomplete) = (Vec::new(), Vec::new(), Vec::new());
+    for (number, &rule) in Rule::ALL.iter().enumerate() {
+        (run.progress)(&format!("grading {number}/{}", Rule::ALL.len()));
+        let outcome = if stopped() || !incomplete.is_empty() {
+            Err(ProbeError::Interrupted)
+        } else {
+            audit.grade(rule, &search, &targets)
+        };
+        match outcome {
+            Ok(Outcome::Graded(check)) => checks.push(check),
+            Ok(Outcome::Untested(why)) => untested.push(format!("{}: {why}", rule.id())),
+            Err(error @ (ProbeError::Interrupted | ProbeError::Scratch { .. })) => {
+                let cause = if run.out_of_time() { "the time ran out".to_owned() } else { error.to_string() };
+                incomplete.extend(incomplete.is_empty().then(|| format!("not every rule was tried: {cause}")));
+                checks.push(uncovered(rule, "the run ended before it was tried"));
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    if incomplete.is_empty() && checks.iter().all(|check| check.grade == Grade::Uncovered) {
+        incomplete.push(format!("no rule could be measured on {subject}"));
+    }
+    untested.extend(books.untested());
+    let findings: Vec<Finding> = audit.findings.into_iter().map(|(_, finding)| finding).collect();
+    Ok(Report {
+        instrument: Instrument::Rules,
+        subject: crate::report::subject(subject, subject),
+        verdict: verdict(subject, &checks, findings.len()),
+        seed: run.seed,
+        cases: audit.cases,
+        seconds: run.started.elapsed().as_secs_f64(),
+        findings,
+        checks,
+        incomplete,
+        untested,
+        ..Report::default()
+    })
+}
+
+fn verdict(subject: &KernelSpec, checks: &[Check], findings: usize) -> String {
+    let graded = |grade| checks.iter().filter(|check| check.grade == grade).count();
+    let [boundary, flip, masked, uncovered] =
+        [Grade::Boundary, Grade::Flip, Grade::Masked, Grade::Uncovered].map(graded);
+    let differences = if findings > 0 {
+        format!(" It departs from the model in {}.", counted(findings, "way"))
+    } else {
+        String::new()
+    };
+    format!(
+        "Of {} on {subject}, {boundary} are measured at their boundary, {flip} flip, {masked} are masked and {uncovered} \
+         are uncovered.{differences}",
+        counted(checks.len(), "rule")
+    )
+}
+
+fn uncovered(rule: Rule, remark: &str) -> Check {
+    Check {
+        id: rule.id().into(),
+        group: rule.family().title().into(),
+        says: rule.sentence().into(),
+        remark: Some(remark.into()),
+        ..Check::default()
+    }
+}
+
+/// The value that the rule's check found. The clock's rule counts from now.
+fn measured(shown: &Shown) -> Option<i64> {
+    let origin = if shown.check.rule == Rule::HeaderNotInFuture { judge::NOW.0 } else { 0 };
+    value_and_limit(&shown.check).map(|(value, _)| value - origin)
+}
+
+fn describe(case: &Case, shown: Option<&Shown>) -> String {
+    let what = match case {
+        Case::Tx(_) => format!("a transaction of {}", counted(case.size(), "byte")),
+        Case::Script(_) => format!("a spend of {}", counted(case.size(), "byte")),
+        Case::Block(_) => format!("a block of {}", counted(case.size(), "byte")),
+        Case::Chain(chain) => format!("step {} of a chain", chain.steps.len()),
+    };
+    let Some(shown) = shown else { return format!("{what} that keeps every rule") };
+    match (measured(shown), shown.check.rule.unit(), shown.check.passes()) {
+        (Some(value), Some(unit), _) => format!("{what} ({unit}: {value})"),
+        (.., true) => format!("{what} that keeps this rule"),
+        (.., false) => format!("{what} that breaks this rule"),
+    }
+}
+
+impl Audit<'_> {
+    fn execute(&mut self, case: &Case) -> Result<Answer, ProbeError> {
+        let mut trial = self.bench.verify(case)?;
+        if trial.sightings(case).iter().any(|sighting| sighting.cause.symptom.must_repeat()) {
+            trial = self.bench.verify(case)?;
+        }
+        self.cases += 1;
+        for sighting in trial.sightings(case) {
+            if !self.findings.iter().any(|(known, _)| known.has_symptom_of(&sighting.cause)) {
+                self.findings
+                    .push((sighting.cause.clone(), finding(&self.bench, self.limits, case, &trial, &sighting)));
+            }
+        }
+        let last = if let Case::Chain(chain) = case { chain.steps.len() - 1 } else { 0 };
+        let strayed = trial
+            .comparison
+            .differences
+            .iter()
+            .any(|difference| difference.step < last && difference.field.forks_chain());
+        Ok(match trial.outcome(Side::Subject).as_ref().ok().filter(|_| !strayed) {
+            None => Answer::Failed,
+            Some(seen) => match seen.steps.get(last).and_then(|answers| answers.accepted()) {
+                Some(true) => Answer::Accepted,
+                Some(false) => Answer::Refused,
+                None => Answer::Abstained,
+            },
+        })
+    }
+
+    fn grade(&mut self, rule: Rule, search: &Search, targets: &[Target]) -> Result<Outcome, ProbeError> {
+        let best = search.evidence[rule as usize].best();
+        let baseline = best.and_then(|(_, accepted, refused)| match accepted {
+            Some(accepted) => Some(
+                accepted
+                    .exhibit
+                    .standalone(|record| record.broken.is_empty() && record.passed.contains(&accepted.check)),
+            ),
+            None => search
+                .baselines
+                .get(&refused.exhibit.target())
+                .map(|any| any.standalone(|record| record.broken.is_empty())),
+        });
+        let (Some((grade, accepted, refused)), Some(baseline)) = (best, baseline) else {
+            return Ok(match best_grade(rule) {
+                Some((Grade::Uncovered, why)) => Outcome::Untested(why.into()),
+                _ if !targets.contains(&home(rule)) => {
+                    Outcome::Untested(format!("the subject does not offer the {} target", home(rule)))
+                }
+                _ => Outcome::Graded(uncovered(rule, "the search found no case that breaks it")),
+            });
+        };
+        let breach: Rc<Case> = refused.exhibit.standalone(|_| true);
+        let answers = (self.execute(&baseline)?, self.execute(&breach)?);
+        let executed = [(describe(&baseline, accepted), answers.0), (describe(&breach, Some(refused)), answers.1)];
+        let cases = executed.into_iter().filter(|(_, answer)| matches!(answer, Answer::Accepted | Answer::Refused));
+        let cases = cases
+            .map(|(changed, answer)| report::Case { changed, accepted: answer == Answer::Accepted, refused_by: None })
+            .collect();
+        let failed = |remark| uncovered(rule, remark);
+        let check = match answers {
+            (Answer::Accepted, Answer::Refused) => graded(rule, grade, accepted, refused),
+            (_, Answer::Accepted) => failed("the subject accepts a case that breaks it"),
+            (Answer::Refused, _) => failed("the subject refuses the baseline, which breaks no rule"),
+            (Answer::Failed, _) | (_, Answer::Failed) => failed("the subject failed before it gave a verdict"),
+            _ => return Ok(Outcome::Untested("the subject gives no verdict on its cases".into())),
+        };
+        Ok(Outcome::Graded(Check { cases, ..check }))
+    }
+}
+
+fn graded(rule: Rule, grade: Grade, accepted: Option<&Shown>, refused: &Shown) -> Check {
+    let values = accepted.and_then(measured).zip(measured(refused)).filter(|_| grade == Grade::Boundary);
+    let quantity = rule.unit().unwrap_or_default();
+    let remark = match grade {
+        Grade::Masked => best_grade(rule).map(|(_, why)| why),
+        Grade::Flip if rule.is_numeric() => Some("the search found no two cases one unit apart"),
+        _ => None,
+    };
+    Check {
+        grade,
+        boundary: values.map(|(accepted, refused)| Boundary {
+            accepted,
+            refused,
+            quantity: quantity.into(),
+            unit: String::new(),
+        }),
+        masked_by: refused.also_broken.iter().map(|other| other.id().into()).collect(),
+        remark: remark.map(String::from),
+        ..uncovered(rule, "")
+    }
+}
