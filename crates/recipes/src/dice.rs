@@ -9,7 +9,7 @@ use std::panic::Location;
 use fastrand::Rng;
 
 /// Above this many options a choice is simply random.
-const LARGEST_DECK: usize = 512;
+const LARGEST_DECK: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct Decks(HashMap<(u32, u32, usize), Vec<u16>>);
@@ -55,6 +55,13 @@ impl Dice<'_> {
     #[track_caller]
     pub fn pick<T: Clone>(&mut self, options: &[T]) -> T {
         options[self.below(options.len())].clone()
+    }
+
+    /// Picks one of each, and every pairing once before any comes again.
+    #[track_caller]
+    pub fn pair<A: Clone, B: Clone>(&mut self, left: &[A], right: &[B]) -> (A, B) {
+        let card = self.below(left.len() * right.len());
+        (left[card / right.len()].clone(), right[card % right.len()].clone())
     }
 
     /// Picks each option as often as its weight says.

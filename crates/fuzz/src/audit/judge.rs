@@ -92,6 +92,8 @@ impl Node {
     }
 
     fn header_at(&self, time: Time) -> Option<Header> {
+        // A kernel is given this header only once its tip has left the genesis block.
+        self.chain.tree().tip()?.parent()?;
         let genesis = self.chain.params().genesis();
         let header = Header { version: 4, previous: genesis.hash(), time: time.0 as u32, ..*genesis.header() };
         let (target, _) = header.bits.decode();

@@ -28,10 +28,29 @@ pub fn any(dice: &mut Dice) -> BlockPlan {
     dice.weighted(SCENARIOS)(dice)
 }
 
+/// How many inputs or transactions stand before the one that matters. Faults hide behind a count or a batch size.
+#[track_caller]
+pub fn crowd(dice: &mut Dice) -> u16 {
+    match dice.below(16) {
+        0..=6 => 0,
+        7..=10 => 1,
+        11..=13 => dice.between(2, 5) as u16,
+        _ => dice.weighted(&[(4, 8), (3, 11), (4, 17), (2, 33), (1, 65), (1, 129), (1, 257)]),
+    }
+}
+
+impl BlockPlan {
+    /// A block with this transaction first, last or in between.
+    pub(crate) fn around(tx: TxPlan, dice: &mut Dice) -> Self {
+        Self { leading: crowd(dice), padding: dice.pick(&[0, 0, 1]), ..Self::holding(vec![tx]) }
+    }
+}
+
 /// A valid block of a few transactions, some with witnesses.
 pub fn ordinary(dice: &mut Dice) -> BlockPlan {
     let mut block = BlockPlan { padding: dice.pick(&[0, 0, 1, 2, 3, 5]), ..BlockPlan::default() };
     if dice.one_in(2) {
+        block.leading = crowd(dice);
         let witness = vec![Blob::of(dice.bytes(3)); dice.between(1, 2)];
         block.txs = vec![
             TxPlan::funding(vec![OutputPlan::locked(Spend::undefined(witness))]),
@@ -63,7 +82,7 @@ fn merkle_tree(dice: &mut Dice) -> BlockPlan {
     let width = dice.weighted(&[(6, 1), (4, 2), (3, 4), (2, 8), (1, 16), (1, 32)]);
     let subtrees = dice.between(2, if width > 4 { 4 } else { 8 }) as u16;
     let mut block = BlockPlan { padding: width * subtrees - 1, ..BlockPlan::default() };
-    let from = width * dice.between(1, usize::from(subtrees) - 1) as u16;
+    let from = width * dice.below(subtrees.into()) as u16;
     match dice.below(8) {
         0 => block.root_edit = Some(Edit::in_hash(dice, 0, 32)),
         1 => block.padding = dice.weighted(&[(12, block.padding + 1), (1, 251), (1, 252), (1, 256)]),
@@ -80,7 +99,11 @@ fn coinbase(dice: &mut Dice) -> BlockPlan {
         0..=2 => block.coinbase.script_length = Some(dice.pick(&[0, 1, 2, 3, 99, 100, 101, 253])),
         3 => block.disorder = Some(dice.pick(&[Disorder::Remove(0), Disorder::RemoveAll])),
         4 => block.disorder = Some(Disorder::Swap(0, anywhere)),
-        5 | 6 => (block.padding, block.disorder) = (3, Some(Disorder::Copy { from: 0, count: 1, to: anywhere + 1 })),
+        5 | 6 => {
+            let to = crowd(dice) + 2;
+            (block.padding, block.disorder) =
+                (to - dice.below(2) as u16, Some(Disorder::Copy { from: 0, count: 1, to }));
+        }
         7 => block.coinbase.outputs = odd_amounts(dice),
         _ => {
             // In the coinbase's place, a transaction that is nearly one.
@@ -120,9 +143,7 @@ fn odd_transaction(dice: &mut Dice) -> BlockPlan {
         6 => _ = dice.insert(&mut tx.inputs, Source::NULL.into()),
         _ => (tx.inputs, tx.outputs) = (Vec::new(), Vec::new()),
     }
-    let mut txs = vec![TxPlan::spending([Source::Fresh]); dice.below(3)];
-    dice.insert(&mut txs, tx);
-    BlockPlan::holding(txs)
+    BlockPlan::around(tx, dice)
 }
 
 /// Code that never runs, with signature operations and with bytes that only look like them.

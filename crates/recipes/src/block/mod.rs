@@ -94,8 +94,11 @@ impl BlockRecipe {
             0..=2 => return Self::signed(dice),
             3 => Self::on_public_network(dice),
             4 | 5 => {
-                let block =
-                    BlockPlan { padding: dice.pick(&[0, 0, 2, 4, 5, 6, 9, 11, 23, 47]), ..generate::ordinary(dice) };
+                let block = BlockPlan {
+                    padding: dice.pick(&[0, 0, 2, 4, 5, 6, 9, 11, 23, 47]),
+                    leading: 0,
+                    ..generate::ordinary(dice)
+                };
                 Self { tamper: Some(generate::tamper(dice)), ..Self::of(block) }
             }
             _ => Self::of(generate::any(dice)),

@@ -33,6 +33,9 @@ pub struct BlockPlan {
     pub txs: Vec<TxPlan>,
     /// More transactions, each of which spends the one before.
     pub padding: u16,
+    /// The same, before the planned transactions.
+    #[serde(default)]
+    pub leading: u16,
     pub fill: Option<Fill>,
     pub disorder: Option<Disorder>,
     pub root_edit: Option<Edit>,
@@ -122,6 +125,7 @@ impl Default for BlockPlan {
             again: Vec::new(),
             txs: Vec::new(),
             padding: 0,
+            leading: 0,
             fill: None,
             disorder: None,
             root_edit: None,
@@ -175,6 +179,17 @@ fn detour(coin: Coin, spend: Spend, site: &Site) -> Option<[Made; 2]> {
     Some([funding, spending])
 }
 
+/// Adds transactions that hand one coin along, each for a fee.
+fn relay(count: u16, made: &mut Vec<Made>, ledger: &mut Ledger, site: &Site) -> Option<()> {
+    let (link, mut coins) = (TxPlan { fee: 1, ..TxPlan::spending([Source::LATEST]) }, None);
+    for _ in 0..count {
+        let tx = link.make_from(coins.unwrap_or_else(|| vec![ledger.purse.fresh()]), site)?;
+        coins = Some(tx.coins.clone());
+        made.push(tx);
+    }
+    Some(())
+}
+
 fn sigops_script(count: usize) -> Vec<u8> {
     [vec![OP_RETURN.0], vec![OP_CHECKMULTISIG.0; count / 20], vec![OP_CHECKSIG.0; count % 20]].concat()
 }
@@ -185,23 +200,25 @@ impl BlockPlan {
     }
 
     pub(crate) fn needs_coins(&self) -> bool {
-        !self.txs.is_empty() || self.padding > 0 || self.fill.is_some()
+        !self.txs.is_empty() || self.padding > 0 || self.leading > 0 || self.fill.is_some()
     }
 
     pub(crate) fn build(&self, ledger: &mut Ledger, site: &Site) -> Option<Built> {
         let earlier = |back: &u8| ledger.txs.iter().rev().nth((*back).into()).cloned();
         let mut made: Vec<Made> = self.again.iter().filter_map(earlier).collect();
+        let crumbs = self.txs.iter().flat_map(|tx| &tx.inputs).filter(|input| input.source == Source::Crumb).count();
+        if crumbs > 0 {
+            let divided = TxPlan::funding(vec![OutputPlan::OPEN; crumbs]).make(ledger, site)?;
+            ledger.crumbs.clone_from(&divided.coins);
+            made.push(divided);
+        }
+        relay(self.leading, &mut made, ledger, site)?;
         for tx in &self.txs {
             let tx = tx.make(ledger, site)?;
             ledger.txs.push(tx.clone());
             made.push(tx);
         }
-        let (link, mut coins) = (TxPlan::spending([Source::LATEST]), None);
-        for _ in 0..self.padding {
-            let tx = link.make_from(coins.unwrap_or_else(|| vec![ledger.purse.fresh()]), site)?;
-            coins = Some(tx.coins.clone());
-            made.push(tx);
-        }
+        relay(self.padding, &mut made, ledger, site)?;
         let ballast = match self.fill {
             Some(fill) => Some(self.ballast(fill, &mut made, ledger, site)?),
             None => None,
@@ -271,6 +288,8 @@ impl BlockPlan {
         simpler.with(|block| block.fill = None);
         simpler.with(|block| block.padding = 0);
         simpler.with(|block| block.padding /= 2);
+        simpler.with(|block| block.leading = 0);
+        simpler.with(|block| block.leading /= 2);
         simpler.without(|block| &mut block.txs);
         simpler.without(|block| &mut block.again);
         simpler.with(|block| block.coinbase = Coinbase::default());

@@ -44,6 +44,10 @@ pub struct InputPlan {
 pub enum Source {
     /// A mature coin that anybody can spend, and nobody has.
     Fresh,
+    /// One of many small coins, into which the block's first transaction divides a fresh one.
+    Crumb,
+    /// An output of the first transaction that was planned.
+    First(u32),
     Output {
         back: u8,
         index: u32,
@@ -104,6 +108,7 @@ pub(crate) struct Ledger<'a> {
     pub purse: &'a mut dyn Purse,
     pub txs: Vec<Made>,
     pub rewards: Vec<Made>,
+    pub crumbs: Vec<Coin>,
 }
 
 impl Coin {
@@ -143,13 +148,15 @@ impl Made {
 
 impl<'a> Ledger<'a> {
     pub fn new(purse: &'a mut dyn Purse) -> Self {
-        Self { purse, txs: Vec::new(), rewards: Vec::new() }
+        Self { purse, txs: Vec::new(), rewards: Vec::new(), crumbs: Vec::new() }
     }
 
     fn find(&mut self, source: Source, earlier: &[Coin], site: &Site) -> Option<Coin> {
         let nth = |made: &'_ [Made], back: u8| made.len().checked_sub(usize::from(back) + 1);
         match source {
             Source::Fresh => Some(self.purse.fresh()),
+            Source::Crumb => self.crumbs.pop(),
+            Source::First(index) => Some(self.txs.first()?.coin(index)),
             Source::Output { back, index } => Some(self.txs[nth(&self.txs, back)?].coin(index)),
             Source::Reward { back, index } => Some(self.rewards[nth(&self.rewards, back)?].coin(index)),
             Source::RewardAtDepth(depth) => self.purse.reward_at(site.height.checked_sub(depth)?),

@@ -16,59 +16,50 @@ use crate::block::tx::{Coin, Ledger, Purse};
 const PRESENT: Range<u32> = 1_700_000_000..4_000_000_000;
 /// A chain whose times have come this near to the present is given up.
 const LATEST_TIP_TIME: u32 = 1_600_000_000;
-/// How far below the tip the fresh coins must lie: maturity, some blocks' worth of coins, and room for a short fork.
-const FRESH_DEPTH: u32 = 108;
+/// So many fresh coins lie so far below the tip: maturity, and room for a short fork.
+const FRESH_COINS: usize = 20;
+const FRESH_DEPTH: u32 = 102;
 /// Of each coinbase's open outputs, the last is kept for recipes that ask for a certain depth.
 const FRESH_PER_BLOCK: u32 = OPEN_REWARDS as u32 - 1;
 
 pub(super) struct Live {
     chain: Chain,
     host: MemoryHost,
-    /// How many fresh coins were handed out. They are taken from the coinbases in order.
-    coins_taken: u32,
+    /// Fresh coins are numbered through the coinbases. Those below this one are used up.
+    first_fresh: u32,
     blocks_made: u32,
 }
 
 struct Faucet<'a> {
     live: &'a Live,
-    taken: u32,
-}
-
-impl Faucet<'_> {
-    fn reward(&self, height: u32, index: u32) -> Option<Coin> {
-        let tip = self.live.tip();
-        let coinbase = self.live.host.blocks.get(&tip.ancestor(Height(height))?.hash)?.coinbase()?;
-        let mut open = (0..).zip(coinbase.outputs()).filter(|(_, output)| *output.script == Coin::OPEN_SCRIPT);
-        let (index, output) = open.nth(index as usize)?;
-        Some(Coin::open(OutPoint { txid: *coinbase.txid(), index }, output.amount))
-    }
-
-    fn nth(&self, number: u32) -> Option<Coin> {
-        self.reward(1 + number / FRESH_PER_BLOCK, number % FRESH_PER_BLOCK)
-    }
+    next: u32,
 }
 
 impl Purse for Faucet<'_> {
     fn fresh(&mut self) -> Coin {
-        self.taken += 1;
-        self.nth(self.taken - 1).unwrap_or_else(|| Coin::imaginary(self.taken, Amount::ZERO))
+        let number = self.live.fresh_from(self.next).next().unwrap_or(self.next);
+        self.next = number + 1;
+        self.live.coin(number).unwrap_or_else(|| Coin::imaginary(number, Amount::ZERO))
     }
 
     fn reward_at(&self, height: u32) -> Option<Coin> {
-        self.reward(height, FRESH_PER_BLOCK)
+        self.live.reward(height, FRESH_PER_BLOCK)
     }
 
     fn long_spent(&self) -> Option<Coin> {
-        let mut taken = (0..self.live.coins_taken).filter_map(|number| self.nth(number));
-        taken.find(|coin| self.live.chain.coins().get(&coin.out_point).is_none())
+        (0..self.live.first_fresh).filter_map(|number| self.live.coin(number)).find(|coin| !self.live.is_unspent(coin))
     }
+}
+
+fn height_of(coin: u32) -> u32 {
+    1 + coin / FRESH_PER_BLOCK
 }
 
 impl Live {
     pub fn new() -> Self {
         let mut host = MemoryHost { now: Time(PRESENT.start.into()), ..MemoryHost::default() };
         let Ok(chain) = Chain::new(Params::of(Network::Regtest), &mut host);
-        Self { chain, host, coins_taken: 0, blocks_made: 0 }
+        Self { chain, host, first_fresh: 0, blocks_made: 0 }
     }
 
     fn tip(&self) -> &Arc<Entry> {
@@ -77,6 +68,27 @@ impl Live {
 
     pub fn height(&self) -> u32 {
         self.tip().height.0
+    }
+
+    fn reward(&self, height: u32, index: u32) -> Option<Coin> {
+        let coinbase = self.host.blocks.get(&self.tip().ancestor(Height(height))?.hash)?.coinbase()?;
+        let mut open = (0..).zip(coinbase.outputs()).filter(|(_, output)| *output.script == Coin::OPEN_SCRIPT);
+        let (index, output) = open.nth(index as usize)?;
+        Some(Coin::open(OutPoint { txid: *coinbase.txid(), index }, output.amount))
+    }
+
+    fn coin(&self, number: u32) -> Option<Coin> {
+        self.reward(height_of(number), number % FRESH_PER_BLOCK)
+    }
+
+    fn is_unspent(&self, coin: &Coin) -> bool {
+        self.chain.coins().get(&coin.out_point).is_some()
+    }
+
+    /// The coins that are unspent or not mined yet. What a refused block took is thus handed out again.
+    fn fresh_from(&self, first: u32) -> impl Iterator<Item = u32> {
+        let is_unspent = |number| self.coin(number).is_some_and(|coin| self.is_unspent(&coin));
+        (first..).filter(move |&number| height_of(number) > self.height() || is_unspent(number))
     }
 
     /// Side branches count too, since each slows a kernel down.
@@ -121,7 +133,7 @@ impl Live {
 
     /// For each block of the episode, its gap and then itself.
     fn build(&mut self, episode: &Episode) -> Option<Vec<Vec<Built>>> {
-        let (mut faucet, mut serial) = (Faucet { live: self, taken: self.coins_taken }, self.blocks_made);
+        let (mut faucet, mut serial) = (Faucet { live: self, next: self.first_fresh }, self.blocks_made);
         let (mut ledger, plain) = (Ledger::new(&mut faucet), BlockPlan::default());
         let (mut entries, mut runs) = (Vec::new(), Vec::new());
         for block in &episode.blocks {
@@ -137,7 +149,7 @@ impl Live {
             entries.push(entry);
             runs.push(run);
         }
-        (self.coins_taken, self.blocks_made) = (faucet.taken, serial);
+        self.blocks_made = serial;
         Some(runs)
     }
 
@@ -184,7 +196,9 @@ impl Live {
     pub fn play(&mut self, episode: &Episode) -> Vec<Step> {
         let mut lead = u32::from(episode.lead).min(super::MARATHON_HEIGHT);
         if episode.blocks.iter().any(|block| block.plan.needs_coins()) {
-            lead = lead.max(self.coins_taken / FRESH_PER_BLOCK + FRESH_DEPTH);
+            let fresh: Vec<u32> = self.fresh_from(self.first_fresh).take(FRESH_COINS).collect();
+            self.first_fresh = fresh[0];
+            lead = lead.max(height_of(fresh[FRESH_COINS - 1]) + FRESH_DEPTH);
         }
         let plain_blocks = vec![Default::default(); lead.saturating_sub(self.height()) as usize];
         let mut steps = Vec::new();

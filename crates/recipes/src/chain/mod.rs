@@ -21,16 +21,17 @@ use self::live::Live;
 use crate::Cookbook;
 use crate::dice::Decks;
 
-/// How high the chain grows in successive lives. A block costs Core more the longer its chain is.
-const LIFE_HEIGHTS: [u32; 6] = [302, 460, 302, 302, 610, 302];
+/// How high the chain grows in successive lives. A block costs Core more, the more blocks it knows.
+const LIFE_HEIGHTS: [u32; 4] = [200, 200, 302, 200];
 const HALVING_INTERVAL: u32 = 150;
-/// One life in this many hurries past the 64th halving, where a shift overflows. That takes many seconds.
-const LIVES_PER_MARATHON: usize = 150;
-const MARATHON_HEIGHT: u32 = 64 * HALVING_INTERVAL + 1;
+/// Some lives only hurry through halvings: past the tenth, which is the first to round the subsidy, or past the 64th,
+/// where a shift overflows. That one takes many seconds.
+const SPRINT_HEIGHT: u32 = 11 * HALVING_INTERVAL;
+const MARATHON_HEIGHT: u32 = 64 * HALVING_INTERVAL;
 /// The first height, and the last ones before a coinbase writes its height differently.
 const ENCODING_LANDMARKS: [u32; 4] = [1, 16, 127, 255];
 /// A landmark this near is visited before an episode can leap over it.
-const LANDMARK_SIGHT: u32 = 16;
+const LANDMARK_SIGHT: u32 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ChainRecipe {
@@ -45,12 +46,14 @@ pub struct Chains {
     /// How many regtest chains have lived out their time, and how many histories were played between them.
     lives: usize,
     histories: usize,
+    /// Every other chain that follows a lost one, so that a kernel which fails at a landmark is tried beyond it too.
+    skips_landmarks: bool,
 }
 
 impl Chains {
     pub fn new(chain_data: Option<&Path>) -> Result<Self, ChainDataError> {
         let data = chain_data.map(ChainData::read).transpose()?.unwrap_or_default();
-        Ok(Self { decks: Decks::default(), data, live: None, lives: 0, histories: 0 })
+        Ok(Self { decks: Decks::default(), data, live: None, lives: 0, histories: 0, skips_landmarks: false })
     }
 
     /// How many of a network's headers the data holds.
@@ -82,21 +85,28 @@ impl Chains {
         untested
     }
 
-    fn is_marathon(&self) -> bool {
-        self.lives % LIVES_PER_MARATHON == LIVES_PER_MARATHON - 1
+    /// The height to which this life hurries, if it does.
+    fn race(&self) -> Option<u32> {
+        match self.lives % 256 {
+            255 => Some(MARATHON_HEIGHT),
+            life => (life % 32 == 7).then_some(SPRINT_HEIGHT),
+        }
     }
 
     /// What must come next, whatever recipe the campaign had in mind.
     fn due(&mut self, rng: &mut Rng) -> Option<ChainRecipe> {
-        let marathon = self.is_marathon();
+        let is_race = self.race().is_some();
         let dice = &mut self.decks.with(rng);
         if self.live.is_none() && self.histories < self.lives {
             return Some(ChainRecipe::History(History::nth(dice, &self.data, self.histories)));
         }
         let next = self.live.as_ref().map_or(0, Live::height) + 1;
+        if is_race {
+            return Some(ChainRecipe::Episode(generate::halving((next + 1).next_multiple_of(HALVING_INTERVAL))));
+        }
         let before_halving = (next + 1).next_multiple_of(HALVING_INTERVAL) - 1;
         let landmark = ENCODING_LANDMARKS.into_iter().filter(|height| *height >= next).fold(before_halving, u32::min);
-        (landmark - next <= LANDMARK_SIGHT || marathon)
+        (landmark - next <= LANDMARK_SIGHT && !self.skips_landmarks)
             .then(|| ChainRecipe::Episode(generate::landmark(dice, landmark)))
     }
 
@@ -104,9 +114,9 @@ impl Chains {
         let start = self.live.is_none().then_some(Network::Regtest);
         let mut live = self.live.take().unwrap_or_else(Live::new);
         let steps = live.play(episode);
-        let life = if self.is_marathon() { MARATHON_HEIGHT } else { LIFE_HEIGHTS[self.lives % LIFE_HEIGHTS.len()] };
+        let life = self.race().unwrap_or(LIFE_HEIGHTS[self.lives % LIFE_HEIGHTS.len()]);
         if live.is_older_than(life) {
-            self.lives += 1;
+            (self.lives, self.skips_landmarks) = (self.lives + 1, false);
         } else if start.is_none() || !steps.is_empty() {
             self.live = Some(live);
         }
@@ -152,7 +162,10 @@ impl Cookbook for Chains {
     }
 
     fn restart(&mut self) {
-        self.live = None;
+        if self.live.take().is_some() {
+            self.lives += usize::from(self.race().is_some());
+            self.skips_landmarks ^= true;
+        }
     }
 
     fn regressions(&mut self) -> Vec<(String, Case)> {

@@ -1,4 +1,4 @@
-//! One fixed case for each way in which chains have really diverged. A name ends in Core's answer to the last step.
+//! Fixed steps for each way in which chains have really diverged. A name ends in Core's answer to the last step.
 
 use fathomline_cases::{ChainCase, Network};
 
@@ -14,25 +14,22 @@ pub(super) fn all(data: &ChainData) -> Vec<(&'static str, ChainCase)> {
     let after_fresh = |source| BlockPlan::holding(vec![fresh(), TxPlan { fee: 1, ..TxPlan::spending([source]) }]);
     let locked =
         TxPlan { lock: Deadline::Height(0), inputs: vec![InputPlan { source: Source::Fresh, sequence: 0 }], ..fresh() };
-    let mutated_first = Episode {
-        deliveries: vec![Delivery::Header(0), Delivery::Tampered(0, Tamper::RepeatTail), Delivery::Block(0)],
-        ..Episode::of(BlockPlan { padding: 2, ..BlockPlan::default() })
-    };
     let episodes = [
-        ("a transaction locked until its own block is refused", Episode::default().then_tx(locked)),
-        (
-            "a child before its parent is refused",
-            Episode::of(BlockPlan { disorder: Some(Disorder::Swap(1, 2)), ..after_fresh(Source::LATEST) }),
-        ),
-        ("a double spend within a block is refused", Episode::of(after_fresh(Source::SpentBy { back: 0, input: 0 }))),
-        (
-            "a transaction that is mined twice is refused",
-            Episode::default().then_tx(fresh()).then(BlockPlan { again: vec![0], ..BlockPlan::default() }),
-        ),
-        ("an honest block after its mutation is accepted", mutated_first),
+        Episode::default().then_tx(locked),
+        Episode::of(BlockPlan { disorder: Some(Disorder::Swap(1, 2)), ..after_fresh(Source::LATEST) }),
+        Episode::of(after_fresh(Source::SpentBy { back: 0, input: 0 })),
+        Episode::default().then_tx(fresh()).then(BlockPlan { again: vec![0], ..BlockPlan::default() }),
+        Episode {
+            deliveries: vec![Delivery::Header(0), Delivery::Tampered(0, Tamper::RepeatTail), Delivery::Block(0)],
+            ..Episode::of(BlockPlan { padding: 2, ..BlockPlan::default() })
+        },
     ];
-    let on_regtest = |episode| ChainCase { start: Some(Network::Regtest), steps: Live::new().play(&episode) };
-    let mut cases: Vec<_> = episodes.into_iter().map(|(name, episode)| (name, on_regtest(episode))).collect();
+    // They share a chain, since to start one costs more than all of them.
+    let mut live = Live::new();
+    let steps = episodes.iter().flat_map(|episode| live.play(episode)).collect();
+    let name = "after a locked transaction, a child before its parent, a double spend, a transaction mined twice and a \
+                mutated block, the honest block is accepted";
+    let mut cases = vec![(name, ChainCase { start: Some(Network::Regtest), steps })];
     let retarget = History::plain(Network::Signet, 2016, 0).case(data);
     cases.extend(retarget.map(|case| ("after signet headers with wrong targets, the right one is accepted", case)));
     cases

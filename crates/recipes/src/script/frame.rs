@@ -50,29 +50,32 @@ impl Default for Frame {
 fn any_script(dice: &mut Dice) -> Blob {
     match dice.below(24) {
         0..=3 => Blob::of([&[0x51, 32][..], &dice.bytes(32)].concat()),
-        4 => Blob::filled(dice.pick(&[252, 253, 255, 256, 521, 10_001])),
+        4 if dice.one_in(2) => Blob::filled(dice.pick(&[252, 253, 255, 256, 521, 10_001])),
         5 => Blob::of([0x51, 0xab, 0x51]),
         6 | 7 => Blob::EMPTY,
         length => Blob::of(dice.bytes(length)),
     }
 }
 
-impl Frame {
-    pub(crate) fn any(dice: &mut Dice) -> Self {
-        let crowd = if dice.one_in(150) { dice.pick(&[251, 252, 253, 255, 256, 257]) } else { 0 };
-        let (before, after) = dice.pick(&[(0, 0), (0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (0, 2), (3, 2)]);
-        let before = if crowd > 0 { crowd } else { before };
-        let outputs = dice.pick(&[0, 1, before, before + 1, before + 1, before + 1, before + 2, before + 3]);
-        let mut neighbour = || Neighbour {
+impl Neighbour {
+    fn any(dice: &mut Dice) -> Self {
+        Self {
             sequence: values::sequence(dice),
             amount: values::amount(dice),
             spent_script: any_script(dice),
             script: if dice.one_in(2) { Blob::EMPTY } else { any_script(dice) },
             has_witness: dice.one_in(3),
-        };
+        }
+    }
+}
+
+impl Frame {
+    pub(crate) fn any(dice: &mut Dice) -> Self {
+        let (before, after) = dice.pick(&[(0, 0), (0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (0, 2), (3, 2)]);
+        let outputs = dice.pick(&[0, 1, before, before + 1, before + 1, before + 1, before + 2, before + 3]);
         Self {
-            inputs_before: (0..before).map(|_| neighbour()).collect(),
-            inputs_after: (0..after).map(|_| neighbour()).collect(),
+            inputs_before: (0..before).map(|_| Neighbour::any(dice)).collect(),
+            inputs_after: (0..after).map(|_| Neighbour::any(dice)).collect(),
             version: values::version(dice),
             lock_time: values::lock_time(dice),
             sequence: values::sequence(dice),
@@ -80,6 +83,20 @@ impl Frame {
             spent_index: dice.pick(&[0, 1, 2, 0xffff, 0x1_0000, 0x8000_0000, u32::MAX]),
             outputs: (0..outputs).map(|_| (values::amount(dice), any_script(dice))).collect(),
         }
+    }
+
+    /// Adds inputs and outputs, mostly until a count or a position no longer fits a byte.
+    pub(crate) fn crowd(&mut self, dice: &mut Dice) {
+        let count = dice.pick(&[9, 17, 65, 252, 253, 256, 257, 257]);
+        let others = (0..count).map(|number| Neighbour {
+            sequence: number,
+            amount: number.into(),
+            spent_script: Blob::number(number.into()),
+            script: Blob::EMPTY,
+            has_witness: false,
+        });
+        *(if dice.one_in(4) { &mut self.inputs_after } else { &mut self.inputs_before }) = others.collect();
+        self.outputs.extend((0..count + 1 - dice.below(2) as u32).map(|number| (number.into(), Blob::EMPTY)));
     }
 
     /// The unsigned transaction and the outputs that it spends, `script` among them.

@@ -63,6 +63,8 @@ pub enum CheckKind {
     Single,
     /// The key comes on the stack, and the script holds its hash.
     KeyHash,
+    /// The same but for one opcode, so that the hash is dropped and not compared.
+    IgnoredKeyHash,
     /// One signature, checked this many times more.
     Repeated(u16),
     /// OP_CHECKSIGADD, with its counter padded to `width` bytes.
@@ -96,6 +98,9 @@ pub struct Echo {
     pub form: PushForm,
     pub copies: u8,
     pub inside: Option<Container>,
+    /// They are the last bytes of the script and stay on the stack. Otherwise they come before the check.
+    #[serde(default)]
+    pub ends_script: bool,
 }
 
 /// What a longer push holds besides one more byte.
@@ -123,7 +128,8 @@ impl Echo {
 impl SignatureCheck {
     /// Everything but the pushes of an echo, which go before it.
     fn code(&self) -> Vec<u8> {
-        let echoes = self.echo.as_ref().map_or(0, |echo| usize::from(echo.copies) * self.signatures.len());
+        let before = self.echo.as_ref().filter(|echo| !echo.ends_script);
+        let echoes = before.map_or(0, |echo| usize::from(echo.copies) * self.signatures.len());
         let mut script = vec![OP_DROP.0; echoes];
         let key = self.keys.first().map(Key::bytes).unwrap_or_default();
         let mut counted = 0;
@@ -132,10 +138,10 @@ impl SignatureCheck {
                 push_data(&mut script, &key);
                 (OP_CHECKSIG, Some(OP_CHECKSIGVERIFY))
             }
-            CheckKind::KeyHash => {
+            kind @ (CheckKind::KeyHash | CheckKind::IgnoredKeyHash) => {
                 script.extend([OP_DUP.0, OP_HASH160.0]);
                 push_data(&mut script, &hash160(&key));
-                script.push(OP_EQUALVERIFY.0);
+                script.push(if *kind == CheckKind::KeyHash { OP_EQUALVERIFY } else { OP_2DROP }.0);
                 (OP_CHECKSIG, Some(OP_CHECKSIGVERIFY))
             }
             CheckKind::Repeated(times) => {
@@ -173,7 +179,7 @@ impl SignatureCheck {
 
     fn arguments(&self, mut signatures: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
         match &self.kind {
-            CheckKind::KeyHash => signatures.extend(self.keys.iter().map(Key::bytes)),
+            CheckKind::KeyHash | CheckKind::IgnoredKeyHash => signatures.extend(self.keys.iter().map(Key::bytes)),
             CheckKind::Multi { dummy: Some(dummy), .. } => signatures.insert(0, dummy.bytes()),
             _ => {}
         }
@@ -261,8 +267,10 @@ impl Program {
             };
             let signatures = check.signatures.iter().map(|signature| signing.sign(signature, &covered));
             let signatures = signatures.collect::<Option<Vec<_>>>()?;
-            if let Some(echo) = &check.echo {
-                pieces[index].splice(..0, echo.code(&signatures));
+            match &check.echo {
+                Some(echo) if echo.ends_script => pieces.last_mut()?.extend(echo.code(&signatures)),
+                Some(echo) => drop(pieces[index].splice(..0, echo.code(&signatures))),
+                None => {}
             }
             stack.extend(check.arguments(signatures));
         }

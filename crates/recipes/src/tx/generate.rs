@@ -267,6 +267,9 @@ fn enlarge(recipe: &mut Recipe, dice: &mut Dice) {
     match dice.below(12) {
         0..6 => {
             let size = near(dice, &[MAX_STRIPPED_SIZE]) as u32;
+            if dice.one_in(2) {
+                recipe.inputs[0].witness.push((Blob::filled(32), 1));
+            }
             let in_input = dice.one_in(2) && recipe.inputs[0].index != u32::MAX;
             recipe.padding = Some(if in_input { Padding::InputScript(size) } else { Padding::OutputScript(size) });
         }

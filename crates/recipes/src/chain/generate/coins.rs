@@ -4,8 +4,9 @@ use fathomline_consensus::Amount;
 use fathomline_consensus::script::Version;
 use fathomline_consensus::script::opcode::*;
 
-use super::{among_inputs, among_txs};
+use super::{among_inputs, each_refused};
 use crate::blob::{Blob, Edit};
+use crate::block::generate::crowd;
 use crate::block::plan::{BlockPlan, Disorder};
 use crate::block::tx::{OutputPlan, Source, TxPlan};
 use crate::chain::episode::{Episode, Parent};
@@ -22,7 +23,7 @@ fn compressible(dice: &mut Dice) -> Spend {
     let mut spend = Spend::open();
     match dice.below(6) {
         0 => spend.wrapped = true,
-        1 => check.kind = CheckKind::KeyHash,
+        1 => check.kind = dice.pick(&[CheckKind::KeyHash, CheckKind::KeyHash, CheckKind::IgnoredKeyHash]),
         form => {
             check.keys[0].form =
                 [KeyForm::Compressed, KeyForm::Uncompressed, KeyForm::Uncompressed, KeyForm::Hybrid][form - 2].clone()
@@ -39,7 +40,7 @@ fn compressible(dice: &mut Dice) -> Spend {
 /// Outputs that can be spent, with amounts that a coin store may compress, and a transaction that spends them all.
 pub fn funded_and_spent(dice: &mut Dice) -> [TxPlan; 2] {
     let mut outputs = Vec::new();
-    for _ in 0..dice.between(1, 3) {
+    for _ in 0..dice.between(2, 5) {
         let version = envelopes::version(dice);
         let mut spend = if dice.one_in(3) { signatures::standard_as(dice, version) } else { compressible(dice) };
         // Not every hash type suits every transaction.
@@ -53,6 +54,7 @@ pub fn funded_and_spent(dice: &mut Dice) -> [TxPlan; 2] {
             .push(OutputPlan { amount: Some(dice.pick(&[0, round, round, round + 1])), ..OutputPlan::locked(spend) });
     }
     outputs.push(OutputPlan::worth(dice.pick(&[1, 10, 10, 20]) * Amount::COIN.0));
+    outputs.extend((0..crowd(dice)).map(|number| OutputPlan::worth(number.into())));
     let spending = TxPlan::spending((0..outputs.len() as u32).rev().map(|index| Source::Output { back: 0, index }));
     [TxPlan { outputs, ..TxPlan::spending([Source::Fresh; 3]) }, spending]
 }
@@ -65,23 +67,22 @@ pub fn payments(dice: &mut Dice) -> Episode {
     }
 }
 
+/// Spends that one soft fork refuses, a block each; then any spend; and last many that only relay policy refuses.
 pub fn script_flags(dice: &mut Dice) -> Episode {
-    let spend = dice.pick::<fn(&mut Dice) -> Spend>(&[
-        soft_forks::offence,
-        soft_forks::offence,
-        soft_forks::unrelayed,
-        script::spend,
-    ])(dice);
-    let spending = among_inputs(dice, Source::LATEST.into());
-    let mut block = among_txs(dice, spending);
-    block.txs.insert(0, TxPlan::funding(vec![OutputPlan::locked(spend)]));
-    Episode::of(block)
+    let mut spends: Vec<Spend> = (0..3).map(|_| soft_forks::offence(dice)).collect();
+    spends.push(script::spend(dice));
+    spends.extend((0..4).map(|_| soft_forks::unrelayed(dice)));
+    let funded = Episode::default().then_tx(TxPlan::funding(spends.into_iter().map(OutputPlan::locked).collect()));
+    let [doubtful, sound] =
+        [0..4, 4..8].map(|outputs| outputs.map(|index| among_inputs(dice, Source::First(index).into())).collect());
+    // One block more wins the tie, in case the last doubtful spend was valid.
+    each_refused(dice, funded, doubtful).instead(BlockPlan::holding(sound)).then(BlockPlan::default())
 }
 
 pub fn maturity(dice: &mut Dice) -> Episode {
     let mut spending = |depth| {
         let tx = among_inputs(dice, Source::RewardAtDepth(depth).into());
-        among_txs(dice, tx)
+        BlockPlan::around(tx, dice)
     };
     let (too_young, mature, newborn) = (spending(99), spending(100), spending(1));
     Episode::of(dice.pick(&[too_young.clone(), too_young, newborn])).instead(mature)
@@ -89,15 +90,17 @@ pub fn maturity(dice: &mut Dice) -> Episode {
 
 /// Fees of every size, and a transaction or a coinbase that takes one satoshi too many.
 pub fn amounts(dice: &mut Dice) -> Episode {
-    let mut block = BlockPlan::default();
-    for _ in 0..dice.below(5) {
+    let mut block = BlockPlan { leading: crowd(dice), ..BlockPlan::default() };
+    for _ in 0..dice.below(4) {
         let (coins, fee) =
             dice.weighted(&[(2, (1, 0)), (3, (1, 1)), (3, (2, 1000)), (1, (2, 1 << 31)), (1, (4, 1 << 32))]);
         let mut outputs = vec![OutputPlan::OPEN; dice.between(1, 3)];
         if dice.one_in(3) {
             dice.insert(&mut outputs, OutputPlan { amount: Some(7), ..OutputPlan::unspendable(Blob::EMPTY) });
         }
-        block.txs.push(TxPlan { fee, outputs, ..TxPlan::spending(vec![Source::Fresh; coins]) });
+        outputs.extend((0..crowd(dice)).map(|_| OutputPlan::worth(1)));
+        let sources = [vec![Source::Crumb; crowd(dice).into()], vec![Source::Fresh; coins]].concat();
+        block.txs.push(TxPlan { fee, outputs, ..TxPlan::spending(sources) });
     }
     if dice.one_in(3) {
         block.coinbase.outputs.push(OutputPlan { amount: Some(7), ..OutputPlan::unspendable(Blob::EMPTY) });
@@ -147,7 +150,7 @@ pub fn missing_coin(dice: &mut Dice) -> Episode {
         _ => latest(0),
     };
     let second = among_inputs(dice, source.into());
-    let mut block = among_txs(dice, second);
+    let mut block = BlockPlan::around(second, dice);
     if dice.one_in(2) {
         return Episode::default().then_tx(first).then(block);
     }

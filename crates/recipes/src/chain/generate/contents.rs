@@ -6,7 +6,7 @@ use fathomline_consensus::script::opcode::*;
 use super::locks::deadlines;
 use crate::blob::{Blob, Edit};
 use crate::block::coinbase::{Commitment, StatedHeight};
-use crate::block::generate::{counted_output, ordinary, proof_of_work, skipped_sigops};
+use crate::block::generate::{counted_output, crowd, ordinary, proof_of_work, skipped_sigops};
 use crate::block::plan::{BlockPlan, Clock, Fill, Tamper};
 use crate::block::tx::{OutputPlan, Source, TxPlan};
 use crate::chain::episode::{Delivery, Episode, Parent};
@@ -93,7 +93,20 @@ pub fn landmark(dice: &mut Dice, height: u32) -> Episode {
             .instead(misstated_height(dice))
             .instead(changed(|block| block.coinbase.commitment = dice.one_in(2).then(Commitment::default)));
     }
+    // On a young chain the median is of fewer than eleven times.
+    for _ in height + 2..=12 {
+        let timed = |time| changed(|block| block.time = time);
+        let last = timed(dice.pick(&[Clock::AfterMedian(1), Clock::Usual]));
+        episode = episode.then(timed(Clock::AfterMedian(0))).instead(last);
+    }
     episode
+}
+
+/// Tries the subsidy on both sides of a halving, and nothing else.
+pub fn halving(height: u32) -> Episode {
+    let lead = Episode { lead: (height - 2) as u16, ..Episode::default() };
+    (0..2)
+        .fold(lead, |episode, _| episode.then(changed(|block| block.coinbase.excess = 1)).instead(BlockPlan::default()))
 }
 
 pub fn commitment(dice: &mut Dice) -> Episode {
@@ -167,11 +180,11 @@ fn counted_spend(dice: &mut Dice) -> Spend {
 }
 
 pub fn sigop_cost(dice: &mut Dice) -> Episode {
-    let mut outputs: Vec<_> = (0..dice.between(1, 3)).map(|_| OutputPlan::locked(counted_spend(dice))).collect();
+    let mut outputs: Vec<_> = (0..dice.between(4, 10)).map(|_| OutputPlan::locked(counted_spend(dice))).collect();
     let spending = TxPlan::spending((0..outputs.len() as u32).map(|index| Source::Output { back: 0, index }));
     outputs.push(counted_output(dice));
-    let mut block = BlockPlan::holding(vec![TxPlan::funding(outputs), spending]);
-    if dice.one_in(3) {
+    let mut block = BlockPlan { leading: crowd(dice), ..BlockPlan::holding(vec![TxPlan::funding(outputs), spending]) };
+    if dice.one_in(2) {
         block.coinbase.script =
             Some(Blob::of(assemble(&code![OP_2, OP_CHECKMULTISIG, Token::from(Blob::of(dice.bytes(4)))])));
     }
@@ -180,7 +193,6 @@ pub fn sigop_cost(dice: &mut Dice) -> Episode {
 }
 
 pub fn weight(dice: &mut Dice) -> Episode {
-    let (units, in_witness) = (dice.pick(&[4_000_000, 4_000_001]), dice.one_in(8));
     match dice.below(8) {
         0 => Episode::of(changed(|block| block.fill = Some(Fill::StrippedSize(1_000_000)))),
         1 => {
@@ -189,6 +201,11 @@ pub fn weight(dice: &mut Dice) -> Episode {
             let stuffed = Tamper::Witness { tx: dice.pick(&[0, 2]), items: vec![Blob::filled(100)] };
             Episode { deliveries: vec![Delivery::Tampered(0, stuffed), Delivery::Block(0)], ..Episode::of(nearly_full) }
         }
-        _ => Episode::of(BlockPlan { fill: Some(Fill::Weight { units, in_witness }), ..ordinary(dice) }),
+        _ => {
+            // With 253 transactions their count weighs more.
+            let (units, padding) = dice.pair(&[4_000_001, 4_000_000], &[0, 1, 252]);
+            let fill = Some(Fill::Weight { units, in_witness: dice.one_in(8) });
+            Episode::of(BlockPlan { fill, padding, ..ordinary(dice) })
+        }
     }
 }

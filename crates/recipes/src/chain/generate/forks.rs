@@ -21,12 +21,30 @@ fn invalid(dice: &mut Dice) -> BlockPlan {
     block
 }
 
+/// A longer branch undoes the episode, which then outgrows it and is connected again.
+fn there_and_back(episode: Episode) -> Episode {
+    let length = episode.blocks.len().min(8) as u8;
+    episode.on(Parent::Below(0), length, BlockPlan::default()).on(Parent::Back(1), length + 1, BlockPlan::default())
+}
+
+/// The episode arrives beside a higher and later tip, which must not stand in for a block's own ancestors.
+fn overshadowed(episode: Episode, last: u8) -> Episode {
+    let later = BlockPlan { time: Clock::AfterParent(5000), ..BlockPlan::default() };
+    let deliveries = [vec![Block(last + 1)], episode.each_in_turn(), vec![Block(last + 2)]].concat();
+    Episode { deliveries, ..episode.on(Parent::Below(0), 2, later).on(Parent::Back(1), 2, BlockPlan::default()) }
+}
+
 /// Goes on from one of the last two blocks, whatever became of it.
 pub fn aftermath(dice: &mut Dice, mut episode: Episode) -> Episode {
     if episode.blocks.len() > 1 && dice.one_in(2) {
         episode.blocks.pop();
     }
     let Some(last) = (episode.blocks.len() as u8).checked_sub(1) else { return episode };
+    match dice.below(4) {
+        0 => return there_and_back(episode),
+        1 => return overshadowed(episode, last),
+        _ => {}
+    }
     let (rival, child) = (last + 1, last + 2);
     let mut deliveries: Vec<_> = (0..last).map(Delivery::Block).collect();
     deliveries.extend(match dice.below(6) {
@@ -42,7 +60,7 @@ pub fn aftermath(dice: &mut Dice, mut episode: Episode) -> Episode {
 /// A block with the honest one's hash comes first, and must not stand in its way.
 pub fn mutated_first(dice: &mut Dice) -> Episode {
     let mut block = ordinary(dice);
-    block.padding = dice.pick(&[2, 2, 4, 5, 11]) - block.txs.len() as u16;
+    (block.leading, block.padding) = (0, dice.pick(&[2, 2, 4, 5, 11]) - block.txs.len() as u16);
     let mut deliveries = vec![Delivery::Tampered(0, tamper(dice)), Delivery::Block(0)];
     match dice.below(4) {
         0 => deliveries.insert(0, Delivery::Header(0)),

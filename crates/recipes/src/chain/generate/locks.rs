@@ -2,65 +2,101 @@
 
 use fathomline_consensus::{LockTime, Sequence};
 
-use super::{among_inputs, among_txs};
+use super::{among_inputs, each_refused};
+use crate::block::generate::crowd;
 use crate::block::plan::{BlockPlan, Clock};
 use crate::block::tx::{Deadline, InputPlan, OutputPlan, Source, TxPlan};
-use crate::chain::episode::{Episode, Parent};
+use crate::chain::episode::Episode;
 use crate::dice::Dice;
 use crate::script::generate::values::{self, DISABLE_FLAG, TIME_FLAG};
+
+/// How many blocks an episode has refused, and how many transactions its accepted block holds.
+const REFUSED: u32 = 3;
+const ACCEPTED: u32 = 8;
 
 /// The first deadline that is refused, and the last that is accepted.
 pub fn deadlines(dice: &mut Dice) -> [Deadline; 2] {
     let first_time = LockTime::FIRST_TIME;
-    match dice.below(8) {
-        0..=2 => [Deadline::Height(0), Deadline::Height(-1)],
-        3..=5 => [Deadline::MedianTime(0), Deadline::MedianTime(-1)],
-        6 => [Deadline::At(first_time - 1), Deadline::At(first_time)],
+    match dice.below(6) {
+        0 | 1 => [Deadline::Height(0), Deadline::Height(-1)],
+        2 | 3 => [Deadline::MedianTime(0), Deadline::MedianTime(-1)],
+        4 => [Deadline::At(first_time - 1), Deadline::At(first_time)],
         _ => [Deadline::At(dice.pick(&[1 << 31, u32::MAX])), Deadline::At(dice.below(2) as u32)],
     }
 }
 
+fn in_force(dice: &mut Dice) -> u32 {
+    dice.pick(&[u32::MAX - 1, u32::MAX - 1, 0, DISABLE_FLAG, 0xffff_0000, 0x8000_ffff])
+}
+
+/// All of its inputs are final but perhaps one.
+fn with_deadline(dice: &mut Dice, lock: Deadline, sequence: u32) -> TxPlan {
+    let before = usize::from(crowd(dice));
+    let mut tx = TxPlan::spending(vec![Source::Crumb; before + dice.between(1, 2)]);
+    tx.inputs[before].sequence = sequence;
+    TxPlan { lock, version: values::version(dice), ..tx }
+}
+
 pub fn absolute(dice: &mut Dice) -> Episode {
-    let in_force = dice.pick(&[u32::MAX - 1, u32::MAX - 1, 0, 1 << 31, 0xffff_0000]);
-    let sequence = if dice.one_in(5) { Sequence::FINAL.0 } else { in_force };
-    let mut tx = TxPlan { version: values::version(dice), ..TxPlan::spending(vec![Source::Fresh; dice.below(3)]) };
-    dice.insert(&mut tx.inputs, InputPlan { source: Source::Fresh, sequence });
-    let in_coinbase = dice.one_in(5);
-    let [early, due] = deadlines(dice).map(|lock| {
-        let mut block = BlockPlan::default();
-        if in_coinbase {
-            (block.coinbase.lock, block.coinbase.sequence) = (lock, sequence);
-            return block;
+    let mut trial = |side: usize, may_be_final: bool| {
+        let (locks, sequence) = (deadlines(dice), in_force(dice));
+        if may_be_final && dice.one_in(4) {
+            return with_deadline(dice, locks[0], Sequence::FINAL.0);
         }
-        among_txs(dice, TxPlan { lock, ..tx.clone() })
-    });
-    Episode::of(early).instead(due)
+        with_deadline(dice, locks[side], sequence)
+    };
+    let early = (0..REFUSED).map(|_| trial(0, false)).collect();
+    let mut due = BlockPlan::holding((0..ACCEPTED).map(|_| trial(1, true)).collect());
+    let (mut episode, [early_lock, due_lock]) = (each_refused(dice, Episode::default(), early), deadlines(dice));
+    (due.coinbase.lock, due.coinbase.sequence) = (due_lock, in_force(dice));
+    if dice.one_in(2) {
+        let mut early = BlockPlan { coinbase: due.coinbase.clone(), ..BlockPlan::default() };
+        early.coinbase.lock = early_lock;
+        episode = episode.instead(early);
+    }
+    episode.instead(due)
 }
 
 fn funding() -> TxPlan {
-    TxPlan::funding(vec![OutputPlan::OPEN; 2])
+    TxPlan::funding(vec![OutputPlan::OPEN; ACCEPTED as usize])
 }
 
-/// Spends output `index` of the transaction `back` before it.
-fn locked(dice: &mut Dice, back: u8, index: u32, lock: u32) -> TxPlan {
+fn locked(dice: &mut Dice, source: Source, lock: u32) -> TxPlan {
     let sequence = lock | values::idle_bits(dice);
-    let tx = among_inputs(dice, InputPlan { source: Source::Output { back, index }, sequence });
-    TxPlan { version: if dice.one_in(2) { 2 } else { values::version(dice) }, ..tx }
+    let version = dice.pick(&[2, 2, 2, 3, 0x100, 0x7fff_ffff, 0x8000_0000, u32::MAX]);
+    TxPlan { version, ..among_inputs(dice, InputPlan { source, sequence }) }
+}
+
+/// Spends of the first transaction that are locked for one unit longer than `met`, or for one high bit longer.
+fn too_early(dice: &mut Dice, met: u32) -> Vec<TxPlan> {
+    let mut lock = |index| {
+        let high = dice.pick(&[0x8000, 0x8000, 0x4000, 0x1000, 0x400, 0x100, 0x100, 0x80]);
+        let lock = if index == 0 && met & high == 0 { met | high } else { met + 1 };
+        locked(dice, Source::First(index), lock)
+    };
+    (0..REFUSED).map(&mut lock).collect()
+}
+
+/// Spends of the first transaction whose lock has just passed, or does not apply.
+fn in_time(dice: &mut Dice, met: u32) -> BlockPlan {
+    let tx = |index| match dice.below(8) {
+        0 => locked(dice, Source::First(index), DISABLE_FLAG | met | 0xffff),
+        1 => TxPlan { version: dice.below(2) as u32, ..locked(dice, Source::First(index), met | 0xffff) },
+        _ => locked(dice, Source::First(index), met),
+    };
+    BlockPlan::holding((0..ACCEPTED).map(tx).collect())
 }
 
 pub fn relative_height(dice: &mut Dice) -> Episode {
-    match dice.below(8) {
-        0 | 1 => {
+    match dice.below(6) {
+        0 => {
             // In the block that makes the coin, only a lock of nothing has passed.
-            let lock = dice.pick(&[0, 1, 1, TIME_FLAG, TIME_FLAG | 1, DISABLE_FLAG | 1]);
-            Episode::of(BlockPlan::holding(vec![funding(), locked(dice, 0, 0, lock)]))
+            let kind = dice.pick(&[0, TIME_FLAG]);
+            let [early, due] =
+                [1, 0].map(|lock| BlockPlan::holding(vec![funding(), locked(dice, Source::LATEST, kind | lock)]));
+            Episode::of(early).instead(due)
         }
-        2 | 3 => {
-            // A delay that is refused, unless its one high bit is lost.
-            let lock = 1 << dice.between(2, 15) | dice.pick(&[0, 0, 0, TIME_FLAG, DISABLE_FLAG]);
-            Episode::default().then_tx(funding()).then_tx(locked(dice, 0, 0, lock))
-        }
-        4 => {
+        1 => {
             let spending = |sequence| {
                 BlockPlan::holding(vec![TxPlan {
                     inputs: vec![InputPlan { source: Source::RewardAtDepth(104), sequence }],
@@ -71,9 +107,10 @@ pub fn relative_height(dice: &mut Dice) -> Episode {
         }
         _ => {
             let age = dice.pick(&[1, 1, 2]);
-            let episode = Episode::default().then_tx(funding());
-            let episode = if age > 1 { episode.then(BlockPlan::default()) } else { episode };
-            episode.then_tx(locked(dice, 0, 0, age + 1)).instead(BlockPlan::holding(vec![locked(dice, 1, 1, age)]))
+            let aged =
+                (1..age).fold(Episode::default().then_tx(funding()), |episode, _| episode.then(BlockPlan::default()));
+            let early = too_early(dice, age);
+            each_refused(dice, aged, early).instead(in_time(dice, age))
         }
     }
 }
@@ -83,7 +120,7 @@ pub fn relative_time(dice: &mut Dice) -> Episode {
     let units = dice.weighted(&[(12, 1), (4, 2), (2, 0x100), (1, 0x8000), (1, 0xffff)]);
     let end = units * Sequence::SECONDS_PER_UNIT as u32;
     let at = |offset: u32| BlockPlan { time: Clock::AfterStart(end - 1 + offset), ..BlockPlan::default() };
-    let episode = (0..6).fold(Episode::default().then_tx(funding()), |episode, offset| episode.then(at(offset)));
-    let early = locked(dice, 0, 0, TIME_FLAG | units);
-    episode.then_tx(early).on(Parent::Back(1), 0, at(6)).then_tx(locked(dice, 1, 1, TIME_FLAG | units))
+    let aged = (0..6).fold(Episode::default().then_tx(funding()), |episode, offset| episode.then(at(offset)));
+    let early = too_early(dice, TIME_FLAG | (units - 1));
+    each_refused(dice, aged, early).instead(at(6)).then(in_time(dice, TIME_FLAG | units))
 }

@@ -1,5 +1,6 @@
-//! Scenarios for the live chain. Where a rule has a number line, the refused block comes first and then its accepted
-//! sibling, so that one episode shows both sides.
+//! Scenarios for the live chain. Where a rule has a number line, refused blocks come first and then an accepted
+//! sibling, so that one episode shows both sides. Blocks are what costs time: each refusal needs its own, but one
+//! accepted block holds many trials.
 
 mod coins;
 mod contents;
@@ -8,32 +9,34 @@ mod locks;
 
 use super::episode::{Delivery, Episode, Parent};
 use crate::block;
+use crate::block::generate::crowd;
 use crate::block::plan::BlockPlan;
 use crate::block::tx::{InputPlan, Source, TxPlan};
 use crate::dice::Dice;
+use crate::script::generate::values::{DISABLE_FLAG, TIME_FLAG};
 
-pub(super) use self::contents::landmark;
+pub(super) use self::contents::{halving, landmark};
 
 type Scenario = fn(&mut Dice) -> Episode;
 
 const SCENARIOS: &[(usize, Scenario)] = &[
-    (4, coins::payments),
-    (4, coins::script_flags),
+    (2, coins::payments),
+    (3, coins::script_flags),
     (3, coins::maturity),
-    (5, coins::amounts),
-    (5, coins::missing_coin),
+    (4, coins::amounts),
+    (7, coins::missing_coin),
     (2, coins::large_script),
-    (5, locks::absolute),
-    (5, locks::relative_height),
+    (3, locks::absolute),
+    (3, locks::relative_height),
     (2, locks::relative_time),
-    (4, contents::header),
-    (2, contents::coinbase_height),
-    (7, contents::commitment),
-    (7, contents::sigop_cost),
+    (6, contents::header),
+    (3, contents::coinbase_height),
+    (12, contents::commitment),
+    (4, contents::sigop_cost),
     (1, contents::weight),
     (4, |dice| Episode::of(block::generate::any(dice))),
     (3, forks::mutated_first),
-    (4, forks::tree),
+    (3, forks::tree),
     (4, forks::undo),
     (1, forks::deep),
 ];
@@ -43,27 +46,24 @@ pub(super) fn episode(dice: &mut Dice) -> Episode {
     if episode.deliveries.is_empty() && dice.one_in(4) { forks::aftermath(dice, episode) } else { episode }
 }
 
-/// A transaction with this input among others that raise no objection.
+/// A transaction with this input among others that raise no objection. One in four of those is much older.
 fn among_inputs(dice: &mut Dice, input: InputPlan) -> TxPlan {
-    let mut tx = TxPlan::spending(vec![Source::Fresh; dice.pick(&[0, 0, 1, 1, 2])]);
+    let (before, after) = (usize::from(crowd(dice)), dice.pick(&[0, 1, 0, 1, 2]));
+    let mut tx = TxPlan::spending(vec![Source::Crumb; before + after]);
     for other in &mut tx.inputs {
-        other.sequence = dice.pick(&[u32::MAX, u32::MAX - 1, 1 << 31 | 0xffff, 0, 1, 1 << 22, 1 << 22 | 1]);
+        other.sequence = dice.pick(&[u32::MAX, u32::MAX - 1, DISABLE_FLAG | 0xffff, 0, TIME_FLAG]);
     }
-    dice.insert(&mut tx.inputs, input);
+    if let Some(old) = dice.element(&mut tx.inputs).filter(|_| dice.one_in(4)) {
+        *old = InputPlan { source: Source::Fresh, sequence: dice.pick(&[1, 90, TIME_FLAG | 1]) };
+    }
+    tx.inputs.insert(before, input);
     tx
 }
 
-/// A block with this transaction first, last or in between. What it names as the latest transaction stays that.
-fn among_txs(dice: &mut Dice, mut tx: TxPlan) -> BlockPlan {
-    let before = dice.pick(&[0, 0, 0, 1, 2]);
-    for input in &mut tx.inputs {
-        if let Source::Output { back, .. } | Source::SpentBy { back, .. } = &mut input.source {
-            *back += before;
-        }
-    }
-    let mut txs = vec![TxPlan::spending([Source::Fresh]); before.into()];
-    txs.push(tx);
-    BlockPlan { padding: dice.pick(&[0, 0, 1]), ..BlockPlan::holding(txs) }
+/// A block for each transaction that is to be refused, all on the latest block.
+fn each_refused(dice: &mut Dice, episode: Episode, txs: Vec<TxPlan>) -> Episode {
+    let blocks = (0..).zip(txs).map(|(back, tx)| (Parent::Back(back), BlockPlan::around(tx, dice)));
+    blocks.fold(episode, |episode, (parent, block)| episode.on(parent, 0, block))
 }
 
 pub(super) fn mutate(episode: &mut Episode, donor: &Episode, dice: &mut Dice) {

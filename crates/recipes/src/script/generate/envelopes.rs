@@ -16,10 +16,14 @@ use crate::script::token::{PushForm, Token, code};
 
 /// The index below every witness.
 const BOTTOM: u16 = u16::MAX;
+/// The program of a pay-to-anchor output.
+const ANCHOR: [u8; 2] = [0x4e, 0x73];
+
+pub const VERSIONS: [Version; 3] = [Version::Legacy, Version::WitnessV0, Version::Tapscript];
 
 #[track_caller]
 pub fn version(dice: &mut Dice) -> Version {
-    dice.pick(&[Version::Legacy, Version::WitnessV0, Version::Tapscript])
+    dice.pick(&VERSIONS)
 }
 
 pub fn annex(dice: &mut Dice) -> Blob {
@@ -157,23 +161,33 @@ pub fn witness(dice: &mut Dice) -> Spend {
     spend.twisted(twist)
 }
 
-/// Every version and length, defined or not.
+/// Every version and length, defined or not, spent in ways that tell a witness program from a plain script.
 pub fn witness_program(dice: &mut Dice) -> Spend {
     let any = Opcode(dice.between(0x51, 0x60) as u8);
-    let version = dice.pick(&[OP_0, OP_0, OP_0, OP_1, OP_1, OP_1, OP_2, OP_16, OP_16, any, OP_1NEGATE, OP_NOP]);
-    let length = dice.pick(&[1, 2, 2, 3, 19, 20, 21, 31, 32, 32, 33, 40, 40, 41]);
-    let program = match dice.below(12) {
+    let versions = [OP_0, OP_0, OP_1, OP_1, OP_2, OP_16, any, dice.pick(&[OP_1NEGATE, OP_NOP, OP_RESERVED])];
+    let odd = dice.pick(&[3, 19, 21, 31, 33, 39, 42, 75]);
+    let (version, length) = dice.pair(&versions, &[1, 2, 20, 32, 40, 41, odd]);
+    let program = match dice.below(8) {
         0 => Blob::repeat([0], length),
-        1 => Blob::of([0x4e, 0x73]),
+        _ if length == 2 && !dice.one_in(3) => Blob::of(ANCHOR),
         _ => Blob::filled(length),
     };
     let mut spend = Spend { wrapped: dice.one_in(3), ..Spend::literal(code![version, program]) };
     spend.program.inputs = vec![Blob::number(1); dice.pick(&[0, 1, 1, 2])];
-    if dice.one_in(8) { spend.twisted(Twist::BeforeInputScript(code![OP_1])) } else { spend }
+    if dice.one_in(5) { spend.twisted(Twist::BeforeInputScript(stray_code(dice))) } else { spend }
+}
+
+/// A failing script under each leaf version, which passes wherever the version is undefined.
+pub fn leaf_version(dice: &mut Dice) -> Spend {
+    let near = [0xc2, 0xc4, 0xc8, 0xd0, 0xe0, 0x80, 0x40, 0x50, 0xbe, 0xfe, 0];
+    let version = if dice.one_in(3) { dice.pick(&near) } else { dice.below(128) as u8 * 2 };
+    let leaf = Envelope::TaprootLeaf(Leaf { version, ..leaf(dice) });
+    let spend = Spend::new(Program::of(Vec::new(), Ending::False), leaf);
+    if dice.one_in(8) { spend.twisted(Twist::Envelope(Edit::in_hash(dice, 2, 32))) } else { spend }
 }
 
 pub fn taproot(dice: &mut Dice) -> Spend {
-    let (mut leaf, mut program) = (leaf(dice), Program::of(Vec::new(), Ending::True));
+    let (mut leaf, program) = (leaf(dice), Program::of(Vec::new(), Ending::True));
     let control = u16::from(leaf.annex.is_some());
     let edit_control = |edit| Some(Twist::EditWitnessItem(control, edit));
     let twist = match dice.below(16) {
@@ -185,11 +199,11 @@ pub fn taproot(dice: &mut Dice) -> Spend {
             leaf.depth = dice.between(0, 128) as u8;
             None
         }
-        3..=5 => {
-            let any = dice.below(128) as u8 * 2;
-            leaf.version = dice.pick(&[any, any, any, 0xc2, 0xc4, 0xc8, 0xd0, 0xe0, 0x80, 0x40, 0x50, 0xbe, 0xfe, 0]);
-            program.ending = Ending::False;
-            dice.one_in(4).then(|| Twist::Envelope(Edit::in_hash(dice, 2, 32)))
+        3 => edit_control(Edit::Xor(0, 2 << dice.below(7))),
+        4 => Some(Twist::InsertWitnessItem(0, annex(dice))),
+        5 => {
+            return Spend::new(program, Envelope::Literal(code![OP_1, Blob::filled(32)]))
+                .twisted(Twist::InsertWitnessItem(0, annex(dice)));
         }
         6 => edit_control(Edit::Xor(0, 1)),
         7 => edit_control(Edit::Insert(-1, Blob::filled(dice.pick(&[1, 1, 16, 31, 32])))),

@@ -6,6 +6,7 @@ use fathomline_consensus::script::opcode::*;
 use fathomline_consensus::wire::Sink;
 
 use super::envelopes::{annex, enclose, enclose_as, version};
+use super::opcodes::skipped;
 use super::signatures::{check, junk_key};
 use crate::blob::Blob;
 use crate::dice::Dice;
@@ -14,10 +15,6 @@ use crate::script::program::{CheckKind, Clause, Ending, Expect, Program, Signatu
 use crate::script::signature::Signature;
 use crate::script::spend::{Envelope, Leaf, Spend};
 use crate::script::token::{PushForm, Token, assemble, code};
-
-fn skipped(tokens: Vec<Token>) -> Vec<Token> {
-    [code![OP_0, OP_IF], tokens, code![OP_ENDIF]].concat()
-}
 
 /// An OP_SUCCESS overrides every limit of a tapscript, wherever it stands.
 fn perhaps_with_success(dice: &mut Dice, mut spend: Spend) -> Spend {
@@ -66,12 +63,13 @@ pub fn script_size(dice: &mut Dice) -> Spend {
     if length < 10_000 && dice.one_in(2) {
         return Spend { wrapped: true, ..Spend::new(program, Envelope::Bare) };
     }
-    enclose(dice, program)
+    let version = if length > 10_001 { Version::Tapscript } else { version(dice) };
+    enclose_as(dice, program, version)
 }
 
 pub fn stack_size(dice: &mut Dice) -> Spend {
-    let version =
-        dice.pick(&[Version::Legacy, Version::Legacy, Version::Tapscript, Version::Tapscript, Version::WitnessV0]);
+    // No version 0 script has the operations to clean so large a stack, so its limit cannot show.
+    let version = dice.pick(&[Version::Legacy, Version::Legacy, Version::Tapscript]);
     let peak = dice.between(1000, 1001);
     let mut program = Program::of(Vec::new(), Ending::True);
     let mut left = peak;
@@ -95,7 +93,6 @@ pub fn stack_size(dice: &mut Dice) -> Spend {
             [code![Token::run(&[OP_1], peak - items - spare), Token::run(&[OP_TOALTSTACK], set_aside)], grow].concat();
         left -= set_aside;
     }
-    // Only a tapscript has the operations to clean so large a stack.
     program.code.push(if version == Version::Legacy { OP_2DROP.into() } else { Token::run(&[OP_DROP], left) });
     let spend = enclose_as(dice, program, version);
     perhaps_with_success(dice, spend)

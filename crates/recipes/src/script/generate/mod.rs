@@ -14,39 +14,49 @@ use fathomline_consensus::Flags;
 
 use super::ScriptRecipe;
 use super::frame::Frame;
+use super::program::{Expect, SignatureCheck};
 use super::signature::{Der, Signature};
 use super::spend::Spend;
 use crate::dice::Dice;
 
 type Scenario = fn(&mut Dice) -> Spend;
 
+/// One case can show many results to be right, but only one refusal. So refusals, which are cheap too, come most often.
 const SPENDS: &[(usize, Scenario)] = &[
-    (8, opcodes::computation),
-    (9, opcodes::any_opcode),
-    (4, opcodes::short_stack),
-    (4, opcodes::odd_operand),
-    (3, opcodes::failed_verify),
-    (4, opcodes::branches),
-    (3, opcodes::pushes),
-    (3, opcodes::last_stack),
+    (12, opcodes::computation),
+    (8, opcodes::any_opcode),
+    (10, opcodes::forbidden_opcode),
+    (4, opcodes::success_opcode),
+    (1, opcodes::skipped_opcodes),
+    (12, opcodes::short_stack),
+    (2, opcodes::deep_stack),
+    (9, opcodes::odd_operand),
+    (5, opcodes::failed_verify),
+    (5, opcodes::branches),
+    (4, opcodes::condition),
+    (6, opcodes::pushes),
+    (6, opcodes::last_stack),
     (1, opcodes::soup),
-    (2, limits::operations),
-    (1, limits::script_size),
+    (5, limits::operations),
+    (2, limits::script_size),
     (2, limits::stack_size),
-    (2, limits::item_size),
+    (4, limits::item_size),
     (2, limits::signature_budget),
-    (7, signatures::standard),
-    (7, signatures::odd_signature),
-    (3, signatures::odd_key),
-    (5, signatures::multisig),
-    (5, signatures::several_checks),
-    (2, signatures::echoed),
-    (3, signatures::tapscript_check),
-    (4, envelopes::script_hash),
-    (5, envelopes::witness),
-    (3, envelopes::witness_program),
-    (5, envelopes::taproot),
-    (1, envelopes::split_script),
+    (8, signatures::standard),
+    (9, signatures::odd_signature),
+    (16, signatures::malformed_signature),
+    (4, signatures::odd_key),
+    (6, signatures::multisig),
+    (3, signatures::failing_multisig),
+    (6, signatures::several_checks),
+    (3, signatures::echoed),
+    (4, signatures::tapscript_check),
+    (8, envelopes::script_hash),
+    (7, envelopes::witness),
+    (12, envelopes::witness_program),
+    (6, envelopes::taproot),
+    (3, envelopes::leaf_version),
+    (2, envelopes::split_script),
 ];
 
 /// A spend that asks nothing of its transaction's lock time or sequence.
@@ -70,15 +80,21 @@ fn flags(dice: &mut Dice) -> u32 {
 
 pub(super) fn recipe(dice: &mut Dice) -> ScriptRecipe {
     let (mut frame, mut flags) = (Frame::any(dice), flags(dice));
-    let mut spend = match dice.below(20) {
+    let mut spend = match dice.below(16) {
         0 => locks::absolute(dice, &mut frame),
         1 => locks::relative(dice, &mut frame),
         _ => spend(dice),
     };
+    // A signature covers the other inputs and the outputs, so it is the one that a crowd of them can upset.
+    if spend.program.checks().any(|check| check.expect != Expect::Anything) && dice.one_in(32) {
+        frame.crowd(dice);
+    }
     // Only without BIP 66 does the lax parser get to see an odd encoding.
     let is_odd =
         |signature: &Signature| signature.der != Der::default() || signature.edit.is_some() || signature.junk.is_some();
-    if spend.program.checks().flat_map(|check| &check.signatures).any(is_odd) && dice.one_in(3) {
+    let shows_odd =
+        |check: &mut SignatureCheck| check.expect != Expect::Anything && check.signatures.iter().any(is_odd);
+    if spend.program.checks().any(shows_odd) && dice.one_in(2) {
         flags &= !Flags::DERSIG.0;
     }
     let precomputed = dice.weighted(&[

@@ -4,7 +4,7 @@ use fathomline_consensus::Opcode;
 use fathomline_consensus::script::Version;
 use fathomline_consensus::script::opcode::*;
 
-use super::envelopes::{enclose, enclose_as, version};
+use super::envelopes::{VERSIONS, enclose, enclose_as, version};
 use super::values::{self, LARGEST_OPERAND};
 use crate::blob::{Blob, Edit, edited};
 use crate::dice::Dice;
@@ -23,6 +23,13 @@ const ON_BYTES: [Opcode; 7] = [OP_RIPEMD160, OP_SHA1, OP_SHA256, OP_HASH160, OP_
 const SHUFFLES: [Opcode; 14] = [
     OP_2DROP, OP_2DUP, OP_3DUP, OP_2OVER, OP_2ROT, OP_2SWAP, OP_DEPTH, OP_DROP, OP_DUP, OP_NIP, OP_OVER, OP_ROT,
     OP_SWAP, OP_TUCK,
+];
+const NOPS: [Opcode; 9] = [OP_NOP, OP_NOP1, OP_NOP4, OP_NOP5, OP_NOP6, OP_NOP7, OP_NOP8, OP_NOP9, OP_NOP10];
+/// These fail a script even in a branch that is not taken.
+#[rustfmt::skip]
+const FORBIDDEN: [Opcode; 17] = [
+    OP_VERIF, OP_VERNOTIF, OP_CAT, OP_SUBSTR, OP_LEFT, OP_RIGHT, OP_INVERT, OP_AND, OP_OR, OP_XOR, OP_2MUL, OP_2DIV,
+    OP_MUL, OP_DIV, OP_MOD, OP_LSHIFT, OP_RSHIFT,
 ];
 
 /// Operands with which `opcode` succeeds, the top one last.
@@ -95,7 +102,7 @@ fn lookalikes(dice: &mut Dice) -> Vec<Token> {
 pub fn probe(dice: &mut Dice) -> Vec<Token> {
     let distinct =
         |dice: &mut Dice, count: usize| (0..count).map(|_| Blob::of(dice.bytes(2)).into()).collect::<Vec<Token>>();
-    let (operands, rest) = match dice.below(24) {
+    let (operands, rest) = match dice.below(25) {
         0..=3 => (related_numbers(dice, 1), code![dice.pick(&UNARY)]),
         4..=12 => (related_numbers(dice, 2), code![dice.pick(&BINARY)]),
         13 | 14 => (related_numbers(dice, 3), code![OP_WITHIN]),
@@ -111,6 +118,7 @@ pub fn probe(dice: &mut Dice) -> Vec<Token> {
             (distinct(dice, depth + 1), code![values::encoded(dice, depth as i64), dice.pick(&[OP_PICK, OP_ROLL])])
         }
         22 => (distinct(dice, 2), code![OP_TOALTSTACK, OP_TOALTSTACK, OP_DEPTH, OP_FROMALTSTACK, OP_FROMALTSTACK]),
+        23 => (distinct(dice, 1), code![dice.pick(&NOPS)]),
         _ => {
             let value = values::integer(dice);
             let equal = code![values::encoded(dice, value), values::encoded(dice, value), OP_NUMEQUALVERIFY];
@@ -126,52 +134,90 @@ pub fn computation(dice: &mut Dice) -> Spend {
     enclose(dice, Program { inputs, code, ..Program::default() })
 }
 
-/// Each of the 256 bytes, run or skipped, in each script version.
-pub fn any_opcode(dice: &mut Dice) -> Spend {
-    let opcode = match dice.below(8) {
-        0 => Opcode(dice.byte()),
-        1 | 2 => dice.pick(
-            &(0..=255)
-                .map(Opcode)
-                .filter(|opcode| opcode.is_success() && opcode.0 < 190 || opcode.0 > 253)
-                .collect::<Vec<_>>(),
-        ),
-        3 => dice.pick(&[
-            OP_VERIF,
-            OP_VERNOTIF,
-            OP_RETURN,
-            OP_ELSE,
-            OP_ENDIF,
-            OP_CHECKSIGADD,
-            OP_CHECKMULTISIG,
-            OP_CHECKMULTISIGVERIFY,
-        ]),
-        4 => Opcode(dice.between(187, 255) as u8),
-        _ => Opcode(dice.between(0x4f, 0xba) as u8),
-    };
+pub fn skipped(tokens: Vec<Token>) -> Vec<Token> {
+    [code![OP_0, OP_IF], tokens, code![OP_ENDIF]].concat()
+}
+
+/// The opcode with operands that suit it, run or skipped.
+fn alone(opcode: Opcode, runs: bool) -> Program {
     let arguments = Some(operands(opcode)).filter(|operands| !operands.is_empty()).unwrap_or(vec![2, 1, 1]);
-    let (version, runs) = dice.pick(&[
-        (Version::Legacy, true),
-        (Version::Legacy, false),
-        (Version::WitnessV0, true),
-        (Version::WitnessV0, false),
-        (Version::Tapscript, true),
-        (Version::Tapscript, true),
-        (Version::Tapscript, false),
+    let code = if runs { completed(opcode) } else { skipped(completed(opcode)) };
+    Program { inputs: numbers(arguments), code, ..Program::default() }
+}
+
+/// Each of the 256 bytes, run in each script version.
+pub fn any_opcode(dice: &mut Dice) -> Spend {
+    let named: Vec<u8> = (OP_1NEGATE.0..=OP_CHECKSIGADD.0).collect();
+    let (byte, version) = if dice.one_in(4) { (dice.byte(), version(dice)) } else { dice.pair(&named, &VERSIONS) };
+    enclose_as(dice, alone(Opcode(byte), true), version)
+}
+
+/// Opcodes that end a script in some version: those that are forbidden, and those that only must not run.
+pub fn forbidden_opcode(dice: &mut Dice) -> Spend {
+    #[rustfmt::skip]
+    let undefined = [
+        OP_RESERVED, OP_VER, OP_RESERVED1, OP_RESERVED2, OP_RETURN, OP_ELSE, OP_ENDIF, OP_CHECKSIGADD, OP_CHECKMULTISIG,
+        OP_CHECKMULTISIGVERIFY, Opcode(0xbb), Opcode(0xfe), Opcode(0xff),
+    ];
+    let ((opcode, version), runs) = match dice.below(4) {
+        0 => (dice.pair(&FORBIDDEN, &VERSIONS[..2]), true),
+        1 => (dice.pair(&undefined, &VERSIONS), true),
+        _ => (dice.pair(&FORBIDDEN, &VERSIONS), false),
+    };
+    enclose_as(dice, alone(opcode, runs), version)
+}
+
+/// A tapscript that would fail, were it not for one OP_SUCCESS.
+pub fn success_opcode(dice: &mut Dice) -> Spend {
+    let all: Vec<Opcode> = (0..=255).map(Opcode).filter(|opcode| opcode.is_success()).collect();
+    let starts_or_ends_a_range = |opcode: &Opcode| !(188..254).contains(&opcode.0);
+    let edges: Vec<Opcode> = all.iter().copied().filter(starts_or_ends_a_range).collect();
+    let opcode = if dice.one_in(3) { dice.pick(&all) } else { dice.pick(&edges) };
+    let code = dice.pick(&[
+        code![opcode],
+        skipped(code![opcode]),
+        code![OP_RETURN, opcode],
+        code![OP_VERIF, OP_ENDIF, opcode, OP_IF],
+        code![opcode, OP_PUSHDATA4],
     ]);
-    let code = if runs { completed(opcode) } else { [code![OP_0, OP_IF], completed(opcode), code![OP_ENDIF]].concat() };
-    let mut program = Program { inputs: numbers(arguments), code, ..Program::default() };
-    // Only a script that would fail shows whether an opcode is taken for OP_SUCCESS.
-    if version == Version::Tapscript && dice.one_in(2) {
-        program.code.push(OP_RETURN.into());
-    }
-    enclose_as(dice, program, version)
+    enclose_as(dice, Program::of(code, Ending::False), Version::Tapscript)
+}
+
+/// Every opcode that may stand in a branch that is not taken. With a false ending, none may pass for OP_SUCCESS.
+pub fn skipped_opcodes(dice: &mut Dice) -> Spend {
+    let (version, ending) = dice.pick(&[
+        (Version::Legacy, Ending::True),
+        (Version::WitnessV0, Ending::True),
+        (Version::Tapscript, Ending::True),
+        (Version::Tapscript, Ending::False),
+    ]);
+    let is_inert = |opcode: &Opcode| {
+        !(FORBIDDEN.contains(opcode)
+            || [OP_ELSE, OP_ENDIF].contains(opcode)
+            || version == Version::Tapscript && opcode.is_success())
+    };
+    let code = skipped((OP_PUSHDATA1.0..=255).map(Opcode).filter(is_inert).flat_map(completed).collect());
+    enclose_as(dice, Program::of(code, ending), version)
+}
+
+/// Reaches far down, to where an index or a depth needs another byte.
+pub fn deep_stack(dice: &mut Dice) -> Spend {
+    let (depth, opcode) = dice.pair(&[15, 16, 17, 127, 128, 255, 256, 257, 520, 996], &[OP_PICK, OP_ROLL]);
+    let (number, left) = (|value: usize| Blob::number(value as i64), depth + 1 + usize::from(opcode == OP_PICK));
+    let code = [
+        code![OP_3, OP_2, Token::run(&[OP_1], depth), number(depth), opcode, OP_2, OP_EQUALVERIFY],
+        code![OP_DEPTH, number(left), OP_EQUALVERIFY, number(left - 1), OP_PICK, OP_3, OP_EQUALVERIFY],
+    ];
+    // No version 0 script has the operations to clean so large a stack.
+    let (version, sweep) = dice.pick(&[(Version::Legacy, 0), (Version::Legacy, 0), (Version::Tapscript, left)]);
+    let code = [code.concat(), code![Token::run(&[OP_DROP], sweep)]].concat();
+    enclose_as(dice, Program::of(code, Ending::True), version)
 }
 
 /// Exactly enough operands, or one too few.
 pub fn short_stack(dice: &mut Dice) -> Spend {
     let takers: Vec<Opcode> = (0..=255).map(Opcode).filter(|opcode| !operands(*opcode).is_empty()).collect();
-    let (inputs, code) = match dice.below(8) {
+    let (inputs, code) = match dice.below(12) {
         0 => (
             numbers(vec![4]),
             dice.pick(&[
@@ -265,11 +311,19 @@ fn conditional(dice: &mut Dice, depth: usize, code: &mut Vec<Token>) {
     code.push(OP_ENDIF.into());
 }
 
+/// What OP_IF makes of an operand that is not plainly true or false. Only tapscript refuses it.
+pub fn condition(dice: &mut Dice) -> Spend {
+    let short: [&[u8]; 7] = [&[0], &[2], &[0x80], &[0x81], &[0, 0], &[1, 0], &[0, 1]];
+    let (operand, version) = dice.pair(&short, &VERSIONS);
+    let operand = if dice.one_in(3) { values::nearly_false(dice) } else { Blob::of(operand) };
+    let code = code![operand, dice.pick(&[OP_IF, OP_NOTIF]), OP_2, OP_ELSE, OP_3, OP_ENDIF];
+    enclose_as(dice, Program::of(code, Ending::Predicted), version)
+}
+
 pub fn branches(dice: &mut Dice) -> Spend {
     let mut code = Vec::new();
-    match dice.below(8) {
-        0..=2 => code = code![values::nearly_false(dice), dice.pick(&[OP_IF, OP_NOTIF]), OP_2, OP_ELSE, OP_3, OP_ENDIF],
-        3 => {
+    match dice.below(6) {
+        0 | 1 => {
             conditional(dice, 0, &mut code);
             match dice.below(4) {
                 0 => drop(code.pop()),
@@ -278,9 +332,9 @@ pub fn branches(dice: &mut Dice) -> Spend {
                 _ => code.insert(0, dice.pick(&[OP_ELSE, OP_ENDIF]).into()),
             }
         }
-        4 if dice.one_in(3) => {
-            let depth = dice.pick(&[31, 33, 65, 95, 257, 1001]);
-            code = code![
+        2 if dice.one_in(2) => {
+            let depth = dice.pick(&[17, 33, 65, 95, 257, 1001]);
+            let code = code![
                 Token::run(&[OP_1, OP_IF], depth),
                 OP_0,
                 OP_IF,
@@ -289,6 +343,8 @@ pub fn branches(dice: &mut Dice) -> Spend {
                 OP_3,
                 Token::run(&[OP_ENDIF], depth + 1)
             ];
+            let version = if depth > 100 { Version::Tapscript } else { version(dice) };
+            return enclose_as(dice, Program::of(code, Ending::Predicted), version);
         }
         _ => conditional(dice, 4, &mut code),
     }

@@ -216,6 +216,19 @@ pub fn odd_signature(dice: &mut Dice) -> Spend {
     in_doubt(dice, check, version)
 }
 
+/// Under BIP 66 a signature's form alone decides whether the script goes on, whatever the check would give.
+pub fn malformed_signature(dice: &mut Dice) -> Spend {
+    let version = dice.pick(&[Version::Legacy, Version::Legacy, Version::WitnessV0]);
+    let mut check = SignatureCheck { expect: Expect::Anything, ..check(dice, version) };
+    spoil_ecdsa(dice, &mut check.signatures[0]);
+    match dice.below(6) {
+        0 => check.kind = CheckKind::MULTI,
+        1 => spoil_key(dice, &mut check.keys[0]),
+        _ => {}
+    }
+    alone(dice, check, version)
+}
+
 pub fn spoil_key(dice: &mut Dice, key: &mut Key) {
     match dice.below(8) {
         0 => key.form = dice.pick(&[KeyForm::XOnly, KeyForm::Compressed, KeyForm::Hybrid]),
@@ -261,7 +274,7 @@ pub fn multisig(dice: &mut Dice) -> Spend {
     let (keys, signatures) = dice.weighted(&shapes);
     let mut check = honest_multisig(dice, version, keys, signatures);
     let counts = |key_count, signature_count| CheckKind::Multi { dummy: Some(Blob::EMPTY), key_count, signature_count };
-    let doubt = dice.below(16);
+    let doubt = dice.below(13);
     match doubt {
         0 => {}
         1 | 2 => {
@@ -286,25 +299,30 @@ pub fn multisig(dice: &mut Dice) -> Spend {
         9 => dice.element(&mut check.signatures).into_iter().for_each(|signature| signature.signer = keys as u8 - 1),
         10 => dice.element(&mut check.keys).into_iter().for_each(|key| spoil_key(dice, key)),
         11 => dice.element(&mut check.signatures).into_iter().for_each(|signature| spoil_ecdsa(dice, signature)),
-        12 => dice.element(&mut check.keys).into_iter().for_each(|key| key.owner = keys as u8 - 1),
-        _ => {
-            // A malformed signature ends the script only if the search for keys gets as far as it.
-            for signature in &mut check.signatures {
-                match dice.below(4) {
-                    0 => signature.junk = Some(Blob::filled(9)),
-                    1 => signature.junk = Some(Blob::EMPTY),
-                    2 => signature.signer = dice.below(keys + 1) as u8,
-                    _ => {}
-                }
-            }
-            if signatures > 1 && dice.one_in(2) {
-                check.signatures[0] = Signature::junk(Blob::filled(9));
-            }
-            check.expect = Expect::False;
-        }
+        _ => dice.element(&mut check.keys).into_iter().for_each(|key| key.owner = keys as u8 - 1),
     }
-    if (6..=12).contains(&doubt) {
+    if doubt >= 6 {
         check.expect = any_expectation(dice);
+    }
+    alone(dice, check, version)
+}
+
+/// A malformed signature ends the script only if the search for keys gets as far as it. A wrong dummy always does.
+pub fn failing_multisig(dice: &mut Dice) -> Spend {
+    let (version, (keys, signatures)) = (ecdsa_version(dice), dice.pick(&[(1, 1), (2, 2), (2, 2), (3, 2), (3, 3)]));
+    let mut check = honest_multisig(dice, version, keys, signatures);
+    check.expect = dice.pick(&[Expect::False, Expect::False, Expect::Anything]);
+    let (tried_last, tried_first) = (0, signatures - 1);
+    match dice.below(4) {
+        0 => {}
+        1 => check.signatures[tried_first].signer = dice.below(keys + 1) as u8,
+        _ => check.signatures[tried_first].junk = Some(Blob::EMPTY),
+    }
+    match dice.below(6) {
+        0 => check.kind = CheckKind::Multi { dummy: Some(Blob::of([1])), key_count: None, signature_count: None },
+        1 => check.signatures[tried_last].junk = Some(Blob::EMPTY),
+        2 => dice.element(&mut check.signatures).into_iter().for_each(|any| any.junk = Some(Blob::filled(9))),
+        _ => check.signatures[tried_last].junk = Some(Blob::filled(9)),
     }
     alone(dice, check, version)
 }
@@ -351,6 +369,7 @@ pub fn echoed(dice: &mut Dice) -> Spend {
         1 => echo.inside = Some(dice.pick(&[Container::Signature, Container::PushOfSignature])),
         // Long enough to need OP_PUSHDATA1.
         2 => check.signatures[0].der.trailing = 20,
+        3 | 4 => echo.ends_script = true,
         _ => {}
     }
     check.echo = Some(echo);
