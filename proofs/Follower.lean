@@ -10,7 +10,7 @@ It follows a chain for `compare/`, answering each line of standard input with on
 | `start NETWORK` | `ok`, at the genesis block of `mainnet`, `testnet` or `regtest` |
 | `connect HEX` | `refused RULE`, or `ok` and five lists that describe the undo data |
 | `disconnect` | `ok`, once the last block is undone by that data |
-| `subsidy` | `ok` and the subsidy of the next block |
+| `subsidy HEIGHT` | `ok` and the subsidy at that height, in satoshis |
 -/
 namespace Bitcoin.Follower
 
@@ -54,7 +54,7 @@ def answer (state : State) : List String → Option (State × List String)
   | ["disconnect"] => do
     let (block, undo) :: history := state.history | none
     return ({ state with ledger := state.ledger.disconnect block undo, history }, ["ok"])
-  | ["subsidy"] => some (state, ["ok", toString (state.network.subsidy (state.ledger.height + 1))])
+  | ["subsidy", height] => do return (state, ["ok", toString (state.network.subsidy (← height.toNat?))])
   | _ => none
 
 end Bitcoin.Follower

@@ -55,6 +55,7 @@ def inputScript (h : InputHandle) := h.input.script
 
 @[export spec_script_pubkey_to_bytes] def scriptBytes (script : Bytes) := script
 @[export spec_hash_to_bytes] def hashBytes (hash : Hash) := hash.bytes
+@[export spec_txid_equals] def sameHash (a b : Hash) : Bool := a = b
 
 /-! ## Blocks -/
 

@@ -89,6 +89,13 @@ ARRAY(TransactionInput, Transaction, transaction_inputs, transaction_count_input
 ARRAY(TransactionOutput, Transaction, transaction_outputs, transaction_count_outputs, transaction_get_output_at)
 HASH(Txid, txid)
 
+IMPORT(uint8_t, spec_txid_equals, (lean_object* a, lean_object* b), (a, b))
+int btck_txid_equals(const btck_Txid* a, const btck_Txid* b)
+{
+    IN_LEAN;
+    return spec_txid_equals(retained(a), retained(b));
+}
+
 SPEC(uint8_t, transaction_check);
 int btck_transaction_check(const btck_Transaction* tx, btck_TxValidationState* state)
 {

@@ -47,11 +47,14 @@ def compress (s : State) (chunk : Array UInt32) : State :=
   let t := rounds (schedule chunk) 64 s.a s.b s.c s.d s.e s.f s.g s.h
   ⟨s.a + t.a, s.b + t.b, s.c + t.c, s.d + t.d, s.e + t.e, s.f + t.f, s.g + t.g, s.h + t.h⟩
 
+def wordAt (bytes : ByteArray) (start : Nat) : UInt32 :=
+  (bytes.get! start).toUInt32 <<< 24 ||| (bytes.get! (start + 1)).toUInt32 <<< 16
+    ||| (bytes.get! (start + 2)).toUInt32 <<< 8 ||| (bytes.get! (start + 3)).toUInt32
+
 /-- The 16 big-endian words of the chunk at `start`. -/
 def chunkAt (bytes : ByteArray) (start : Nat) : Array UInt32 :=
   Nat.repeat (a := .emptyWithCapacity 64) (n := 16) fun words =>
-    let byte (i : Nat) := (bytes.get! (start + 4 * words.size + i)).toUInt32
-    words.push (byte 0 <<< 24 ||| byte 1 <<< 16 ||| byte 2 <<< 8 ||| byte 3)
+    words.push (wordAt bytes (start + 4 * words.size))
 
 def pushWord (bytes : ByteArray) (word : UInt32) : ByteArray :=
   bytes.push (word >>> 24).toUInt8 |>.push (word >>> 16).toUInt8
