@@ -39,9 +39,10 @@ lint: setup $(VENV)/installed
 	$(VENV)/bin/ruff format --check
 	git ls-files '*.py' | grep -Ev '(^|/)tests/' | xargs -r $(VENV)/bin/mypy
 
+# Not $(MAKE), which a dry run would enter, and so install Lean.
 proofs: build
 	@scripts/need python3
-	$(MAKE) -C proofs TARGET=$(TARGET)
+	make -C proofs TARGET=$(TARGET)
 
 dist: build
 	@scripts/dist $(BUILD) $(TARGET)/dist

@@ -25,9 +25,9 @@ all: check campaigns
 
 # leanchecker runs the kernel again on what was stored, so no option or macro can have skipped it.
 check:
-	$(LAKE) build --wfail $(addprefix +,$(MODULES))
+	@$(LAKE) build --wfail $(addprefix +,$(MODULES))
 	$(LAKE) env leanchecker Spec Theorems
-	$(call AUDIT,/dev/null)
+	@$(call AUDIT,/dev/null)
 	@$(call AUDIT,tests/Unsound.lean) > .lake/unsound.log; \
 	for name in admitted assumed evaluated swapped; do \
 		grep -q "error: $$name " .lake/unsound.log || { echo "error: the audit missed '$$name'" >&2; exit 1; }; \

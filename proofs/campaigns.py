@@ -28,7 +28,7 @@ Report = dict[str, Any]
 
 def run(*command: object) -> Report:
     """The JSON report of a command that exits with 0 when it is clean and 1 when it finds a difference."""
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
     if done.returncode not in (0, 1):
         sys.exit(f"{done.stdout}{done.stderr}error: {command[0]} exited with {done.returncode}")
     report: Report = json.loads(done.stdout)
@@ -93,7 +93,7 @@ def planted(copy: Path, fault: Fault) -> Iterator[None]:
     require(sound.count(fault.right) == 1, f"{fault.file} does not hold '{fault.right}' exactly once")
     file.write_text(sound.replace(fault.right, fault.wrong))
     goal = "library" if fault.campaign in ("tx", "block") else "follower"
-    built = subprocess.run(["make", "-C", copy, goal], capture_output=True, text=True)
+    built = subprocess.run(["make", "-C", copy, goal], capture_output=True, text=True, check=False)
     require(built.returncode == 0, f"the fault '{fault.name}' does not build:\n{built.stdout}{built.stderr}")
     yield
     file.write_text(sound)

@@ -22,7 +22,9 @@ FAULTS = [
     Fault("tx", "an empty witness section", "Transaction.lean", "witnesses.any (· ≠ [])", "witnesses ≠ []"),
     Fault("tx", "a long form of 252", "Wire.lean", "longForm 2 0xfd", "longForm 2 0xfc"),
     Fault("block", "no mutation check", BLOCK, "(Merkle.mutated txids = false)", "True"),
-    Fault("block", "twins seen only among leaves", "Merkle.lean", "|| mutated (parents", "|| false && mutated (parents"),
+    Fault(
+        "block", "twins seen only among leaves", "Merkle.lean", "|| mutated (parents", "|| false && mutated (parents"
+    ),
     Fault("block", "one signature operation too many", BLOCK, ":= 80_000", ":= 80_004"),
     Fault("block", "PUSHDATA2 read as PUSHDATA1", BLOCK, "counted 2", "counted 1"),
     Fault("block", "a block one byte too large", BLOCK, "≤ maxBlockWeight", "≤ maxBlockWeight + 4"),
