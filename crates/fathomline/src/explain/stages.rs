@@ -114,6 +114,8 @@ impl Inquiry<'_> {
             block.check_at(self.era, END_OF_TIME, &self.params, &mut self.at)?;
         } else {
             block.check_witnesses(self.era >= self.params.activations.segwit, &mut self.at)?;
+            let rules = "the version, lock heights, and the coinbase's height and amount";
+            self.found.untested.push(format!("{rules}: give the height with --height"));
         }
         let transactions = block.transactions().iter().enumerate();
         let made_at: HashMap<_, _> = transactions.clone().rev().map(|(position, tx)| (tx.txid(), position)).collect();
@@ -220,7 +222,6 @@ impl Inquiry<'_> {
         self.at.enter(Place::Block);
         self.at.at_most(Rule::BlockSigopCost, cost + coinbase.sigop_cost([], flags), MAX_SIGOP_COST)?;
         if self.found.height.is_none() {
-            self.found.untested.push("the coinbase's amount: give the height with --height".into());
             return Ok(());
         }
         self.at.at_most(Rule::CoinbaseWithinReward, coinbase.amount_paid(), self.params.subsidy(self.era) + fees)

@@ -44,6 +44,7 @@ pub const WORKLOADS: &[(&str, Prepare)] = &[
     ("Accepting mainnet's first 10,237 headers", real_headers),
     ("Importing 20 regtest blocks of 2,000 unsigned spends", || import(&synthetic::busy_chain(20, 2000, false))),
     ("Reading them and their spent outputs", || read_back(synthetic::busy_chain(20, 2000, false))),
+    ("Reopening them from disk", || reopen(synthetic::busy_chain(20, 2000, false))),
 ];
 
 fn real_block(name: &str) -> Option<Block> {
@@ -166,5 +167,16 @@ fn read_back(chain: Vec<Mined>) -> Option<Workload> {
                 call!(kernel, block_destroy(block));
             }
         })
+    }))
+}
+
+fn reopen(chain: Vec<Mined>) -> Option<Workload> {
+    Some(Box::new(move |kernel| {
+        let folder = tempdir().unwrap();
+        let open = || Manager::open(kernel, folder.path(), Setup { listens: false, ..Setup::REGTEST }).unwrap();
+        let first = open();
+        chain.iter().for_each(|mined| _ = first.submit_block(mined.block.bytes()));
+        drop(first);
+        timed(|| assert_eq!(open().height() as usize, chain.len() - 1))
     }))
 }

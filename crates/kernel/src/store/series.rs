@@ -103,8 +103,8 @@ impl Scan {
             }
             let Some(number) = self.numbers.next() else { return Ok(None) };
             let path = self.files.path(number);
-            let frames = Frames::open(&path, self.files.tag, 0..=MAX_FILE_SIZE as usize)
-                .map_err(|error| naming(&path, &error))?;
+            let frames =
+                Frames::open(&path, self.files.tag, 0..=u32::MAX as usize).map_err(|error| naming(&path, &error))?;
             self.current = Some((number, frames));
         }
     }
