@@ -174,7 +174,8 @@ impl<'a> Job<'a> {
     }
 
     fn make(&mut self, target: Target) -> Recipe {
-        if self.rng.bool()
+        // New recipes find planted faults sooner. Mutations are for what no scenario foresees.
+        if self.rng.u8(..4) == 0
             && let (Some(mut recipe), Some(donor)) = (self.engine.pick(target), self.engine.pick(target))
         {
             for _ in 0..=self.rng.u8(..).trailing_zeros().min(3) {

@@ -62,7 +62,7 @@ impl Live {
         Self { chain, host, first_fresh: 0, blocks_made: 0 }
     }
 
-    fn tip(&self) -> &Arc<Entry> {
+    pub fn tip(&self) -> &Arc<Entry> {
         self.chain.tree().tip().expect("a new chain has its genesis block")
     }
 

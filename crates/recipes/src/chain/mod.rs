@@ -69,17 +69,22 @@ impl Chains {
             (Network::Testnet4, "testnet4"),
             (Network::Signet, "signet"),
         ];
-        let mut untested = Vec::new();
+        let (mut untested, mut absent) = (Vec::new(), Vec::new());
         for (network, name) in networks {
             match self.real_headers(&network) {
-                0 => untested
-                    .push(format!("The header rules of {name} on its real chain: --chain-data gave none of it.")),
-                count => untested.push(format!("The rules of {name} above height {}, where the data ends.", count - 1)),
+                0 => absent.push(name),
+                count => untested.push(format!("the rules of {name} above height {}, where the data ends", count - 1)),
             }
         }
+        if !absent.is_empty() {
+            untested.push(format!(
+                "the header rules on the real chains that --chain-data did not give: {}",
+                absent.join(", ")
+            ));
+        }
         untested.push(
-            "New headers on mainnet or a testnet, which take billions of hashes each: so the refusals of testnet's \
-             minimum-difficulty rule and of BIP 94, and the upper clamp of a retarget."
+            "new headers on mainnet or a testnet, which take billions of hashes each: so the refusals of testnet's \
+             minimum-difficulty rule and of BIP 94, and the upper clamp of a retarget"
                 .to_owned(),
         );
         untested

@@ -50,6 +50,9 @@ pub struct Signature {
     pub hash_type: Option<u8>,
     pub nonce: Nonce,
     pub der: Der,
+    /// Where taproot's SIGHASH_SINGLE finds no output, signs zeros for it, as BIP 143 does, and not nothing.
+    #[serde(default)]
+    pub zeros_for_output: bool,
     /// Stands in for the whole signature.
     pub junk: Option<Blob>,
     pub edit: Option<Edit>,

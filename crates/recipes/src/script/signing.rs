@@ -34,6 +34,9 @@ impl Signing<'_> {
         }
         let mut signing = TaprootSigning::new(self.annex, self.leaf_hash);
         signing.last_separator = covered.separator;
+        if signature.zeros_for_output && self.spend.index >= self.spend.tx.output_count() {
+            signing.assume_own_output([0; 32]);
+        }
         signature.schnorr(|kind| self.spend.taproot_sighash(HashType(kind.into()), &signing))
     }
 }

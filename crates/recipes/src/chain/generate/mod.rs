@@ -91,3 +91,45 @@ pub(super) fn mutate(episode: &mut Episode, donor: &Episode, dice: &mut Dice) {
         _ => block::generate::mutate(&mut block.plan, &other.plan, dice),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use fathomline_cases::Step;
+    use fathomline_consensus::Header;
+
+    use super::*;
+    use crate::chain::live::Live;
+    use crate::dice::Decks;
+
+    /// A slip in a scenario would have its last block refused for some other reason, and no campaign would complain.
+    #[test]
+    fn scenarios_that_try_both_sides_end_in_an_accepted_block() {
+        let scenarios: [(&str, Scenario); 8] = [
+            ("payments", coins::payments),
+            ("script flags", coins::script_flags),
+            ("maturity", coins::maturity),
+            ("amounts", coins::amounts),
+            ("absolute", locks::absolute),
+            ("relative height", locks::relative_height),
+            ("relative time", locks::relative_time),
+            ("sigop cost", contents::sigop_cost),
+        ];
+        let (mut decks, mut rng) = (Decks::default(), Rng::with_seed(1));
+        for (name, scenario) in scenarios {
+            for _ in 0..8 {
+                let mut live = Live::new();
+                for _ in 0..8 {
+                    let episode = scenario(&mut decks.with(&mut rng));
+                    let Some(Step::Block(last)) = live.play(&episode).pop() else {
+                        panic!("{name}: nothing was built")
+                    };
+                    assert!(
+                        Header::from_bytes(last.first_chunk().unwrap()) == live.tip().header,
+                        "{name}: {episode:?}"
+                    );
+                }
+            }
+        }
+    }
+}

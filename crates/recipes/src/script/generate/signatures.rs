@@ -40,7 +40,8 @@ pub fn junk_key(length: usize) -> Key {
 
 fn signature(dice: &mut Dice, signer: u8, version: Version) -> Signature {
     let der = Der { high_s: dice.one_in(4), ..Der::default() };
-    Signature { hash_type: hash_type(dice, version), nonce: dice.pick(&Nonce::ALL), der, ..Signature::by(signer) }
+    let (hash_type, nonce) = (hash_type(dice, version), dice.pick(&Nonce::ALL));
+    Signature { hash_type, nonce, der, zeros_for_output: dice.rng.bool(), ..Signature::by(signer) }
 }
 
 /// One key and its valid signature.
