@@ -113,11 +113,13 @@ pub enum Message {
     Newcomer,
 }
 
+type Link = (SyncSender<Vec<u8>>, Receiver<Vec<u8>>);
+
 /// One job's connection. A job that has none, or has lost it, goes on alone.
 #[derive(Default)]
 pub struct Peers {
     /// To and from the thread that holds the connection: LibAFL's calls block, and a job must never wait for a peer.
-    link: Option<(SyncSender<Vec<u8>>, Receiver<Vec<u8>>)>,
+    link: Option<Link>,
     number: Option<u64>,
 }
 

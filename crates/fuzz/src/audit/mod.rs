@@ -40,6 +40,7 @@ enum Answer {
     Failed,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each rule, and nearly all are graded")]
 enum Outcome {
     Graded(Check),
     Untested(String),
