@@ -1,0 +1,103 @@
+//! Finds, for each entrypoint, an honest call that the engine and the node accept.
+
+use std::sync::Arc;
+
+use fathomline_evidence::Entrypoint;
+use kaspa_txscript::opcodes::codes::{OpChainblockSeqCommit, OpZkPrecompile};
+
+use crate::chain::{self, Plan, Ruling, judge_strictly};
+use crate::context::Context;
+use crate::deployment::Deployment;
+use crate::founding::STARTS;
+use crate::setup::{Proposal, Setup, propose, search, stand_ins_are_asked_for};
+use crate::walk::{Aim, Start, Walk};
+
+const STEPS: u32 = 60_000;
+
+/// One executed transaction, and where it came from.
+#[derive(Clone)]
+pub struct Case {
+    pub deployment: Arc<Deployment>,
+    pub setup: Setup,
+    pub plan: Plan,
+}
+
+pub struct Baseline {
+    /// A call that the script engine accepts, even if the node would not.
+    pub call: Option<Case>,
+    /// Failing that, one that as few checks as possible refuse.
+    pub nearest: Option<Case>,
+    pub report: Entrypoint,
+}
+
+fn rule(deployment: &Deployment, plan: &Plan) -> Option<Ruling> {
+    judge_strictly(deployment, plan)?.pop()
+}
+
+/// The first call that the node accepts, or else the first that its scripts do.
+fn seek(context: &Context<'_>, deployment: &Arc<Deployment>, setups: &[Setup], walk: &Walk<'_>) -> Option<(Case, Ruling)> {
+    let mut unmined = None;
+    let mined = search(walk, setups, &context.effort(STEPS), STEPS / 8, &mut |setup, walk, effort| {
+        if !stand_ins_are_asked_for(&walk) {
+            return Proposal::Passed;
+        }
+        propose(walk, effort, |realised| {
+            let ruling = rule(deployment, &realised.plan).filter(|ruling| ruling.script.is_none())?;
+            let found = (Case { deployment: deployment.clone(), setup: setup.clone(), plan: realised.plan }, ruling);
+            if found.1.accepted() {
+                return Some(found);
+            }
+            unmined.get_or_insert(found);
+            None
+        })
+    });
+    mined.or(unmined)
+}
+
+pub fn find(context: &Context<'_>, entry: usize) -> Baseline {
+    let deployment = &context.deployment;
+    let setups: Vec<Setup> = STARTS.iter().flat_map(|&start| Setup::honest(deployment, entry, start)).collect();
+    let walk = Walk::honest(deployment);
+    let mut found = seek(context, deployment, &setups, &walk);
+    if found.as_ref().is_none_or(|found| !found.1.accepted())
+        && let Some(other) = context.refound(&setups, None, &context.effort(STEPS))
+    {
+        let retried = seek(context, &other, &setups, &Walk::honest(&other));
+        found = found.into_iter().chain(retried).rev().max_by_key(|found| found.1.accepted());
+    }
+    let mut report = Entrypoint { name: context.program().entries[entry].name.clone(), ..Entrypoint::default() };
+    let Some((case, ruling)) = found else {
+        let (nearest, blocked_by) = obstacle(context, entry, walk.furthest.get());
+        return Baseline { call: None, nearest, report: Entrypoint { blocked_by: Some(blocked_by), ..report } };
+    };
+    (report.baseline, report.node, report.blocked_by) = (ruling.accepted(), Some(chain::view(&ruling)), ruling.node);
+    Baseline { call: Some(case), nearest: None, report }
+}
+
+/// What stands in the way: the check that refuses the nearest miss, or else where the furthest path ended.
+fn obstacle(context: &Context<'_>, entry: usize, furthest: usize) -> (Option<Case>, String) {
+    let (deployment, program) = (&context.deployment, context.program());
+    if program.uses(entry, &[OpZkPrecompile, OpChainblockSeqCommit]) {
+        return (None, "a zero-knowledge proof or a block's commitment, which the audit cannot make".to_owned());
+    }
+    let setups = [Start::Genesis, Start::Any].map(|start| Setup::honest(deployment, entry, start)).concat();
+    let nearest = [1, 2, 4].into_iter().find_map(|tolerance| {
+        let walk = Walk::honest(deployment).aimed(Aim::default().tolerate(tolerance));
+        let mut misses = Vec::new();
+        search(&walk, &setups, &context.effort(STEPS / 4), STEPS / 40, &mut |setup, walk, effort| {
+            propose(walk, effort, |realised| {
+                let ruling = rule(deployment, &realised.plan)?;
+                let op = chain::trace(deployment, &ruling.built, ruling.script.as_ref()?.0).failed.first().copied();
+                misses.push((op, ruling.refusal(deployment)?, Case { deployment: deployment.clone(), setup: setup.clone(), plan: realised.plan }));
+                None::<()>
+            })
+        });
+        // The miss that gets furthest is nearest to what the author meant.
+        misses.into_iter().rev().max_by_key(|miss| miss.0)
+    });
+    match nearest {
+        Some((_, name, case)) => (Some(case), name),
+        None if context.run.out_of_time() => (None, "the time limit".to_owned()),
+        None => (None, program.blame(furthest.max(program.entries[entry].ops.start))),
+    }
+}

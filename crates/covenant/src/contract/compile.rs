@@ -1,0 +1,343 @@
+//! Compiles a contract under given parameters, and maps the bytecode back to the source.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use kaspa_txscript::opcodes::codes::*;
+use silverscript_lang::ast::visit::{AstVisitorMut, walk_statement_mut};
+use silverscript_lang::ast::{
+    BinaryOp, ConstantAst, ContractAst, Expr, ExprKind, Span, Statement, TypeBase, TypeRef, parse_type_ref,
+};
+use silverscript_lang::compiler::{CompileOptions, CompiledContract, compile_contract_ast};
+use silverscript_lang::debug_info::{DebugInfo, StepKind};
+use silverscript_lang::errors::CompilerError;
+
+use super::program::split;
+use super::slot::Types;
+use super::survey::{Require, is_comparison};
+use super::{
+    Check, Contract, Entry, Guard, Meaning, OWN_TEMPLATE, Op, Program, Role, Site, Slot, Value, contained, decode_number,
+    encode_number, explain, limits,
+};
+use crate::error::Result;
+
+const LARGEST_SCRIPT: usize = 100_000;
+
+const COMPARISONS: [u8; 7] =
+    [OpEqual, OpNumEqual, OpNumNotEqual, OpLessThan, OpLessThanOrEqual, OpGreaterThan, OpGreaterThanOrEqual];
+
+/// A place where a parameter stands in the bytecode.
+#[derive(Clone, Debug)]
+pub struct Hole {
+    pub op: usize,
+    pub parameter: usize,
+    /// The part of the pushed data that it fills, or `None` for all of it.
+    pub within: Option<Range<usize>>,
+}
+
+fn lookup<'a>(slots: &'a [Slot], values: &'a [Value]) -> impl Fn(&str) -> Option<i64> + 'a {
+    |name| slots.iter().zip(values).find(|(slot, _)| slot.name == name && slot.is_int()).map(|(_, value)| decode_number(value))
+}
+
+impl<'s> Contract<'s> {
+    /// The constructor's slots. `given` has the numbers that the user chose, which may size an array.
+    pub fn parameters(&self, given: &dyn Fn(&str) -> Option<i64>) -> Result<Vec<Slot>> {
+        let mut slots: Vec<Slot> = Vec::new();
+        for (position, param) in self.ast.params.iter().enumerate() {
+            let earlier = |name: &str| given(name).or(Some(slots.iter().find(|slot| slot.name == name).map_or(4, |slot| slot.hint)));
+            let types = Types { ast: &self.ast, parameter: &earlier };
+            let mut leaves = types.slots(&param.name, &param.type_ref).map_err(|cause| self.text.error_at(param.span.start(), cause))?;
+            let seeded = self.ast.fields.iter().find(|field| self.survey.aliases.together(&field.name, &param.name));
+            let seeded = self.seeded_by(&param.name).or(seeded.map(|field| &field.name[..]).filter(|_| leaves.len() == 1));
+            leaves.iter_mut().for_each(|slot| self.survey.describe_parameter(slot, seeded, position as i64));
+            slots.extend(leaves);
+        }
+        Ok(slots)
+    }
+
+    /// The state field whose initial value is this parameter.
+    pub fn seeded_by(&self, parameter: &str) -> Option<&str> {
+        let seeds = |expr: &Expr<'_>| matches!(&expr.kind, ExprKind::Identifier(name) if name == parameter);
+        self.ast.fields.iter().find(|field| seeds(&field.expr)).map(|field| &field.name[..])
+    }
+
+    /// The largest number that the source spells out.
+    pub fn largest_literal(&self) -> i64 {
+        self.survey.largest_literal
+    }
+
+    pub(super) fn run_compiler(
+        &self,
+        ast: &ContractAst<'s>,
+        slots: &[Slot],
+        values: &[Value],
+        mapped: bool,
+    ) -> std::result::Result<CompiledContract<'s>, CompilerError> {
+        let parameter = lookup(slots, values);
+        limits::check_expansion(ast, &parameter).map_err(CompilerError::Unsupported)?;
+        let types = Types { ast, parameter: &parameter };
+        let arguments = ast.params.iter().map(|param| {
+            let own = slots.iter().zip(values).filter(|(slot, _)| slot.root() == param.name);
+            types.expression(&param.type_ref, &own.map(|(_, value)| &value[..]).collect::<Vec<_>>())
+        });
+        let arguments: Vec<Expr<'s>> = arguments.collect();
+        let options = CompileOptions { record_debug_infos: mapped, ..CompileOptions::default() };
+        let compiled = contained(|| compile_contract_ast(&silenced(ast), &arguments, options))?;
+        if compiled.bytecode.len() > LARGEST_SCRIPT {
+            let cause = format!("its {} bytes are past the limit of {LARGEST_SCRIPT}", compiled.bytecode.len());
+            return Err(CompilerError::Unsupported(cause));
+        }
+        Ok(compiled)
+    }
+
+    pub fn compile(&self, slots: &[Slot], values: &[Value]) -> Result<Program> {
+        let compiled = self.run_compiler(&self.ast, slots, values, true).map_err(|error| explain(self.text, &error))?;
+        self.map(&compiled, &self.survey.requires, &lookup(slots, values)).map_err(|cause| self.text.error(cause))
+    }
+
+    /// The same as `compile`, but faster, for values that leave every operation of `like` in its place.
+    pub fn recompile(&self, like: &Program, slots: &[Slot], values: &[Value]) -> Result<Program> {
+        let compiled = self.run_compiler(&self.ast, slots, values, false).map_err(|error| explain(self.text, &error))?;
+        let ops = split(&compiled.bytecode);
+        if ops.len() != like.ops.len() {
+            return self.compile(slots, values);
+        }
+        let mut program = like.clone();
+        for (old, new) in program.ops.iter_mut().zip(ops) {
+            (old.code, old.data) = (new.code, new.data);
+        }
+        program.place_state(&compiled);
+        Ok(program)
+    }
+
+    /// Where the parameters stand in `program`, found by compiling with other values. Numbers only if `numbers`.
+    pub fn holes(&self, program: &Program, slots: &[Slot], values: &[Value], numbers: bool) -> Vec<Hole> {
+        let mut holes = Vec::new();
+        for (parameter, (slot, value)) in slots.iter().zip(values).enumerate() {
+            let distinctive = !slot.element.is_number() && value.len() >= 4 && *value == slot.placeholder();
+            if distinctive {
+                for (op, Op { data, .. }) in program.ops.iter().enumerate() {
+                    let found = program.code[data.clone()].windows(value.len()).enumerate().filter(|(_, part)| part == value);
+                    holes.extend(found.map(|(at, _)| Hole {
+                        op,
+                        parameter,
+                        within: (data.len() != value.len()).then_some(at..at + value.len()),
+                    }));
+                }
+            } else if numbers && !matches!(slot.meaning, Meaning::Structural | Meaning::Template(..)) {
+                holes.extend(self.holes_by_change(program, slots, values, parameter).unwrap_or_default());
+            }
+        }
+        holes
+    }
+
+    /// `None` if the compiler folds the parameter into something else.
+    fn holes_by_change(&self, program: &Program, slots: &[Slot], values: &[Value], parameter: usize) -> Option<Vec<Hole>> {
+        let mut changed = values.to_vec();
+        let (slot, old) = (&slots[parameter], decode_number(&values[parameter]));
+        // A neighbour of the same encoded length leaves the script's size alone.
+        let neighbour = if old == 16 || (old + 1).count_ones() == 1 && old > 16 { old - 1 } else { old + 1 };
+        match slot.is_int() {
+            true => changed[parameter] = encode_number(neighbour),
+            false => *changed[parameter].first_mut()? ^= 1,
+        }
+        let other = self.recompile(program, slots, &changed).ok().filter(|other| other.ops.len() == program.ops.len())?;
+        let pushed = |program: &Program, op: usize| match program.ops[op].code {
+            code @ Op1..=Op16 => vec![code - Op1 + 1],
+            Op1Negate => vec![0x81],
+            _ => program.code[program.ops[op].data.clone()].to_vec(),
+        };
+        let is_new = |bytes: &[u8]| match slot.is_int() {
+            true => decode_number(bytes) == neighbour,
+            false => bytes == changed[parameter],
+        };
+        let differing = (0..program.ops.len()).filter(|&op| pushed(program, op) != pushed(&other, op));
+        let same_size = other.code.len() == program.code.len();
+        let differing = differing.filter(|&op| same_size || is_new(&pushed(&other, op)));
+        differing.map(|op| is_new(&pushed(&other, op)).then_some(Hole { op, parameter, within: None })).collect()
+    }
+
+    /// The contract with each comparison of one `require` moved by one: looser, or for an equality `shift` away.
+    pub fn moved(&self, require: usize, shift: i64) -> [Contract<'s>; 2] {
+        let Require { line, column, .. } = self.survey.requires[require];
+        [Expr::int, Expr::temporal].map(|unit| {
+            let mut mutant = self.clone();
+            Mover { at: (line, column), unit, shift }.visit_contract(&mut mutant.ast);
+            mutant
+        })
+    }
+
+    pub(super) fn map(
+        &self,
+        compiled: &CompiledContract<'_>,
+        requires: &[Require],
+        parameter: &dyn Fn(&str) -> Option<i64>,
+    ) -> std::result::Result<Program, String> {
+        let debug = compiled.debug_info.as_ref().ok_or("the compiler gave no source map")?;
+        let types = Types { ast: &compiled.ast, parameter };
+        let flatten = |declared: &mut dyn Iterator<Item = (&String, &TypeRef)>| {
+            let slots = declared.map(|(name, type_ref)| types.slots(name, type_ref));
+            let mut slots = slots.collect::<std::result::Result<Vec<_>, _>>()?.concat();
+            slots.iter_mut().for_each(|slot| self.survey.describe_argument(slot));
+            Ok::<_, String>(slots)
+        };
+        let mut program = Program {
+            name: OWN_TEMPLATE.to_owned(),
+            role: Role::Subject,
+            code: Default::default(),
+            state: 0..0,
+            fields: flatten(&mut compiled.ast.fields.iter().map(|field| (&field.name, &field.type_ref)))?,
+            field_data: Vec::new(),
+            ops: split(&compiled.bytecode),
+            entries: Vec::new(),
+            checks: Vec::new(),
+        };
+        program.place_state(compiled);
+        for function in compiled.ast.functions.iter().filter(|function| function.entrypoint) {
+            let range = debug.functions.iter().find(|range| range.name == function.name).ok_or("an entrypoint has no code")?;
+            // A macro's entrypoint goes by the name of the function that the macro stands on.
+            let written = Some(function.name_span.as_str()).filter(|name| !name.is_empty()).unwrap_or(&function.name);
+            let name = if program.entry(written).is_some() { function.name.trim_start_matches('_') } else { written };
+            let mut traits = self.survey.traits(written);
+            let ops = program.ops_in(range.bytecode_start..range.bytecode_end);
+            traits.reads_other_inputs |= program.ops[ops.clone()].iter().any(|op| op.code == OpCovInputIdx);
+            program.entries.push(Entry {
+                name: name.to_owned(),
+                line: function.name_span.start_pos().line_col().0,
+                tag: compiled.dispatch_tags[&function.name].to_vec(),
+                arguments: flatten(&mut function.params.iter().map(|param| (&param.name, &param.type_ref)))?,
+                ops,
+                traits,
+            });
+        }
+        program.place_checks(debug, requires);
+        Ok(program)
+    }
+}
+
+impl Program {
+    fn ops_in(&self, bytes: Range<usize>) -> Range<usize> {
+        let index = |offset| self.ops.partition_point(|op| op.data.end <= offset);
+        index(bytes.start)..index(bytes.end)
+    }
+
+    fn place_state(&mut self, compiled: &CompiledContract<'_>) {
+        self.code = compiled.bytecode[..].into();
+        self.state = compiled.state_layout.start..compiled.state_layout.start + compiled.state_layout.len;
+        self.field_data = self.ops[self.ops_in(self.state.clone())].iter().map(|op| op.data.clone()).collect();
+    }
+
+    fn place_checks(&mut self, debug: &DebugInfo<'_>, requires: &[Require]) {
+        let by_place: HashMap<_, _> = requires.iter().enumerate().map(|(index, at)| ((at.line, at.column), index)).collect();
+        let steps = debug.steps.iter().filter(|step| step.kind == StepKind::Source {} && !step.is_zero_width());
+        let mut steps: Vec<_> = steps.collect();
+        steps.sort_by_key(|step| (step.bytecode_start, std::cmp::Reverse(step.bytecode_end)));
+        for entry in 0..self.entries.len() {
+            let Entry { ops, line, .. } = self.entries[entry].clone();
+            self.ops[ops.clone()].iter_mut().for_each(|op| op.line = line);
+            self.mark_built_in(ops.clone(), Guard::ArgumentSize);
+            for step in &steps {
+                let within = self.ops_in(step.bytecode_start..step.bytecode_end);
+                if within.is_empty() || !ops.contains(&within.start) {
+                    continue;
+                }
+                let place = (step.span.line as usize, step.span.col as usize);
+                let generated = place == (1, 1);
+                self.mark_built_in(within.clone(), if generated { Guard::Macro } else { Guard::Statement });
+                self.ops[within.clone()].iter_mut().for_each(|op| op.line = if generated { line } else { place.0 });
+                if let Some(&require) = by_place.get(&place) {
+                    self.mark_require(entry, require, &requires[require], within);
+                }
+            }
+        }
+    }
+
+    fn mark_built_in(&mut self, ops: Range<usize>, guard: Guard) {
+        for op in self.ops[ops].iter_mut().filter(|op| matches!(op.code, OpVerify | OpEqualVerify | OpNumEqualVerify)) {
+            op.site = Some(Site::BuiltIn(guard));
+        }
+    }
+
+    fn mark_require(&mut self, entry: usize, require: usize, source: &Require, ops: Range<usize>) {
+        let last = ops.end - 1;
+        let is_lock = matches!(self.ops[last].code, OpCheckLockTimeVerify | OpCheckSequenceVerify);
+        if !is_lock && self.ops[last].code != OpVerify {
+            return;
+        }
+        let known = self.checks.iter().position(|check| check.entry == entry && check.require == require);
+        let check = known.unwrap_or_else(|| {
+            let neighbours = self.checks.iter().filter(|check| check.entry == entry && check.line == source.line).count();
+            let ordinal = if neighbours == 0 { String::new() } else { format!(".{}", neighbours + 1) };
+            let id = format!("{}:{}{ordinal}", self.entries[entry].name, source.line);
+            self.checks.push(Check { id, entry, require, line: source.line, text: source.text.clone(), sites: vec![], sides: vec![] });
+            self.checks.len() - 1
+        });
+        self.ops[last].site = Some(Site::Require(check));
+        self.checks[check].sites.push(last);
+        let comparisons: Vec<usize> = match is_lock {
+            true => vec![last],
+            false => ops.filter(|&op| COMPARISONS.contains(&self.ops[op].code)).collect(),
+        };
+        if is_lock {
+            self.ops[last - 1].site = Some(Site::LockRange(check));
+        }
+        if comparisons.len() == source.sides.len() {
+            self.checks[check].sides.extend(comparisons.into_iter().zip(source.sides.iter().cloned()));
+        }
+    }
+}
+
+/// The compiler prints a warning for a literal `from = 1`. A constant gives the same bytecode in silence.
+fn silenced<'s>(ast: &ContractAst<'s>) -> ContractAst<'s> {
+    const ONE: &str = "fathomlineOne";
+    let mut ast = ast.clone();
+    let bounds = ast.functions.iter_mut().flat_map(|function| &mut function.attributes).flat_map(|attribute| &mut attribute.args);
+    bounds.filter(|bound| bound.name == "from" && bound.expr.kind == ExprKind::Int(1)).for_each(|bound| bound.expr = Expr::identifier(ONE));
+    let span = Span::default();
+    let type_ref = parse_type_ref("int").unwrap_or(TypeRef { base: TypeBase::Int, array_dims: Vec::new() });
+    ast.constants.push(ConstantAst { type_ref, name: ONE.to_owned(), expr: Expr::int(1), span, type_span: span, name_span: span });
+    ast
+}
+
+struct Mover<'s> {
+    at: (usize, usize),
+    unit: fn(i64) -> Expr<'s>,
+    shift: i64,
+}
+
+impl<'s> Mover<'s> {
+    fn add(&self, expr: &mut Expr<'s>, amount: i64) {
+        let (left, right) = (Box::new(expr.clone()), Box::new((self.unit)(amount)));
+        expr.kind = ExprKind::Binary { op: BinaryOp::Add, left, right };
+    }
+
+    /// Moves the first comparison that it meets, and every inequality. `sign` is negative under a `!`.
+    fn loosen(&self, expr: &mut Expr<'s>, sign: i64, alone: bool) {
+        match &mut expr.kind {
+            ExprKind::Unary { expr, .. } => self.loosen(expr, -sign, alone),
+            ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left, right } => {
+                [left, right].into_iter().for_each(|part| self.loosen(part, sign, false));
+            }
+            ExprKind::Binary { op: BinaryOp::Lt | BinaryOp::Le, right, .. } => self.add(right, sign),
+            ExprKind::Binary { op: BinaryOp::Gt | BinaryOp::Ge, right, .. } => self.add(right, -sign),
+            ExprKind::Binary { op, right, .. } if alone && is_comparison(*op) => self.add(right, self.shift),
+            _ => {}
+        }
+    }
+}
+
+impl<'s> AstVisitorMut<'s> for Mover<'s> {
+    fn visit_statement(&mut self, statement: &mut Statement<'s>) {
+        match statement {
+            Statement::Require { expr, span, .. } if span.start_pos().line_col() == self.at => self.loosen(expr, 1, true),
+            Statement::RequireAgeDaa { expr, span, .. }
+            | Statement::RequireTxDaa { expr, span, .. }
+            | Statement::RequireTxTime { expr, span, .. }
+                if span.start_pos().line_col() == self.at =>
+            {
+                self.add(expr, -1);
+            }
+            _ => walk_statement_mut(self, statement),
+        }
+    }
+}

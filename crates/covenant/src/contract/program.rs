@@ -1,0 +1,211 @@
+//! Compiled bytecode, with its entrypoints, its state and the places where it can refuse.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use kaspa_txscript::opcodes::codes::*;
+
+use super::{Slot, Traits, Value};
+
+#[derive(Clone, Debug)]
+pub struct Op {
+    pub code: u8,
+    /// Where its pushed data stands in the script; otherwise the empty range after it.
+    pub data: Range<usize>,
+    /// For `OpIf` and `OpElse`, the operation that ends the arm.
+    pub arm_end: usize,
+    pub line: usize,
+    pub site: Option<Site>,
+}
+
+/// An operation that refuses the transaction when its operand is false.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Site {
+    /// The last operation of one of the program's `checks`.
+    Require(usize),
+    /// The range test in front of a time lock.
+    LockRange(usize),
+    BuiltIn(Guard),
+}
+
+impl Site {
+    pub fn check(self) -> Option<usize> {
+        match self {
+            Self::Require(check) | Self::LockRange(check) => Some(check),
+            Self::BuiltIn(_) => None,
+        }
+    }
+}
+
+/// A check that the compiler wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Guard {
+    ArgumentSize,
+    Macro,
+    Statement,
+}
+
+/// One `require` as one entrypoint runs it.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub id: String,
+    pub entry: usize,
+    /// Its place among the `require`s of the source.
+    pub require: usize,
+    pub line: usize,
+    pub text: String,
+    /// Loops and inlined functions give it several.
+    pub sites: Vec<usize>,
+    /// The source text on both sides of the comparison at each operation.
+    pub sides: Vec<(usize, [String; 2])>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: String,
+    pub line: usize,
+    pub tag: Vec<u8>,
+    pub arguments: Vec<Slot>,
+    pub ops: Range<usize>,
+    pub traits: Traits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The audited contract.
+    Subject,
+    /// Another contract, from its real source.
+    Sibling,
+    /// A script with another contract's state layout that accepts every spend.
+    StandIn,
+    /// A script of an attacker's own that accepts every spend.
+    Decoy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub name: String,
+    pub role: Role,
+    pub code: Arc<[u8]>,
+    pub state: Range<usize>,
+    pub fields: Vec<Slot>,
+    /// Where each field's bytes stand in the script.
+    pub field_data: Vec<Range<usize>>,
+    pub ops: Vec<Op>,
+    pub entries: Vec<Entry>,
+    pub checks: Vec<Check>,
+}
+
+/// The opcode and length that push `len` bytes.
+pub fn push_prefix(len: usize) -> Vec<u8> {
+    match len {
+        0..=75 => vec![len as u8],
+        76..=0xff => vec![OpPushData1, len as u8],
+        0x100..=0xffff => [&[OpPushData2][..], &(len as u16).to_le_bytes()].concat(),
+        _ => [&[OpPushData4][..], &(len as u32).to_le_bytes()].concat(),
+    }
+}
+
+/// Splits a script that the compiler or this crate made.
+pub(super) fn split(code: &[u8]) -> Vec<Op> {
+    let (mut ops, mut arms, mut at) = (Vec::<Op>::new(), Vec::new(), 0);
+    while let Some(&opcode) = code.get(at) {
+        let digits = match opcode {
+            OpPushData1 => 1,
+            OpPushData2 => 2,
+            OpPushData4 => 4,
+            _ => 0,
+        };
+        let start = at + 1 + digits;
+        let stated = code[at + 1..start].iter().rev().fold(0, |len, &digit| len << 8 | usize::from(digit));
+        at = start + if opcode <= OpData75 { opcode.into() } else { stated };
+        let index = ops.len();
+        if matches!(opcode, OpElse | OpEndIf)
+            && let Some(opening) = arms.pop()
+        {
+            let opening: &mut Op = &mut ops[opening];
+            opening.arm_end = index;
+        }
+        if matches!(opcode, OpIf | OpNotIf | OpElse) {
+            arms.push(index);
+        }
+        ops.push(Op { code: opcode, data: start..at, arm_end: 0, line: 0, site: None });
+    }
+    ops
+}
+
+impl Program {
+    /// The state that the constructor gives it.
+    pub fn genesis(&self) -> Vec<Value> {
+        self.field_data.iter().map(|data| self.code[data.clone()].to_vec()).collect()
+    }
+
+    /// The script with `state` spliced in, which equals compiling it with that state.
+    pub fn with_state(&self, state: &[Value]) -> Vec<u8> {
+        let mut code = self.code.to_vec();
+        for (data, value) in self.field_data.iter().zip(state).filter(|(data, value)| data.len() == value.len()) {
+            code[data.clone()].copy_from_slice(value);
+        }
+        code
+    }
+
+    pub fn prefix(&self) -> &[u8] {
+        &self.code[..self.state.start]
+    }
+
+    pub fn suffix(&self) -> &[u8] {
+        &self.code[self.state.end..]
+    }
+
+    /// What `templateHash` hashes.
+    pub fn template(&self) -> Vec<u8> {
+        let len = |part: &[u8]| super::encode_number(part.len() as i64);
+        [&len(self.prefix()), self.prefix(), &len(self.suffix()), self.suffix()].concat()
+    }
+
+    pub fn template_hash(&self) -> [u8; 32] {
+        silverscript_lang::template::template_hash(self.prefix(), self.suffix())
+    }
+
+    pub fn entry(&self, name: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.name == name)
+    }
+
+    pub fn checks_of(&self, entry: usize) -> impl Iterator<Item = usize> + '_ {
+        (0..self.checks.len()).filter(move |&check| self.checks[check].entry == entry)
+    }
+
+    /// Whether the entrypoint's code has any of these operations.
+    pub fn uses(&self, entry: usize, codes: &[u8]) -> bool {
+        self.ops[self.entries[entry].ops.clone()].iter().any(|op| codes.contains(&op.code))
+    }
+
+    pub fn restricts_outputs(&self, entry: usize) -> bool {
+        self.uses(entry, &[OpTxOutputAmount, OpTxOutputSpk, OpTxOutputSpkSubstr])
+    }
+
+    /// The name of whatever refuses at `op`.
+    pub fn blame(&self, op: usize) -> String {
+        let Op { site, line, .. } = self.ops[op];
+        let entry = self.entries.iter().find(|entry| entry.ops.contains(&op)).map_or("", |entry| &entry.name);
+        match site {
+            Some(Site::Require(check) | Site::LockRange(check)) => self.checks[check].id.clone(),
+            Some(Site::BuiltIn(Guard::ArgumentSize)) => format!("{entry}: the size of an argument"),
+            Some(Site::BuiltIn(Guard::Macro)) => format!("{entry}: the covenant macro's own check"),
+            Some(Site::BuiltIn(Guard::Statement)) => format!("{entry}: the built-in check at line {line}"),
+            None => format!("{entry}: the engine's abort at line {line}"),
+        }
+    }
+
+    /// The same program with these checks evaluated and then ignored. No offset moves.
+    pub fn without(&self, checks: &[usize]) -> Self {
+        let (mut mutant, mut code) = (self.clone(), self.code.to_vec());
+        for op in mutant.ops.iter_mut().filter(|op| op.site.and_then(Site::check).is_some_and(|check| checks.contains(&check))) {
+            (op.code, op.site) = (OpDrop, None);
+            code[op.data.start - 1] = OpDrop;
+        }
+        checks.iter().for_each(|&check| mutant.checks[check].sites.clear());
+        mutant.code = code.into();
+        mutant
+    }
+}
