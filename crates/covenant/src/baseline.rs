@@ -10,7 +10,8 @@ use crate::context::Context;
 use crate::deployment::Deployment;
 use crate::founding::STARTS;
 use crate::setup::{Proposal, Setup, propose, search, stand_ins_are_asked_for};
-use crate::walk::{Aim, Start, Walk};
+use crate::solve::Knowledge;
+use crate::walk::{Aim, Realised, Start, Walk};
 
 const STEPS: u32 = 60_000;
 
@@ -20,6 +21,14 @@ pub struct Case {
     pub deployment: Arc<Deployment>,
     pub setup: Setup,
     pub plan: Plan,
+    /// The preimages of the hashes in it.
+    pub learnt: Knowledge,
+}
+
+impl Case {
+    pub fn new(deployment: &Arc<Deployment>, setup: &Setup, realised: Realised) -> Self {
+        Self { deployment: deployment.clone(), setup: setup.clone(), plan: realised.plan, learnt: realised.learnt }
+    }
 }
 
 pub struct Baseline {
@@ -43,7 +52,7 @@ fn seek(context: &Context<'_>, deployment: &Arc<Deployment>, setups: &[Setup], w
         }
         propose(walk, effort, |realised| {
             let ruling = rule(deployment, &realised.plan).filter(|ruling| ruling.script.is_none())?;
-            let found = (Case { deployment: deployment.clone(), setup: setup.clone(), plan: realised.plan }, ruling);
+            let found = (Case::new(deployment, setup, realised), ruling);
             if found.1.accepted() {
                 return Some(found);
             }
@@ -88,7 +97,7 @@ fn obstacle(context: &Context<'_>, entry: usize, furthest: usize) -> (Option<Cas
             propose(walk, effort, |realised| {
                 let ruling = rule(deployment, &realised.plan)?;
                 let op = chain::trace(deployment, &ruling.built, ruling.script.as_ref()?.0).failed.first().copied();
-                misses.push((op, ruling.refusal(deployment)?, Case { deployment: deployment.clone(), setup: setup.clone(), plan: realised.plan }));
+                misses.push((op, ruling.refusal(deployment)?, Case::new(deployment, setup, realised)));
                 None::<()>
             })
         });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::chain::Keys;
-use crate::contract::{Contract, Meaning, OWN_TEMPLATE, Program, Slot, TemplatePart, Value, decode_number, encode_number};
+use crate::contract::{Contract, Meaning, OWN_TEMPLATE, Program, Slot, TemplatePart, Value, FEES, decode_number, encode_number, name_says};
 use crate::error::Result;
 use crate::solve::{Algorithm, Knowledge, Opening};
 
@@ -31,6 +31,8 @@ pub struct Deployment {
     pub balance: i64,
     /// The largest amount that the source or a parameter states.
     pub largest_cap: i64,
+    /// The most that a call can lose and still pass for a fee.
+    pub fee_allowance: i128,
     pub covenant_id: Arc<[u8]>,
     /// What a script reads where there is no covenant id.
     pub no_id: Arc<[u8]>,
@@ -57,6 +59,7 @@ impl Deployment {
             keys,
             balance: 0,
             largest_cap: 0,
+fee_allowance: 0,
             no_id: [0; 32].into(),
             role_names: BTreeMap::new(),
             cases: Arc::default(),
@@ -144,6 +147,9 @@ impl Deployment {
         let caps = amounts.map(|(_, value)| decode_number(value)).chain([contract.largest_literal(), KAS]);
         self.largest_cap = caps.filter(|&cap| cap < LARGEST_BALANCE / 10).max().unwrap_or(KAS);
         self.balance = self.largest_cap.saturating_mul(BALANCE_OVER_CAPS).min(LARGEST_BALANCE);
+        let named = self.slots.iter().zip(&self.values).filter(|(slot, _)| slot.is_int()).map(|(slot, value)| (&slot.name[..], decode_number(value)));
+        let fees = named.chain(contract.constants()).filter(|(name, _)| name_says(name, FEES)).map(|(_, fee)| fee);
+        self.fee_allowance = fees.max().filter(|&fee| fee > 0).unwrap_or(KAS / 10).max(KAS / 20).into();
         Ok(self)
     }
 

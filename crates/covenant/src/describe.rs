@@ -86,7 +86,7 @@ fn arguments(deployment: &Deployment, plan: &Plan, step: &Step, input: usize) ->
 
 /// Everything about a single call, as names and values.
 fn facts(case: &Case) -> Vec<(String, String)> {
-    let Case { deployment, setup, plan } = case;
+    let Case { deployment, setup, plan, .. } = case;
     let (step, input) = (plan.last(), &plan.last().inputs[setup.focus]);
     let parameters = deployment.slots.iter().zip(&deployment.values);
     let mut facts: Vec<_> = parameters.map(|(slot, bytes)| (format!("parameter {}", slot.name), value(deployment, slot, bytes))).collect();

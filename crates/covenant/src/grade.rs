@@ -69,7 +69,7 @@ pub fn refuse(deployment: &Arc<Deployment>, setups: &[Setup], aim: &Aim, effort:
             let aborts = masks.iter().any(|&op| program.ops[op].site.is_none());
             let as_aimed = if aim.stop_at_target { aborts } else { !aborts && distinct.len() <= aim.tolerance };
             let edge = steered.and_then(|(op, side)| Some((op, side, trace.operands(op)?)));
-            let case = Case { deployment: deployment.clone(), setup: setup.clone(), plan: realised.plan };
+            let case = Case::new(deployment, setup, realised);
             (as_aimed && trace.failed.iter().any(|&op| Target::of(program, op) == target)).then_some(Refusal { case, masks, edge, numeric })
         })
     })
@@ -117,7 +117,7 @@ fn pass(deployment: &Arc<Deployment>, setups: &[Setup], aim: Aim, op: usize, eff
         propose(walk, effort, |realised| {
             let ruling = judge_last(deployment, &realised.plan).filter(|ruling| ruling.script.is_none())?;
             let operands = chain::trace(deployment, &ruling.built, setup.focus).operands(op)?;
-            Some((Case { deployment: deployment.clone(), setup: setup.clone(), plan: realised.plan }, ruling, operands))
+            Some((Case::new(deployment, setup, realised), ruling, operands))
         })
     })
 }

@@ -46,7 +46,7 @@ impl Audit {
             self.config.is_none() || self.contracts.len() == 1,
             "--config describes one contract; with several, put each one's CONTRACT.toml beside it"
         );
-        session.publish_each(&self.contracts, |contract, _run| bail!("cannot audit {} yet", contract.display()))
+        session.publish_each(&self.contracts, |contract, run| Ok(fathomline_covenant::audit(contract, self.config.as_deref(), run)?))
     }
 }
 

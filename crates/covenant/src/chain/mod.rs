@@ -6,6 +6,7 @@ mod keys;
 mod node;
 mod plan;
 mod transplant;
+mod twin;
 
 pub use build::{Built, Ledger, script_of};
 pub use engine::{Ruling, Trace, evaluate, judge, judge_last, judge_strictly, trace};

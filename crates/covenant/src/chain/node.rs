@@ -27,8 +27,10 @@ fn calculator() -> MassCalculator {
 }
 
 fn fee(built: &Built) -> Option<u64> {
-    let total = |values: &mut dyn Iterator<Item = u64>| values.try_fold(0, u64::checked_add).filter(|&sum| sum <= MAX_SOMPI);
-    total(&mut built.spent.iter().map(|coin| coin.amount))?.checked_sub(total(&mut built.tx.outputs.iter().map(|output| output.value))?)
+    fn total(mut values: impl Iterator<Item = u64>) -> Option<u64> {
+values.try_fold(0, u64::checked_add).filter(|&sum| sum <= MAX_SOMPI)
+}
+    total(built.spent.iter().map(|coin| coin.amount))?.checked_sub(total(built.tx.outputs.iter().map(|output| output.value))?)
 }
 
 /// `None` where an amount of zero leaves it undefined.

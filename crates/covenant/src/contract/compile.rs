@@ -36,7 +36,7 @@ pub struct Hole {
 }
 
 fn lookup<'a>(slots: &'a [Slot], values: &'a [Value]) -> impl Fn(&str) -> Option<i64> + 'a {
-    |name| slots.iter().zip(values).find(|(slot, _)| slot.name == name && slot.is_int()).map(|(_, value)| decode_number(value))
+    move |name| slots.iter().zip(values).find(|(slot, _)| slot.name == name && slot.is_int()).map(|(_, value)| decode_number(value))
 }
 
 impl<'s> Contract<'s> {

@@ -25,12 +25,12 @@ pub fn check_text(text: &str) -> Result<(), (usize, String)> {
             '/' if rest.starts_with("/*") => len = until("*/", 2),
             '"' => {
                 let mut escaped = false;
-                let closes = |&(_, letter): &(usize, char)| {
+                let mut closes = |&(_, letter): &(usize, char)| {
                     let was = std::mem::replace(&mut escaped, letter == '\\');
                     escaped &= !was;
                     letter == '\n' || (letter == '"' && !was)
                 };
-                len = rest.char_indices().skip(1).find({ closes }).map_or(rest.len(), |(found, _)| found + 1);
+                len = rest.char_indices().skip(1).find(&mut closes).map_or(rest.len(), |(found, _)| found + 1);
             }
             '(' | '{' | '[' => {
                 depth += 1;

@@ -7,6 +7,7 @@ use super::{Element, Slot};
 /// The name of the audited contract among a deployment's programs.
 pub const OWN_TEMPLATE: &str = "#own";
 
+pub const FEES: &str = "fee fees gas tip dust";
 const KAS: i64 = 100_000_000;
 const DAY_IN_MILLIS: i64 = 86_400_000;
 /// Early in 2027.
@@ -120,7 +121,7 @@ impl Survey {
             _ if field.is_some() && tally && !limit => 0,
             Meaning::Time if slot.element == Element::Temporal => DAY_IN_MILLIS,
             Meaning::Time => 1_000,
-            Meaning::Amount if name.says("fee fees gas tip dust") => KAS / 20,
+            Meaning::Amount if name.says(FEES) => KAS / 20,
             Meaning::Amount if name.says("min minimum floor least") => KAS / 2,
             Meaning::Amount if name.says("total budget goal target supply lifetime remaining left") => 100 * KAS,
             Meaning::Amount if name.says("limit allowance quota daily weekly monthly epoch period") && !name.says("per single") => 10 * KAS,

@@ -18,7 +18,7 @@ use silverscript_lang::errors::CompilerError;
 
 pub use compile::Hole;
 pub use expression::{Formula, Operand};
-pub use meaning::{Meaning, OWN_TEMPLATE, TemplatePart, name_says};
+pub use meaning::{FEES, Meaning, OWN_TEMPLATE, TemplatePart, name_says};
 pub use program::{Check, Entry, Guard, Op, Program, Role, Site, push_prefix};
 pub use slot::{Count, Element, Slot, Value, decode_number, encode_number};
 pub use stand_in::{LOOK_ALIKE, PUPPET};
@@ -53,6 +53,21 @@ impl<'s> Contract<'s> {
     /// Each constructor parameter's name and type, as written.
     pub fn signature(&self) -> Vec<(&str, String)> {
         self.ast.params.iter().map(|param| (&param.name[..], param.type_ref.type_name())).collect()
+    }
+
+    /// The constants that are plain numbers.
+    pub fn constants(&self) -> impl Iterator<Item = (&str, i64)> {
+        let number = |expr| slot::constant_int(expr, &self.ast, &|_| None);
+        self.ast.constants.iter().filter_map(move |constant| Some((&constant.name[..], number(&constant.expr)?)))
+    }
+
+    /// The parameters, constants and fields that stand for a point in time or a wait.
+    pub fn times(&self) -> Vec<&str> {
+        let declared = self.ast.params.iter().map(|param| (&param.name, &param.type_ref));
+        let declared = declared.chain(self.ast.constants.iter().map(|constant| (&constant.name, &constant.type_ref)));
+        let declared = declared.chain(self.ast.fields.iter().map(|field| (&field.name, &field.type_ref)));
+        let is_time = |name: &str, type_name: String| type_name == "temporal" || self.survey.unit(name) == Meaning::Time;
+        declared.filter(|(name, type_ref)| is_time(name, type_ref.type_name())).map(|(name, _)| &name[..]).collect()
     }
 
     /// The parameters that nothing reads, with their lines.

@@ -111,26 +111,35 @@ impl Walk<'_> {
         }
     }
 
-    /// Pays a fee that is relayed, and leaves the rest where an honest wallet or an attacker would.
-    fn balance(&mut self, frame: &Frame) {
+    /// A fee that is enough for relay.
+    pub fn relay_fee(&self, frame: &Frame) -> usize {
         let size: usize = frame.inputs.iter().map(|input| match &input.coin.lock {
             Lock::Program { program, .. } => self.deployment.programs[*program].code.len() + 2_500,
             _ => 1_000,
         }).sum();
-        let (fee, honest, ints) = (frame.fee(), self.party.is_none(), &mut self.store.ints);
-        if !ints.attempt(|ints| ints.at_least(&fee, 250 * size)) {
+        250 * size
+    }
+
+    /// Pays a fee that is relayed, and leaves the rest where an honest wallet or an attacker would.
+    fn balance(&mut self, frame: &Frame) {
+        // Whoever brings a signed message takes what it grants him.
+        let (relay, honest) = (self.relay_fee(frame), self.party.is_none() && !frame.vouched);
+        let (fee, ints) = (frame.fee(), &mut self.store.ints);
+        if !ints.attempt(|ints| ints.at_least(&fee, relay)) {
             ints.maximise(&fee);
         }
         for spare in frame.outputs.iter().filter(|made| made.optional) {
             let (value, floor) = (&spare.coin.value, Self::floor(spare, frame.outputs.len()));
-            let unneeded = |ints: &mut crate::solve::Ints| ints.equal(value, 0).and_then(|()| ints.at_most(&fee, 250 * size + floor as usize));
+            let unneeded = |ints: &mut crate::solve::Ints| ints.equal(value, 0).and_then(|()| ints.at_most(&fee, relay + floor as usize));
             if !(honest && ints.attempt(unneeded)) && !ints.attempt(|ints| ints.at_least(value, floor)) {
                 ints.attempt(|ints| ints.equal(value, 0));
             }
         }
         ints.minimise(&fee);
         let taken: Lin = frame.outputs.iter().filter(|made| made.payee == Payee::Spender).map(|made| &made.coin.value).sum();
-        if honest {
+        if self.party.is_none() && frame.vouched {
+            ints.maximise(&taken);
+        } else if honest {
             // An output whose value is open gets a plain amount, and the successors share the rest.
             let open = frame.outputs.iter().filter(|made| made.payee != Payee::Successor && !made.optional);
             for made in open.filter(|_| frame.successors().next().is_some()) {

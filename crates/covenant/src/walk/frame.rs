@@ -75,6 +75,8 @@ pub struct Frame {
     pub hashes: Vec<Bytes>,
     /// The party's vouchers that it shows.
     pub vouchers: Vec<usize>,
+    /// A script checks a signed message.
+    pub vouched: bool,
     /// Filled in when it is closed.
     pub outputs: Vec<Made>,
     /// Its lock time is void, since every sequence is final.
@@ -88,6 +90,11 @@ impl Frame {
 
     pub fn successors(&self) -> impl Iterator<Item = &Rc<Coin>> {
         self.outputs.iter().map(|made| &made.coin).filter(|coin| coin.state().is_some())
+    }
+
+    /// How many instances it spends that no spender made for himself.
+    pub fn instances(&self) -> usize {
+        self.inputs.iter().filter(|input| !input.coin.own && input.coin.state().is_some()).count()
     }
 
     pub fn spends(&self, coin: &Coin) -> bool {
@@ -152,6 +159,7 @@ impl<'a> Walk<'a> {
             signers: Vec::new(),
             hashes: Vec::new(),
             vouchers: Vec::new(),
+vouched: false,
             outputs: Vec::new(),
             void_lock: false,
         }));

@@ -9,7 +9,6 @@ use crate::chain::{Ledger, Origin};
 use crate::contract::{Count, push_prefix};
 use crate::solve::{Bytes, Condition, Late, Lin, Relation, Solved, Source, Stiffness, Stop};
 
-#[allow(non_upper_case_globals, reason = "the opcodes have the engine's names")]
 impl Walk<'_> {
     pub(super) fn introspect(&mut self, code: u8) -> Solved {
         if matches!(code, OpTxPayloadSubstr | OpTxInputScriptSigSubstr | OpTxInputSpkSubstr | OpTxOutputSpkSubstr) {

@@ -175,7 +175,6 @@ impl<'a> Walk<'a> {
             self.push(Item::Bytes(parameter));
             return Ok(());
         }
-        #[allow(non_upper_case_globals, reason = "the opcodes have the engine's names")]
         match op.code {
             OpFalse => self.push(Item::Number(0.into())),
             OpData1..=OpPushData4 => self.push(Item::Bytes(Bytes::shared(&program.code, op.data.clone()))),
@@ -285,7 +284,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    #[allow(non_upper_case_globals, reason = "the opcodes have the engine's names")]
     fn compare(&mut self, code: u8, at: usize) -> Solved<Condition> {
         if matches!(code, OpEqual | OpEqualVerify) {
             let (b, a) = (self.pop_bytes()?, self.pop_bytes()?);
@@ -311,7 +309,6 @@ impl<'a> Walk<'a> {
         })
     }
 
-    #[allow(non_upper_case_globals, reason = "the opcodes have the engine's names")]
     fn arithmetic(&mut self, code: u8) -> Solved {
         let (b, a) = (self.pop_number()?, self.pop_number()?);
         let result = match code {
@@ -337,7 +334,6 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    #[allow(non_upper_case_globals, reason = "the opcodes have the engine's names")]
     fn string(&mut self, code: u8) -> Solved {
         let result = match code {
             OpSubstr => {
@@ -425,6 +421,7 @@ impl<'a> Walk<'a> {
                 Condition::Known(shown.is_some())
             }
         };
+        self.frame_mut().vouched |= of_message;
         if !of_message && matches!(truth, Condition::Signed(_)) {
             self.frame_mut().signers.push(key);
         }

@@ -9,6 +9,7 @@ mod formula;
 mod frame;
 mod introspect;
 mod machine;
+mod position;
 mod realise;
 
 use std::cell::Cell;
@@ -19,6 +20,7 @@ pub use aim::{Aim, How, Seen, Side, Target};
 pub use close::{Flows, Made, Payee};
 pub use coin::{Coin, Id, Lock, Member, Start, Supply, Unknowns};
 pub use frame::Frame;
+pub use position::{Company, Position};
 pub use realise::Realised;
 
 use crate::chain::Plan;
@@ -32,6 +34,9 @@ use kaspa_txscript::LOCK_TIME_THRESHOLD;
 pub const GENESIS: u64 = 100;
 pub const MOST_OUTPUTS: i128 = 64;
 
+/// A block's DAA score and its median time.
+pub type Clock = [i128; 2];
+
 /// Someone who holds one key at most, besides the keys that he makes for himself.
 #[derive(Clone, Debug, Default)]
 pub struct Party {
@@ -44,8 +49,6 @@ pub struct Party {
 pub struct Voucher {
     pub key: Vec<u8>,
     pub digest: Digest,
-    /// What left the contract in the honest call that showed it.
-    pub released: i128,
 }
 
 /// A preference, granted at the end if the path allows it.
@@ -83,6 +86,14 @@ pub struct Walk<'a> {
     keys: Vec<Bytes>,
 }
 
+impl Plan {
+    /// The clock when its last step was taken.
+    pub fn clock(&self) -> Clock {
+        let last = self.steps.last().map_or([GENESIS, LOCK_TIME_THRESHOLD + 1], |step| [step.daa_score, step.time]);
+        last.map(i128::from)
+    }
+}
+
 impl Chooser for Walk<'_> {
     fn choices(&mut self) -> &mut Choices {
         &mut self.store.choices
@@ -91,7 +102,7 @@ impl Chooser for Walk<'_> {
 
 impl<'a> Walk<'a> {
     pub fn new(deployment: &'a Deployment, past: &'a Plan, knowledge: &Arc<Knowledge>, party: Option<&'a Party>) -> Self {
-        let last = past.steps.last();
+        let [daa, time] = past.clock();
         let mut walk = Self {
             deployment,
             store: Store::new(knowledge.clone()),
@@ -100,8 +111,8 @@ impl<'a> Walk<'a> {
             coins: Vec::new(),
             frames: Vec::new(),
             aim: None,
-            daa: last.map_or(GENESIS, |step| step.daa_score).into(),
-            time: last.map_or(LOCK_TIME_THRESHOLD + 1, |step| step.time).into(),
+            daa: daa.into(),
+            time: time.into(),
             furthest: Rc::default(),
             counterfeit: false,
             salt: "",
@@ -134,6 +145,18 @@ impl<'a> Walk<'a> {
                 *clock = later;
             }
         }
+    }
+
+    /// Makes every transaction as early as it can be, and gives the last one's DAA score and time.
+    pub fn hurry(&mut self) -> Clock {
+        let clocks = self.frames.iter().map(|frame| [&frame.daa, &frame.time].map(|hand| self.store.ints.minimise(hand)));
+        clocks.collect::<Vec<_>>().pop().unwrap_or_default()
+    }
+
+    /// Keeps the next transaction no later than `clock`.
+    pub fn hold_clock(&mut self, clock: Clock) -> Solved {
+        self.store.ints.at_most(&self.daa, clock[0])?;
+        self.store.ints.at_most(&self.time, clock[1])
     }
 
     /// The transaction that is being made, or was made last.

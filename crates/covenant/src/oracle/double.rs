@@ -1,0 +1,79 @@
+//! Two instances that are both satisfied by one output.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::Kind;
+use super::escape::freely_given;
+use super::hunt::{Hunt, Opening};
+use crate::chain::Origin;
+use crate::describe::kas;
+use crate::walk::{Clock, Coin, Company, Member, Position};
+
+/// The least gain that counts: twice the smallest output that can be mined.
+const LEAST_GAIN: i128 = 2 * crate::chain::SMALLEST_OUTPUT;
+
+pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
+    let restricted = openings.iter().filter(|opening| opening.frame().reads_outputs() && opening.frame().inputs.len() > 1);
+    let doors: BTreeSet<(Origin, usize)> = restricted.map(|opening| (opening.coin.origin, opening.entry())).collect();
+    let steps = hunt.world.plan.steps.len();
+    // The twin has the same history, or is still as it was deployed.
+    for shared in BTreeSet::from([steps, 0]).into_iter().rev() {
+        let (plan, places) = hunt.world.plan.with_twin(hunt.deployment(), shared);
+        let from = hunt.position(&plan);
+        for &(origin, entry) in doors.iter().filter(|door| hunt.begins_with(door.1)) {
+            let coin = from.walk.live(places(origin)[0]);
+            let twin = places(if shared == steps { origin } else { Origin::Coin(0) })[1];
+            let kin = doors.iter().map(|door| door.0).filter(|&other| other != origin && shared == steps).map(|other| places(other)[0]);
+            for partner in [twin].into_iter().chain(kin).collect::<BTreeSet<_>>() {
+                let partner = from.walk.live(partner);
+                for other in (0..hunt.program().entries.len()).filter(|&other| hunt.program().restricts_outputs(other)) {
+                    pair(hunt, openings, &from, origin, [(&coin, entry), (&partner, other)]);
+                }
+            }
+        }
+    }
+}
+
+fn pair(hunt: &Hunt<'_>, openings: &[Opening<'_>], from: &Position<'_>, origin: Origin, calls: [(&Rc<Coin>, usize); 2]) {
+    let [(coin, entry), (partner, other)] = calls;
+    let member = Member::live(partner, other);
+    let mut companies: Vec<Company> = Company::in_every_order(vec![member.clone()]).collect();
+    companies.truncate(if entry == other { 1 } else { 2 });
+    companies.push(Company::of([member, Member::WALLET]));
+    for company in companies {
+        for at in hunt.calls(from, coin, entry, &company, &hunt.effort()) {
+            if hunt.has_blamed(entry) || hunt.has_blamed(other) {
+                return;
+            }
+            if !at.walk.frame().shares_an_output() {
+                continue;
+            }
+            let joint = Hunt::opening(at, coin, &company);
+            let apart: i128 = calls.iter().map(|&(coin, entry)| alone(hunt, from, coin, entry, joint.clock)).sum();
+            let own = Coin { origin, ..Coin::clone(coin) };
+            if joint.leak < apart + LEAST_GAIN || freely_given(hunt, openings, &own, joint.leak - apart, joint.clock) {
+                continue;
+            }
+            let leaked = joint.at.flows().leaked;
+            let Some(walk) = hunt.push(&joint.earliest, &leaked, apart + LEAST_GAIN) else { continue };
+            let through = if entry == other { format!("`{}`", hunt.name(entry)) } else { format!("`{}` and `{}`", hunt.name(entry), hunt.name(other)) };
+            let title = format!("two instances count the same output in {through}");
+            let gain = kas(walk.store.ints.value(&leaked) - apart);
+            let mut charge = hunt.charge(&walk, Kind::DoubleSatisfaction, title, vec![format!("{} spends both in one transaction and pays once: {gain} more leak than from the two apart", hunt.who())]);
+            charge.entries.extend((entry != other).then_some(other));
+            walk.realise().map(|realised| hunt.convict(realised.plan, charge));
+        }
+    }
+}
+
+/// The most that the call leaks by itself. If it cannot be made alone, any loss that a cap explains may be meant.
+fn alone(hunt: &Hunt<'_>, from: &Position<'_>, coin: &Rc<Coin>, entry: usize, clock: Clock) -> i128 {
+    let companies = from.companies(coin, entry).into_iter().filter(Company::is_plain);
+    let calls = companies.flat_map(|company| hunt.calls(from, coin, entry, &company, &hunt.effort()));
+    let leaks = calls.filter_map(|mut at| {
+        let leaked = at.flows().leaked;
+        at.walk.hold_clock(clock).is_ok().then(|| at.walk.store.ints.greatest(&leaked))
+    });
+    leaks.max().unwrap_or_else(|| hunt.large(&from.walk, coin) / 2)
+}

@@ -1,0 +1,186 @@
+//! Attacks that no specification mentions. Each oracle proposes sequences, and keeps those that the engine accepts.
+
+mod counter;
+mod double;
+mod escape;
+mod hunt;
+mod inflation;
+mod repeat;
+mod reset;
+mod survey;
+mod theft;
+mod voucher;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use hunt::{DEEPEST, Hunt};
+pub use reset::LONGEST_TRAIL;
+use survey::Survey;
+
+use crate::chain::Plan;
+use crate::context::Context;
+use crate::deployment::Deployment;
+use crate::world::World;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Theft,
+    Drain,
+    Escape,
+    DoubleSatisfaction,
+    LimitReset,
+    Inflation,
+    AuthorityGrowth,
+    ViolatedClaim,
+    OverRefusal,
+    PinnedValue,
+}
+
+impl Kind {
+    /// The kinds that need no configuration, each with what it looks for.
+    pub const UNAIDED: [(Self, &str); 6] = [
+        (Self::Theft, "a stranger ends richer by an amount that grows with the balance"),
+        (Self::Drain, "a stranger destroys such an amount, at once or by repeating a fee allowance"),
+        (Self::Escape, "a signer diverts or burns such an amount, though the entrypoint restricts its outputs"),
+        (Self::DoubleSatisfaction, "two instances in one transaction count the same output"),
+        (Self::LimitReset, "the party that a counter limits gets round it three times while the clock stands still"),
+        (Self::Inflation, "a quantity that the contract conserves grows within one covenant id"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Theft => "theft",
+            Self::Drain => "drain",
+            Self::Escape => "escape",
+            Self::DoubleSatisfaction => "double-satisfaction",
+            Self::LimitReset => "limit-reset",
+            Self::Inflation => "inflation",
+            Self::AuthorityGrowth => "authority-growth",
+            Self::ViolatedClaim => "violated-claim",
+            Self::OverRefusal => "over-refusal",
+            Self::PinnedValue => "pinned-value",
+        }
+    }
+}
+
+/// A sequence that the engine and the node accept, and what is wrong with it.
+#[derive(Clone)]
+pub struct Attack {
+    pub kind: Kind,
+    /// The entrypoint to blame, then the others that the attacker calls.
+    pub entries: Vec<usize>,
+    pub line: usize,
+    pub title: String,
+    pub details: Vec<String>,
+    pub deployment: Arc<Deployment>,
+    pub plan: Plan,
+    /// How many of its steps are honest.
+    pub honest: usize,
+    pub reachable: bool,
+}
+
+/// What a search saw that is no attack.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remark {
+    /// The signer, or anyone, can leak this much a call, and can repeat that at once or not.
+    Allowance { entry: usize, role: Option<Arc<str>>, most: i128, continues: bool },
+    Unrestricted { entry: usize, role: Arc<str> },
+    /// The contract guards its state, and never looks at an amount.
+    ValueUnguarded { entry: usize, role: Arc<str> },
+    /// A designed way out that takes several calls.
+    SlowExit { entry: usize, last: usize, role: Arc<str> },
+    ElapsedPeriods { entry: usize },
+    /// A search ran out of steps.
+    Cut { entry: usize },
+}
+
+#[derive(Default)]
+pub struct Haul {
+    pub attacks: Vec<Attack>,
+    pub remarks: BTreeSet<Remark>,
+}
+
+/// How much of the search to run.
+#[derive(Clone, Copy)]
+pub enum Scope<'s> {
+    Whole,
+    /// Only sequences that begin with this entrypoint, and only until one shows what `known` does not.
+    Mutant { entry: usize, known: &'s [Attack] },
+}
+
+impl Haul {
+    fn merge(mut self, other: Self) -> Self {
+        self.attacks.extend(other.attacks);
+        self.remarks.extend(other.remarks);
+        self
+    }
+
+    /// Keeps the plainest attack on each cause.
+    fn distil(&mut self) {
+        let mut attacks = std::mem::take(&mut self.attacks);
+        attacks.sort_by_key(|attack| (!attack.reachable, attack.kind >= Kind::LimitReset, attack.entries.len().min(DEEPEST), attack.kind, attack.plan.steps.len()));
+        for attack in attacks {
+            if !self.attacks.iter().any(|kept| kept.explains(&attack)) {
+                self.attacks.push(attack);
+            }
+        }
+    }
+}
+
+impl Attack {
+    /// Whether `other` goes through the entrypoint that this one blames, to a like end.
+    fn explains(&self, other: &Self) -> bool {
+        let touches = other.entries.contains(&self.entries[0]);
+        touches && (self.kind == other.kind || self.kind != Kind::Inflation && other.kind != Kind::Inflation)
+    }
+}
+
+/// The stranger, then each key holder.
+pub fn parties(roles: &BTreeSet<Arc<str>>) -> Vec<Option<Arc<str>>> {
+    [None].into_iter().chain(roles.iter().cloned().map(Some)).collect()
+}
+
+/// Runs every oracle for every party in every world.
+pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>>, scope: Scope<'_>) -> Haul {
+    let Some(first) = worlds.first() else { return Haul::default() };
+    let survey = Survey::of(context, &first.deployment);
+    let parties = parties(roles);
+    let cast = worlds.iter().flat_map(|world| parties.iter().map(move |role| (world, role)));
+    let cast: Vec<_> = cast.filter(|(world, role)| role.is_none() || !world.is_pending() || !world.vouchers.is_empty()).collect();
+    let in_world = |&(world, role): &(&World, &Option<Arc<str>>)| {
+        let hunt = Hunt::new(context, world, role.clone(), scope);
+        let openings = hunt.openings();
+        match role {
+            None => theft::search(&hunt, &openings),
+            Some(_) => escape::search(&hunt, &openings, roles.len()),
+        }
+        voucher::search(&hunt, &openings);
+        double::search(&hunt, &openings);
+        inflation::search(&hunt, &openings, &survey);
+        drop(openings);
+        hunt.haul()
+    };
+    let limits: Vec<_> = survey.counters.iter().flat_map(|counter| parties.iter().map(move |role| (counter, role))).collect();
+    let against = |&(counter, role): &(_, &Option<Arc<str>>)| reset::search(context, worlds, role, counter, &survey, scope);
+    let mut haul = match scope {
+        Scope::Whole => {
+            let hauls: Vec<Haul> = limits.par_iter().map(against).chain(cast.par_iter().map(in_world)).collect();
+            hauls.into_iter().fold(Haul::default(), Haul::merge)
+        }
+        Scope::Mutant { known, .. } => {
+            let mut hauls = cast.iter().map(in_world).chain(limits.iter().map(against));
+            let found = hauls.find_map(|mut haul| {
+                haul.attacks.retain(|attack| !known.iter().any(|known| known.kind <= attack.kind && known.explains(attack)));
+                (!haul.attacks.is_empty()).then_some(haul)
+            });
+            found.unwrap_or_default()
+        }
+    };
+    haul.distil();
+    haul
+}

@@ -1,0 +1,234 @@
+//! Uses up a counter, and then looks for ways to go on while the clock stands still.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use kaspa_txscript::opcodes::codes::OpCheckLockTimeVerify;
+
+use super::counter::{Counter, Mode};
+use super::escape::freely_given;
+use super::hunt::{Charge, Hunt};
+use super::survey::Survey;
+use super::{Haul, Kind, Remark, Scope};
+use crate::chain::{Origin, Plan};
+use crate::context::Context;
+use crate::describe::kas;
+use crate::solve::Lin;
+use crate::walk::{Company, Flows, Frame, Lock, Payee, Position, Walk};
+use crate::world::World;
+
+/// The most calls in one attempt on a counter.
+pub const LONGEST_TRAIL: usize = 48;
+const RISES: usize = 3;
+/// How often the clock may move on before it must stand still.
+const THAWS: usize = 4;
+const PAYMENTS_IN_A_ROW: usize = 12;
+/// Stands for the bare lock time among the operations that demand one.
+const BARE_LOCK: usize = usize::MAX;
+
+/// The calls made so far.
+#[derive(Clone)]
+struct Trail {
+    plan: Plan,
+    coin: Origin,
+    /// The latest time that each lock has been asked to prove. Claiming an elapsed period once would pass it.
+    proved: BTreeMap<usize, i128>,
+    payees: BTreeSet<Vec<u8>>,
+    /// Since the clock last moved: the entrypoint of each rise, what was paid, and the calls made.
+    rises: Vec<usize>,
+    paid: i128,
+    calls: Vec<usize>,
+    void_lock: bool,
+    /// A payment has been made since the last rise.
+    used: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Want {
+    Rise,
+    Payment,
+}
+
+struct Attempt<'h, 'w> {
+    hunt: &'h Hunt<'w>,
+    counter: &'h Counter,
+    survey: &'h Survey,
+}
+
+/// Each time that the transaction's locks demand.
+fn demands(walk: &Walk<'_>, frame: &Frame) -> Vec<(usize, Lin)> {
+    let locks = frame.seen.iter().filter(|seen| walk.deployment.subject().ops[seen.op].code == OpCheckLockTimeVerify);
+    let demands: Vec<_> = locks.filter_map(|seen| Some((seen.op, seen.condition.comparisons().pop()?.right))).collect();
+    if demands.is_empty() { frame.lock_time.iter().map(|lock| (BARE_LOCK, lock.clone())).collect() } else { demands }
+}
+
+impl Attempt<'_, '_> {
+    fn least_payment(&self) -> i128 {
+        1 + match self.counter.mode {
+            Mode::Amount { allowance } => allowance,
+            _ => self.hunt.deployment().fee_allowance,
+        }
+    }
+
+    /// The calls that leave an instance. Unless `thaw`, none claims a later time than the trail has proved.
+    fn calls<'a>(&self, from: &Position<'a>, coin: &std::rc::Rc<crate::walk::Coin>, trail: &Trail, thaw: bool) -> Vec<Position<'a>> {
+        let entries = (0..self.hunt.program().entries.len()).flat_map(|entry| {
+            let mut companies = Company::plain().into_iter().map(|company| self.hunt.calls(from, coin, entry, &company, &self.hunt.effort()));
+            companies.find(|calls| !calls.is_empty()).unwrap_or_default()
+        });
+        let frozen = entries.filter_map(|mut at| {
+            let frame = at.walk.frames.last()?.clone();
+            frame.successors().next()?;
+            for (lock, demand) in demands(&at.walk, &frame).into_iter().filter(|_| !thaw) {
+                let ints = &mut at.walk.store.ints;
+                if frame.void_lock { ints.at_least(demand, &frame.daa) } else { ints.at_most(demand, *trail.proved.get(&lock).unwrap_or(&0)) }.ok()?;
+            }
+            (!thaw || !frame.void_lock).then_some(at)
+        });
+        frozen.collect()
+    }
+
+    fn is_counted(&self, frame: &Frame) -> bool {
+        match self.counter.mode {
+            Mode::Amount { .. } => self.counter.entries.contains(&frame.entry()),
+            _ => frame.seen.iter().any(|seen| self.counter.sites.contains(&seen.op)),
+        }
+    }
+
+    /// What the calls pay that the counter ought to count. Another entrypoint may pay its own named payees.
+    fn payment(&self, walk: &Walk<'_>, trail: &Trail) -> Lin {
+        let each = walk.frames.iter().map(|frame| {
+            let (flows, entry) = (Flows::of([frame]), frame.entry());
+            let has_its_own = |other: &Counter| other.entries.contains(&entry) && other.entries.is_disjoint(&self.counter.entries);
+            let known = |lock: &Lock| matches!(lock, Lock::Script(script) if walk.store.known(script).is_some_and(|script| trail.payees.contains(&script)));
+            let to_same = frame.outputs.iter().filter(|made| made.payee == Payee::Named && known(&made.coin.lock));
+            match self.is_counted(frame) {
+                true => flows.released,
+                false if self.survey.counters.iter().any(has_its_own) => 0.into(),
+                false => flows.leaked + to_same.map(|made| &made.coin.value).sum::<Lin>() - self.hunt.deployment().fee_allowance,
+            }
+        });
+        each.sum()
+    }
+
+    /// Constrains the calls to do what is wanted.
+    fn aim<'a>(&self, at: &Position<'a>, trail: &Trail, want: Want) -> Option<Walk<'a>> {
+        let mut walk = at.walk.clone();
+        let (first, last) = (walk.frames[0].clone(), walk.frames[walk.frames.len() - 1].clone());
+        let (paid, least) = (self.payment(&walk, trail), self.least_payment());
+        let gain = self.counter.headroom(&mut walk, last.successors().next()?)? - self.counter.headroom(&mut walk, &first.inputs[first.focus].coin)?;
+        let (counted, calls, released) = (self.is_counted(&last), walk.frames.len() as i128, at.flows().released);
+        let ints = &mut walk.store.ints;
+        // What the party pays in himself may well be his to take out again.
+        ints.at_least(released, 0).ok()?;
+        let held = match (want, self.counter.mode) {
+            (Want::Payment, _) | (Want::Rise, Mode::Time) => counted && ints.at_least(&paid, least).is_ok(),
+            (Want::Rise, Mode::Amount { .. }) => ints.attempt(|ints| ints.at_least(&gain, calls * least)) || ints.at_least(gain + paid, calls * least).is_ok(),
+            (Want::Rise, Mode::Count) => ints.attempt(|ints| ints.at_least(&gain, 1)) || counted && ints.at_least(gain, 0).and_then(|()| ints.at_least(paid, least)).is_ok(),
+        };
+        held.then_some(walk)
+    }
+
+    /// The trail with the first of `calls` that does what is wanted, as early as it can and paying the most.
+    fn extend(&self, trail: &Trail, calls: &[Position<'_>], want: Want) -> Option<Trail> {
+        let mut aimed: Vec<_> = calls.iter().filter_map(|at| self.aim(at, trail, want)).map(|mut walk| (walk.hurry(), walk)).collect();
+        aimed.sort_by_key(|(clock, walk)| (*clock, !self.is_counted(walk.frame())));
+        aimed.into_iter().find_map(|(_, mut walk)| {
+            let frames = walk.frames.clone();
+            let demands: Vec<_> = frames.iter().filter(|frame| !frame.void_lock).flat_map(|frame| demands(&walk, frame)).collect();
+            let paid = self.payment(&walk, trail);
+            walk.store.ints.attempt(|ints| ints.at_least(&paid, self.least_payment()));
+            for (_, demand) in &demands {
+walk.store.ints.minimise(demand);
+}
+            // A gap in another check must not empty the instance before the counter has been tried.
+            walk.store.ints.attempt(|ints| ints.at_most(&paid, self.hunt.deployment().large(self.hunt.deployment().balance)));
+            let walk = self.hunt.push(&walk, &paid, walk.store.ints.value(&paid))?;
+            let (frame, paid) = (walk.frame(), walk.store.ints.value(&paid));
+            let mut next = Trail { plan: walk.realise()?.plan, coin: frame.successors().next()?.origin, ..trail.clone() };
+            for (lock, demand) in demands {
+                let proved = next.proved.entry(lock).or_default();
+                *proved = walk.store.ints.value(&demand).max(*proved);
+            }
+            let named = frame.outputs.iter().filter(|made| made.payee == Payee::Named && self.is_counted(frame));
+            next.payees.extend(named.filter_map(|made| if let Lock::Script(script) = &made.coin.lock { walk.store.known(script) } else { None }));
+            next.rises.extend((want == Want::Rise).then(|| frames[0].entry()));
+            next.calls.extend(frames.iter().map(|frame| frame.entry()));
+            next.void_lock |= frame.void_lock;
+            (next.used, next.paid) = (paid >= self.least_payment() || want == Want::Payment, trail.paid + paid.max(0));
+            Some(next)
+        })
+    }
+
+    /// A rise that takes two calls.
+    fn detour(&self, trail: &Trail, calls: &[Position<'_>]) -> Option<Trail> {
+        calls.iter().filter(|at| !self.is_counted(at.walk.frame())).take(8).find_map(|at| {
+            let successor = at.walk.frame().successors().next()?;
+            self.extend(trail, &self.calls(&Position { still: true, ..at.clone() }, successor, trail, false), Want::Rise)
+        })
+    }
+
+    fn thaw(&self, trail: &Trail) -> Option<Trail> {
+        let from = self.hunt.position(&trail.plan);
+        let fresh = Trail { rises: Vec::new(), paid: 0, calls: Vec::new(), void_lock: false, ..trail.clone() };
+        self.extend(&fresh, &self.calls(&from, &from.walk.live(trail.coin), trail, true), Want::Payment)
+    }
+
+    /// `None` if the party cannot use the counter from here, or need not.
+    fn run(&self, coin: Origin) -> Option<()> {
+        let (plan, rises, calls) = (self.hunt.world.plan.clone(), Vec::new(), Vec::new());
+        let blank = Trail { plan, coin, proved: BTreeMap::new(), payees: BTreeSet::new(), rises, paid: 0, calls, void_lock: false, used: false };
+        let mut trail = self.thaw(&blank)?;
+        let (mut thaws, mut payments) = (1, 0);
+        while trail.plan.steps.len() - blank.plan.steps.len() < LONGEST_TRAIL && (trail.rises.len() < RISES || !trail.used) {
+            let mut from = self.hunt.position(&trail.plan);
+            from.walk.hold_clock(trail.plan.clock()).ok()?;
+            let calls = self.calls(&from, &from.walk.live(trail.coin), &trail, false);
+            let risen = self.extend(&trail, &calls, Want::Rise).filter(|_| trail.used || self.counter.mode == Mode::Time);
+            payments = if risen.is_some() { 0 } else { payments + 1 };
+            let paid = || self.extend(&trail, &calls, Want::Payment).filter(|_| payments < PAYMENTS_IN_A_ROW);
+            let next = risen.or_else(paid).or_else(|| self.detour(&trail, &calls).filter(|_| trail.used));
+            drop((calls, from));
+            trail = match next {
+                Some(next) => next,
+                None if thaws == THAWS => return Some(()),
+                None => {
+                    let Some(next) = self.thaw(&trail).filter(|next| next.plan.clock() != trail.plan.clock() || next.proved != trail.proved) else { return Some(()) };
+                    self.hunt.remark(Remark::ElapsedPeriods { entry: next.calls[0] });
+                    (thaws, payments) = (thaws + 1, 0);
+                    next
+                }
+            };
+        }
+        if trail.rises.len() >= RISES && trail.used {
+            self.convict(trail, coin);
+        }
+        Some(())
+    }
+
+    fn convict(&self, trail: Trail, origin: Origin) {
+        let hunt = self.hunt;
+        let coin = hunt.position(&hunt.world.plan).walk.live(origin);
+        if freely_given(hunt, &hunt.openings(), &coin, hunt.world.plan.value(origin).into(), trail.plan.clock()) {
+            return;
+        }
+        let (entry, field) = (trail.rises[0], &hunt.program().fields[self.counter.field].name);
+        let title = format!("{} can get round the limit that `{field}` keeps, through `{}`", hunt.who(), hunt.name(entry));
+        let mut details = vec![format!("the limit starts afresh {RISES} times while the clock stands still: {} calls in one block pay out {}", trail.calls.len(), kas(trail.paid))];
+        details.extend(trail.void_lock.then(|| "every sequence number is final, so the node ignores the lock time that the script reads".to_owned()));
+        let line = if self.counter.entries.contains(&entry) { self.counter.line } else { hunt.line_of(entry) };
+        let (entries, honest) = ([trail.rises, trail.calls].concat(), hunt.world.plan.steps.len());
+        hunt.convict(trail.plan, Charge { kind: Kind::LimitReset, entries, line, title, details, honest });
+    }
+}
+
+/// Tries the counter from the first worlds in which the party can use it.
+pub fn search(context: &Context<'_>, worlds: &[World], role: &Option<Arc<str>>, counter: &Counter, survey: &Survey, scope: Scope<'_>) -> Haul {
+    let starts = if matches!(scope, Scope::Whole) { 3 } else { 1 };
+    let hauls = worlds.iter().filter(|world| !world.is_pending()).filter_map(|world| {
+        let hunt = Hunt::new(context, world, role.clone(), Scope::Whole);
+        world.plan.live().into_iter().rev().take(2).find_map(|coin| Attempt { hunt: &hunt, counter, survey }.run(coin))?;
+        Some(hunt.haul())
+    });
+    hauls.take(starts).fold(Haul::default(), Haul::merge)
+}

@@ -1,0 +1,107 @@
+//! A walk between two transactions, with the instances that it can spend next.
+
+use std::rc::Rc;
+
+use super::{Coin, Flows, Id, Member, Start, Supply, Walk};
+use crate::deployment::{FIRST_FOREIGN_PROGRAM, LOOK_ALIKE_PROGRAM, PUPPET_PROGRAM};
+use crate::solve::{Effort, Flow};
+
+/// How many of the other live instances are tried as companions.
+const MOST_PARTNERS: usize = 2;
+
+#[derive(Clone)]
+pub struct Position<'a> {
+    pub walk: Walk<'a>,
+    pub live: Vec<Rc<Coin>>,
+    /// The clock stands still from here on.
+    pub still: bool,
+}
+
+/// The other inputs of a call.
+#[derive(Clone, Default)]
+pub struct Company {
+    pub others: Vec<Member>,
+    /// How many of them come first.
+    pub before: usize,
+    /// Binds one output more to the covenant than the script asks for.
+    pub counterfeit: bool,
+}
+
+impl Company {
+    pub fn of(others: impl Into<Vec<Member>>) -> Self {
+        Self { others: others.into(), ..Self::default() }
+    }
+
+    /// Alone, and with a coin to pay from.
+    pub fn plain() -> [Self; 2] {
+        [Self::default(), Self::of([Member::WALLET])]
+    }
+
+    pub fn in_every_order(others: Vec<Member>) -> impl Iterator<Item = Self> {
+        (0..=others.len()).map(move |before| Self { before, ..Self::of(others.clone()) })
+    }
+
+    pub fn is_plain(&self) -> bool {
+        !self.counterfeit && self.others.iter().all(|member| matches!(member.supply, Supply::Wallet))
+    }
+}
+
+impl<'a> Position<'a> {
+    pub fn new(walk: Walk<'a>) -> Self {
+        let live = walk.past.live().into_iter().map(|origin| walk.live(origin)).collect();
+        Self { walk, live, still: false }
+    }
+
+    /// Every way to call `entry` on `coin` in this company.
+    pub fn call<T>(&self, coin: &Rc<Coin>, entry: usize, company: &Company, effort: &Effort, found: &mut dyn FnMut(Self) -> Flow<T>) -> Flow<T> {
+        let (mut walk, mut members) = (self.walk.clone(), company.others.clone());
+        members.insert(company.before, Member::live(coin, entry));
+        if !self.still && !walk.frames.is_empty() {
+            walk.let_time_pass();
+        }
+        walk.counterfeit = company.counterfeit;
+        walk.transact(&members, company.before, effort, &mut |walk| {
+            let kept = self.live.iter().filter(|coin| !walk.frame().spends(coin));
+            let live = kept.chain(walk.frame().successors()).cloned().collect();
+            found(Self { walk, live, still: self.still })
+        })
+    }
+
+    /// The companies that are worth trying for a call: plain coins, live instances, and whatever else its caller can get.
+    pub fn companies(&self, coin: &Coin, entry: usize) -> Vec<Company> {
+        let deployment = self.walk.deployment;
+        let mut companies = vec![Company::default()];
+        companies.extend(Company::in_every_order(vec![Member::WALLET]));
+        if !deployment.subject().entries[entry].traits.reads_other_inputs {
+            return companies;
+        }
+        let kin = self.live.iter().rev().filter(|other| other.origin != coin.origin).take(MOST_PARTNERS);
+        let kin: Vec<Member> = kin.map(|other| Member::live(other, None)).collect();
+        let honest = self.walk.party.is_none();
+        let made = |program, id| {
+            let own = !honest || program == PUPPET_PROGRAM;
+            Member { supply: Supply::New { program, id, start: if own || program > 0 { Start::Any } else { Start::Genesis }, own }, entry: None }
+        };
+        let foreign = FIRST_FOREIGN_PROGRAM..deployment.programs.len();
+        // Nobody can give a coin of his own a covenant id that exists already.
+        let strange: Vec<Member> = match honest {
+            true => foreign.flat_map(|program| [Id::Any, Id::Own].map(|id| made(program, id))).chain([made(0, Id::Other), made(PUPPET_PROGRAM, Id::Any)]).collect(),
+            false => [LOOK_ALIKE_PROGRAM, 0].into_iter().chain(foreign).chain([PUPPET_PROGRAM]).flat_map(|program| [Id::None, Id::Other].map(|id| made(program, id))).collect(),
+        };
+        companies.extend(kin.iter().chain(&strange).flat_map(|other| Company::in_every_order(vec![other.clone()])));
+        companies.extend(kin.iter().chain(strange.first()).map(|other| Company::of([other.clone(), Member::WALLET])));
+        companies.push(Company::of([Member::WALLET, Member::WALLET]));
+        if let [first, second] = &kin[..] {
+            companies.extend(Company::in_every_order(vec![second.clone(), first.clone()]));
+        }
+        if let (Some(kin), Some(forged), false) = (kin.first(), strange.first(), honest) {
+            companies.extend(Company::in_every_order(vec![forged.clone(), kin.clone()]));
+        }
+        companies
+    }
+
+    /// Where value has gone since the walk began.
+    pub fn flows(&self) -> Flows {
+        Flows::of(&self.walk.frames)
+    }
+}
