@@ -7,9 +7,9 @@ pub fn audit(source: &Text, run: &Run) -> Result<Report> {
     let given = vec![None; slots.len()];
     let draft = Deployment::new(&contract, slots, given, &[], run.seed)?;
     let context = Context::found(&contract, draft, run)?;
-    let program = context.program();
+    eprintln!("found {:?}", run.started.elapsed());let program = context.program();
     let baselines: Vec<_> = (0..program.entries.len()).into_par_iter().map(|entry| baseline::find(&context, entry)).collect();
-    let graded: Vec<_> = (0..program.checks.len()).into_par_iter().map(|check| grade::grade(&context, &baselines[program.checks[check].entry], check)).collect();
+    eprintln!("base {:?}", run.started.elapsed());let graded: Vec<_> = (0..program.checks.len()).into_par_iter().map(|check| {let t=std::time::Instant::now(); let g=grade::grade(&context, &baselines[program.checks[check].entry], check); if t.elapsed().as_millis()>700 {eprintln!("{} {:?} {:?}", g.check.id, g.check.grade, t.elapsed());} g}).collect();
     let t=run.started.elapsed();
     let worlds = crate::world::Worlds::explore(&context, &baselines);
     let t2=run.started.elapsed();

@@ -27,7 +27,9 @@ pub struct Case {
 
 impl Case {
     pub fn new(deployment: &Arc<Deployment>, setup: &Setup, realised: Realised) -> Self {
-        Self { deployment: deployment.clone(), setup: setup.clone(), plan: realised.plan, learnt: realised.learnt }
+        let others = realised.plan.last().inputs.iter().enumerate().filter(|(at, _)| *at != setup.focus);
+        let partner = others.map(|(_, input)| input).find(|input| realised.plan.state(input.origin).is_some()).map(|input| input.entry);
+        Self { deployment: deployment.clone(), setup: Setup { partner, ..setup.clone() }, plan: realised.plan, learnt: realised.learnt }
     }
 }
 
@@ -91,7 +93,7 @@ fn obstacle(context: &Context<'_>, entry: usize, furthest: usize) -> (Option<Cas
     }
     let setups = [Start::Genesis, Start::Any].map(|start| Setup::honest(deployment, entry, start)).concat();
     let nearest = [1, 2, 4].into_iter().find_map(|tolerance| {
-        let walk = Walk::honest(deployment).aimed(Aim::default().tolerate(tolerance));
+        let walk = Walk::honest(deployment).aimed(Aim::default().tolerate(tolerance, 0));
         let mut misses = Vec::new();
         search(&walk, &setups, &context.effort(STEPS / 4), STEPS / 40, &mut |setup, walk, effort| {
             propose(walk, effort, |realised| {

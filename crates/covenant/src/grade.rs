@@ -16,8 +16,8 @@ use crate::setup::{Setup, propose, search};
 use crate::solve::Effort;
 use crate::walk::{Aim, How, Side, Target, Walk};
 
-const STEPS: u32 = 40_000;
-const STEPS_EACH: u32 = 6_000;
+const STEPS: u32 = 20_000;
+const STEPS_EACH: u32 = 4_000;
 /// The most other checks that may mask one.
 const MOST_MASKS: usize = 4;
 
@@ -64,6 +64,11 @@ pub fn refuse(deployment: &Arc<Deployment>, setups: &[Setup], aim: &Aim, effort:
         propose(walk, effort, |realised| {
             let ruling = judge_last(deployment, &realised.plan).filter(|ruling| ruling.script.is_some())?;
             let (mut masks, trace) = failures(deployment, &ruling, setup.focus)?;
+            if aim.stop_at_target {
+                // Nothing was solved past the target, so only what came before it and the abort say anything.
+                let before = trace.failed.iter().take_while(|&&op| Target::of(program, op) != target);
+                masks = before.chain(&trace.aborted).copied().collect();
+            }
             masks.retain(|&op| Target::of(program, op) != target);
             let distinct: BTreeSet<String> = masks.iter().map(|&op| program.blame(op)).collect();
             let aborts = masks.iter().any(|&op| program.ops[op].site.is_none());
@@ -79,19 +84,20 @@ pub fn refuse(deployment: &Arc<Deployment>, setups: &[Setup], aim: &Aim, effort:
 pub fn isolate(context: &Context<'_>, setups: &[Setup], target: Target) -> Option<Refusal> {
     let (deployment, aim) = (&context.deployment, Aim::at(target, How::Break));
     let effort = context.effort(STEPS);
+let usual: Vec<Setup> = setups.iter().take_while(|setup| setup.partner == setups[0].partner).cloned().collect();
     refuse(deployment, setups, &aim, &effort)
         .or_else(|| {
             let other = context.refound(&setups[..3.min(setups.len())], Some(aim.clone()), &context.effort(STEPS / 8))?;
             refuse(&other, setups, &aim, &context.effort(STEPS / 4))
         })
         .or_else(|| {
-            let mut tolerances = [1, 2, MOST_MASKS].into_iter();
-            tolerances.find_map(|tolerance| refuse(deployment, setups, &aim.clone().tolerate(tolerance), &context.effort(STEPS / 2)))
+            let mut tolerances = [(1, 0), (1, 1), (2, 1), (MOST_MASKS, 0), (MOST_MASKS, 2)].into_iter();
+            tolerances.find_map(|(all, early)| refuse(deployment, &usual, &aim.clone().tolerate(all, early), &context.effort(STEPS / 8)))
         })
         .or_else(|| {
             // Only a search that ran to its end shows that an abort is what stands behind the check.
-            let aim = effort.thorough().then(|| aim.tolerate(1).stopping())?;
-            refuse(deployment, setups, &aim, &context.effort(STEPS / 4))
+            let aim = effort.thorough().then(|| aim.tolerate(1, 1).stopping())?;
+ refuse(deployment, &usual, &aim, &context.effort(STEPS / 4))
         })
 }
 

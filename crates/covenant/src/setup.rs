@@ -26,6 +26,8 @@ pub struct Setup {
     pub companions: Vec<Companion>,
     /// How many of the companions come before the instance that is called.
     pub focus: usize,
+/// The entrypoint by which other instances are spent. `None` tries each.
+pub partner: Option<usize>,
 }
 
 /// The other contracts, and the audited one, as an honest caller might put them beside a call.
@@ -55,7 +57,7 @@ impl Setup {
         lists.extend((2..=MOST_WALLETS).map(|count| vec![Companion::Wallet; count]));
         let placed = lists.into_iter().flat_map(|companions| {
             let places = if companions.len() > 3 { 0..=0 } else { 0..=companions.len() };
-            places.map(move |focus| Self { entry, start, id: Id::Own, companions: companions.clone(), focus })
+            places.map(move |focus| Self { entry, start, id: Id::Own, companions: companions.clone(), focus, partner: None })
         });
         placed.collect()
     }
@@ -82,6 +84,7 @@ impl Setup {
             all.extend(kinds.iter().map(|&kind| with([before, &[kind], &self.companions[at..]].concat(), self.focus)));
         }
         all.extend([Id::None, Id::Other].map(|id| Self { id, ..loose.clone() }));
+        all.extend(all.clone().into_iter().map(|setup| Self { partner: None, ..setup }));
         all.extend(Self::honest(deployment, self.entry, Start::Any));
         let mut distinct: Vec<Self> = Vec::new();
         all.into_iter().for_each(|setup| distinct.extend((!distinct.contains(&setup)).then_some(setup)));
@@ -94,7 +97,7 @@ impl Setup {
             Companion::Program(program, id) => {
                 let start = if program == 0 { self.start } else { Start::Any };
                 let own = program == PUPPET_PROGRAM || program == LOOK_ALIKE_PROGRAM;
-                Member { supply: Supply::New { program, id, start, own }, entry: None }
+                Member { supply: Supply::New { program, id, start, own }, entry: self.partner.filter(|_| program == 0) }
             }
         });
         let mut members: Vec<Member> = companions.collect();

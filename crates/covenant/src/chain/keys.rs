@@ -63,6 +63,12 @@ impl Keys {
         key
     }
 
+    /// The key whose x-only form begins with these bytes.
+    pub fn starting_with(&self, start: &[u8]) -> Option<Arc<Key>> {
+        let made = self.made.read().expect("no writer panics");
+        made.by_public.iter().find(|(public, _)| public.starts_with(start)).map(|(_, key)| key.clone())
+    }
+
     /// The key that has this public key, in either form.
     pub fn holder(&self, public: &[u8]) -> Option<Arc<Key>> {
         let key = self.made.read().expect("no writer panics").by_public.get(public.last_chunk::<32>()?.as_slice())?.clone();

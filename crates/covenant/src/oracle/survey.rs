@@ -38,7 +38,7 @@ impl Survey {
                 if companions == [Companion::Wallet] && paths.len() > known {
                     continue;
                 }
-                let (setup, most) = (Setup { entry, start: Start::Advanced, id: Id::Own, companions, focus: 0 }, paths.len() + PATHS_EACH);
+                let (setup, most) = (Setup { entry, start: Start::Advanced, id: Id::Own, companions, focus: 0, partner: None }, paths.len() + PATHS_EACH);
                 let _ = Walk::honest(deployment).transact(&setup.members(), 0, &context.effort(STEPS_EACH), &mut |walk| {
                     paths.push(walk);
                     if paths.len() < most { Flow::Continue(()) } else { Flow::Break(()) }

@@ -9,6 +9,8 @@ pub enum Target {
     Check(usize),
     /// One of the checks that the compiler wrote.
     Op(usize),
+    /// All that a covenant macro checks.
+    Macro,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +33,8 @@ pub struct Aim {
     pub target: Option<(Target, How)>,
     /// How many other checks may fail.
     pub tolerance: usize,
+    /// How many of those may be broken on purpose, on the way to the target. The rest fail only if they must.
+    early: usize,
     /// Ends the walk at the target, for a check behind which the script cannot go on.
     pub stop_at_target: bool,
     pub hit: bool,
@@ -52,8 +56,8 @@ impl Aim {
         Self { target: Some((target, how)), ..Self::default() }
     }
 
-    pub fn tolerate(self, tolerance: usize) -> Self {
-        Self { tolerance, ..self }
+    pub fn tolerate(self, tolerance: usize, early: usize) -> Self {
+        Self { tolerance, early, ..self }
     }
 
     pub fn stopping(self) -> Self {
@@ -63,13 +67,17 @@ impl Aim {
 
 impl Target {
     pub fn of(program: &Program, op: usize) -> Self {
-        program.ops[op].site.and_then(Site::check).map_or(Self::Op(op), Self::Check)
+        match program.ops[op].site {
+            Some(Site::BuiltIn(Guard::Macro)) => Self::Macro,
+            site => site.and_then(Site::check).map_or(Self::Op(op), Self::Check),
+        }
     }
 
     fn sites<'p>(&'p self, program: &'p Program) -> &'p [usize] {
         match self {
             Self::Check(check) => &program.checks[*check].sites,
             Self::Op(op) => std::slice::from_ref(op),
+Self::Macro => &[],
         }
     }
 }
@@ -93,6 +101,7 @@ impl Walk<'_> {
         let ahead = self.sites_ahead(input, op).map(|sites| (sites.first() == Some(&op), sites.len()));
         let Some(aim) = &self.aim else { return self.store.assume(&condition, true) };
         let (target, tolerance, known) = (aim.target, aim.tolerance, aim.tolerated.contains(&here));
+        let may_choose = aim.early > 0 && !aim.hit;
         if let (Some((true, left)), Some((_, how))) = (ahead, target)
             && (left == 1 || self.store.choose(2) == 0)
         {
@@ -102,13 +111,13 @@ impl Walk<'_> {
             aim.tolerated.extend(matches!(how, How::Break | How::BreakByOne).then_some(here));
             return Ok(());
         }
-        let holds = match self.store.settled(&condition) {
-            _ if !known && tolerance == 0 => true,
-            Some(truth) => truth,
-            None => self.store.choose(2) == 0,
-        };
+        let can_hold = !known && tolerance == 0
+            || self.store.settled(&condition).unwrap_or_else(|| self.store.clone().attempt(|store| store.assume(&condition, true)));
+        let on_purpose = can_hold && may_choose && (known || tolerance > 0) && self.store.choose(2) == 1;
+        let holds = can_hold && !on_purpose;
         if let (false, false, Some(aim)) = (holds, known, &mut self.aim) {
             aim.tolerance -= 1;
+            aim.early -= usize::from(on_purpose);
             aim.tolerated.push(here);
         }
         self.store.assume(&condition, holds)

@@ -76,7 +76,13 @@ impl Walk<'_> {
         let keys: Vec<Bytes> = signing.chain(invalid.iter().map(|demand| demand.key.clone())).chain(self.keys.clone()).collect();
         for key in keys {
             let key = self.store.resolve(&key);
-            let Some(first) = key.pieces().first().filter(|_| self.store.is_free(&key)) else { continue };
+            let Some(first) = key.pieces().first() else { continue };
+            if !self.store.is_free(&key) {
+                // A script that looks at part of a key has been given part of a known one.
+                let known = first.constant().filter(|start| (8..32).contains(&start.len())).and_then(|start| self.deployment.keys.starting_with(start));
+                known.iter().try_for_each(|known| self.store.unify(&key, &known.public(false)[..].into()))?;
+                continue;
+            }
             let role = match (self.party, &first.source) {
                 (None, Source::Free(atom)) => self.role_of(*atom, first.at),
                 _ => STRANGER.to_owned(),
