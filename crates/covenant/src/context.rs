@@ -33,6 +33,16 @@ impl<'a> Context<'a> {
         Ok(Self { contract, run, deployment, draft, holes: OnceLock::new() })
     }
 
+    pub fn with_deployment(&self, deployment: Deployment) -> Self {
+        Self {
+            contract: self.contract,
+            run: self.run,
+            draft: deployment.clone(),
+            deployment: Arc::new(deployment),
+            holes: OnceLock::new(),
+        }
+    }
+
     pub fn program(&self) -> &Program {
         self.deployment.subject()
     }

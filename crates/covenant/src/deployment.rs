@@ -5,8 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::chain::Keys;
-use crate::contract::{Contract, Meaning, OWN_TEMPLATE, Program, Slot, TemplatePart, Value, FEES, decode_number, encode_number, name_says};
-use crate::error::Result;
+use crate::contract::{
+    Contract, FEES, Meaning, OWN_TEMPLATE, Program, Role, Slot, TemplatePart, Value, decode_number, encode_number,
+    name_says,
+};
+use crate::error::{Result, Text};
 use crate::solve::{Algorithm, Knowledge, Opening};
 
 pub const PUPPET_PROGRAM: usize = 1;
@@ -26,6 +29,7 @@ pub struct Deployment {
     pub pinned: Vec<bool>,
     /// The audited contract comes first.
     pub programs: Vec<Arc<Program>>,
+    pub siblings: Arc<[Sibling]>,
     pub knowledge: Arc<Knowledge>,
     pub keys: Arc<Keys>,
     pub balance: i64,
@@ -41,12 +45,38 @@ pub struct Deployment {
     cases: Arc<AtomicU64>,
 }
 
+/// Another contract, whose real source takes the place of a stand-in.
+#[derive(Clone)]
+pub struct Sibling {
+    /// The struct by which the audited contract reads its state.
+    pub layout: String,
+    pub source: Text,
+    pub deployment: Arc<Deployment>,
+}
+
+impl Sibling {
+    fn program(&self) -> Program {
+        Program { name: self.layout.clone(), role: Role::Sibling, ..self.deployment.subject().clone() }
+    }
+}
+
 impl Deployment {
     /// Slots with no value get placeholders. `siblings` take the place of stand-ins of the same name.
-    pub fn new(contract: &Contract<'_>, slots: Vec<Slot>, given: Vec<Option<Value>>, siblings: &[Program], seed: u64) -> Result<Self> {
-        let keys = Arc::new(Keys::new(seed));
+    pub fn new(
+        contract: &Contract<'_>,
+        slots: Vec<Slot>,
+        given: Vec<Option<Value>>,
+        siblings: &[Sibling],
+        keys: Arc<Keys>,
+    ) -> Result<Self> {
+        let mut knowledge = Knowledge::default();
+        siblings.iter().for_each(|sibling| knowledge.absorb(&sibling.deployment.knowledge));
         let foreign = contract.foreign_layouts().into_iter().filter_map(|layout| {
-            siblings.iter().find(|sibling| sibling.name == layout).cloned().or_else(|| contract.stand_in(layout))
+            siblings
+                .iter()
+                .find(|sibling| sibling.layout == layout)
+                .map(Sibling::program)
+                .or_else(|| contract.stand_in(layout))
         });
         let programs = [Program::puppet(), Program::puppet(), Program::puppet()].into_iter().chain(foreign);
         let blank = Self {
@@ -54,12 +84,13 @@ impl Deployment {
             values: slots.iter().zip(given).map(|(slot, given)| given.unwrap_or_else(|| slot.placeholder())).collect(),
             slots,
             programs: programs.map(Arc::new).collect(),
-            knowledge: Arc::default(),
+            knowledge: Arc::new(knowledge),
+            siblings: siblings.into(),
             covenant_id: keys.noise("covenant", 32).into(),
             keys,
             balance: 0,
             largest_cap: 0,
-fee_allowance: 0,
+            fee_allowance: 0,
             no_id: [0; 32].into(),
             role_names: BTreeMap::new(),
             cases: Arc::default(),
@@ -88,12 +119,17 @@ fee_allowance: 0,
         changed.settled(contract, program)
     }
 
-    /// The same parameters in an edited contract.
-    pub fn with_contract(&self, edited: &Contract<'_>) -> Result<Self> {
+    /// The same parameters in an edited contract. Unless `mapped`, it can only be run, and is quicker to make.
+    pub fn with_contract(&self, edited: &Contract<'_>, mapped: bool) -> Result<Self> {
         let mut changed = self.clone();
         changed.unpin_derived();
         let balance = self.balance;
-        changed.settled(edited, edited.compile(&self.slots, &self.values)?).map(|changed| Self { balance, ..changed })
+        let program = if mapped {
+            edited.compile(&self.slots, &self.values)
+        } else {
+            edited.unmapped(self.subject(), &self.slots, &self.values)
+        };
+        changed.settled(edited, program?).map(|changed| Self { balance, ..changed })
     }
 
     /// The same deployment with these checks dropped.
@@ -105,7 +141,7 @@ fee_allowance: 0,
     }
 
     /// A value that the user pinned to what would have been derived follows a mutant too.
-    fn unpin_derived(&mut self) {
+    pub fn unpin_derived(&mut self) {
         for index in 0..self.slots.len() {
             self.pinned[index] &= self.derived(index, self.subject()).as_ref() != Some(&self.values[index]);
         }
@@ -115,7 +151,8 @@ fee_allowance: 0,
     pub fn derived(&self, parameter: usize, subject: &Program) -> Option<Value> {
         let slot = &self.slots[parameter];
         let Meaning::Template(part, of) = &slot.meaning else { return None };
-        let program = if of == OWN_TEMPLATE { subject } else { self.programs.iter().find(|program| program.name == *of)? };
+        let program =
+            if of == OWN_TEMPLATE { subject } else { self.programs.iter().find(|program| program.name == *of)? };
         match part {
             TemplatePart::PrefixLen if slot.is_int() => Some(encode_number(program.prefix().len() as i64)),
             TemplatePart::SuffixLen if slot.is_int() => Some(encode_number(program.suffix().len() as i64)),
@@ -143,11 +180,17 @@ fee_allowance: 0,
         }
         self.programs[0] = Arc::new(program.clone());
         self.install(program);
-        let amounts = self.slots.iter().zip(&self.values).filter(|(slot, _)| slot.is_int() && slot.meaning != Meaning::Time);
+        let amounts =
+            self.slots.iter().zip(&self.values).filter(|(slot, _)| slot.is_int() && slot.meaning != Meaning::Time);
         let caps = amounts.map(|(_, value)| decode_number(value)).chain([contract.largest_literal(), KAS]);
         self.largest_cap = caps.filter(|&cap| cap < LARGEST_BALANCE / 10).max().unwrap_or(KAS);
         self.balance = self.largest_cap.saturating_mul(BALANCE_OVER_CAPS).min(LARGEST_BALANCE);
-        let named = self.slots.iter().zip(&self.values).filter(|(slot, _)| slot.is_int()).map(|(slot, value)| (&slot.name[..], decode_number(value)));
+        let named = self
+            .slots
+            .iter()
+            .zip(&self.values)
+            .filter(|(slot, _)| slot.is_int())
+            .map(|(slot, value)| (&slot.name[..], decode_number(value)));
         let fees = named.chain(contract.constants()).filter(|(name, _)| name_says(name, FEES)).map(|(_, fee)| fee);
         self.fee_allowance = fees.max().filter(|&fee| fee > 0).unwrap_or(KAS / 10).max(KAS / 20).into();
         Ok(self)
@@ -156,14 +199,20 @@ fee_allowance: 0,
     /// Puts `program` in the subject's place, with its own template hash wherever its state had the old one's.
     fn install(&mut self, mut program: Program) {
         let (old, new) = (self.subject().template_hash(), program.template_hash());
-        let state: Vec<Value> = program.genesis().into_iter().map(|value| if value == old { new.to_vec() } else { value }).collect();
+        let state: Vec<Value> =
+            program.genesis().into_iter().map(|value| if value == old { new.to_vec() } else { value }).collect();
         program.code = program.with_state(&state).into();
         self.derive(&program);
         self.programs[LOOK_ALIKE_PROGRAM] = Arc::new(program.look_alike());
         self.programs[0] = Arc::new(program);
         for program in &self.programs {
             let (digest, data) = (program.template_hash(), program.template().into());
-            Arc::make_mut(&mut self.knowledge).learn(Opening { digest, algorithm: Algorithm::Blake3, key: Arc::default(), data });
+            Arc::make_mut(&mut self.knowledge).learn(Opening {
+                digest,
+                algorithm: Algorithm::Blake3,
+                key: Arc::default(),
+                data,
+            });
         }
     }
 

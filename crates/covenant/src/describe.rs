@@ -14,7 +14,12 @@ pub fn kas(sompi: impl Into<i128>) -> String {
     let sompi: i128 = sompi.into();
     let (whole, part) = (sompi.abs() / i128::from(KAS), sompi.abs() % i128::from(KAS));
     let decimals = format!(".{part:08}");
-    format!("{}{}{} KAS", if sompi < 0 { "-" } else { "" }, grouped(whole), decimals.trim_end_matches('0').trim_end_matches('.'))
+    format!(
+        "{}{}{} KAS",
+        if sompi < 0 { "-" } else { "" },
+        grouped(whole),
+        decimals.trim_end_matches('0').trim_end_matches('.')
+    )
 }
 
 /// Whoever holds the key of `role`.
@@ -77,8 +82,13 @@ fn arguments(deployment: &Deployment, plan: &Plan, step: &Step, input: usize) ->
     let Some(Lock::Program { program, .. }) = plan.lock(input.origin) else { return Vec::new() };
     let slots = deployment.programs[*program].entries[input.entry].arguments.iter();
     let described = slots.zip(&input.arguments).map(|(slot, argument)| {
-        let signers: Vec<String> = argument.signatures.iter().map(|signing| holder(deployment, &signing.role)).collect();
-        let text = if signers.is_empty() { value(deployment, slot, &argument.bytes) } else { format!("signed by {}", signers.join(" and ")) };
+        let signers: Vec<String> =
+            argument.signatures.iter().map(|signing| holder(deployment, &signing.role)).collect();
+        let text = if signers.is_empty() {
+            value(deployment, slot, &argument.bytes)
+        } else {
+            format!("signed by {}", signers.join(" and "))
+        };
         (slot.name.clone(), text)
     });
     described.collect()
@@ -89,20 +99,37 @@ fn facts(case: &Case) -> Vec<(String, String)> {
     let Case { deployment, setup, plan, .. } = case;
     let (step, input) = (plan.last(), &plan.last().inputs[setup.focus]);
     let parameters = deployment.slots.iter().zip(&deployment.values);
-    let mut facts: Vec<_> = parameters.map(|(slot, bytes)| (format!("parameter {}", slot.name), value(deployment, slot, bytes))).collect();
-    facts.extend([("inputs".to_owned(), step.inputs.len().to_string()), ("own input's index".to_owned(), setup.focus.to_string())]);
+    let mut facts: Vec<_> =
+        parameters.map(|(slot, bytes)| (format!("parameter {}", slot.name), value(deployment, slot, bytes))).collect();
+    facts.extend([
+        ("inputs".to_owned(), step.inputs.len().to_string()),
+        ("own input's index".to_owned(), setup.focus.to_string()),
+    ]);
     facts.extend(arguments(deployment, plan, step, setup.focus));
     let before = plan.lock(input.origin).map(|lock| state(deployment, lock)).unwrap_or_default();
     facts.extend(before.into_iter().map(|(name, value)| (format!("state {name}"), value)));
     for (index, other) in step.inputs.iter().enumerate().filter(|(index, _)| *index != setup.focus) {
         let Some(lock) = plan.lock(other.origin) else { continue };
         facts.push((format!("input {index}"), owner(deployment, lock, "an instance")));
-        facts.extend(state(deployment, lock).into_iter().map(|(name, value)| (format!("input {index}'s {name}"), value)));
+        facts.extend(
+            state(deployment, lock).into_iter().map(|(name, value)| (format!("input {index}'s {name}"), value)),
+        );
     }
-    facts.extend([("balance", kas(plan.value(input.origin))), ("lock time", grouped(step.lock_time)), ("sequence", grouped(input.sequence)), ("outputs", step.outputs.len().to_string())].map(|(name, value)| (name.to_owned(), value)));
+    facts.extend(
+        [
+            ("balance", kas(plan.value(input.origin))),
+            ("lock time", grouped(step.lock_time)),
+            ("sequence", grouped(input.sequence)),
+            ("outputs", step.outputs.len().to_string()),
+        ]
+        .map(|(name, value)| (name.to_owned(), value)),
+    );
     for (index, output) in step.outputs.iter().enumerate() {
         let bound = if output.binding.is_some() { ", bound" } else { "" };
-        facts.push((format!("output {index}"), format!("{} to {}{bound}", kas(output.value), owner(deployment, &output.lock, "an instance"))));
+        facts.push((
+            format!("output {index}"),
+            format!("{} to {}{bound}", kas(output.value), owner(deployment, &output.lock, "an instance")),
+        ));
     }
     facts
 }
@@ -128,9 +155,14 @@ pub fn drawings(deployment: &Deployment, contract: &str, plan: &Plan, from: usiz
             let mut label = owner(deployment, lock, contract);
             if lock.state().is_some() {
                 let forged = matches!(input.origin, crate::chain::Origin::Coin(coin) if plan.coins[coin].own);
-                label = format!("{label}.{}{}", deployment.subject().entries[input.entry].name, if forged { ", funded by the attacker" } else { "" });
+                label = format!(
+                    "{label}.{}{}",
+                    deployment.subject().entries[input.entry].name,
+                    if forged { ", funded by the attacker" } else { "" }
+                );
             }
-            let details = lines(arguments(deployment, plan, step, at)).chain(lines(state(deployment, lock)).map(|line| format!("state: {line}")));
+            let details = lines(arguments(deployment, plan, step, at))
+                .chain(lines(state(deployment, lock)).map(|line| format!("state: {line}")));
             Some(evidence::Coin { label, amount: kas(plan.value(input.origin)), details: details.collect() })
         });
         let outputs = step.outputs.iter().map(|output| {
@@ -143,9 +175,16 @@ pub fn drawings(deployment: &Deployment, contract: &str, plan: &Plan, from: usiz
         });
         let lock = match (step.lock_time, step.inputs.iter().all(|input| input.sequence == u64::MAX)) {
             (0, _) => String::new(),
-            (time, void) => format!(", lock time {}{}", grouped(time), if void { " with every sequence final" } else { "" }),
+            (time, void) => {
+                format!(", lock time {}{}", grouped(time), if void { " with every sequence final" } else { "" })
+            }
         };
-        let caption = format!("Step {}{}, at DAA score {}{lock}", index + 1, if index < from { " (honest)" } else { "" }, grouped(step.daa_score));
+        let caption = format!(
+            "Step {}{}, at DAA score {}{lock}",
+            index + 1,
+            if index < from { " (honest)" } else { "" },
+            grouped(step.daa_score)
+        );
         Drawing { caption, inputs: inputs.collect(), outputs: outputs.collect() }
     });
     steps.collect()

@@ -16,7 +16,7 @@ pub struct Error(pub(crate) String);
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// A contract or a configuration, with the name to blame it by.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Text {
     pub name: String,
     pub body: String,

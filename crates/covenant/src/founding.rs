@@ -24,14 +24,22 @@ fn holes(contract: &Contract<'_>, deployment: &Deployment, numbers: bool) -> Vec
 /// `walk` with one more call, from the first of `setups` that allows it.
 fn extend<'a>(walk: &Walk<'a>, setups: &[Setup], effort: &Effort) -> Option<(Walk<'a>, Setup)> {
     search(walk, setups, effort, STEPS / 8, &mut |setup, walk, effort| {
-        let concludes = |walk: &Walk<'_>| stand_ins_are_asked_for(walk) && walk.clone().first(effort, &Walk::conclude).is_some();
-        let closed = walk.each(effort, &Walk::close, &mut |walk| if concludes(&walk) { Flow::Break(walk) } else { Flow::Continue(()) });
+        let concludes =
+            |walk: &Walk<'_>| stand_ins_are_asked_for(walk) && walk.clone().first(effort, &Walk::conclude).is_some();
+        let closed = walk.each(effort, &Walk::close, &mut |walk| {
+            if concludes(&walk) { Flow::Break(walk) } else { Flow::Continue(()) }
+        });
         closed.break_value().map_or(Proposal::Passed, |walk| Proposal::Taken((walk, setup.clone())))
     })
 }
 
 /// The deployment that results, with how many entrypoints could be called and how many of those from genesis.
-fn attempt(contract: &Contract<'_>, draft: &Deployment, numbers: bool, deadline: Option<Instant>) -> Option<(Deployment, [usize; 2])> {
+fn attempt(
+    contract: &Contract<'_>,
+    draft: &Deployment,
+    numbers: bool,
+    deadline: Option<Instant>,
+) -> Option<(Deployment, [usize; 2])> {
     let program = draft.subject();
     let mut walk = Walk::honest(draft);
     walk.salt = "founding";
@@ -41,16 +49,23 @@ fn attempt(contract: &Contract<'_>, draft: &Deployment, numbers: bool, deadline:
     // Calls from genesis go first, so that they have the first say in what its hashes commit to.
     for start in STARTS {
         for (entry, found) in setups.iter_mut().enumerate().filter(|(_, found)| found.is_none()) {
-            if let Some((extended, setup)) = extend(&walk, &Setup::honest(draft, entry, start), &Effort::new(STEPS, deadline)) {
+            if let Some((extended, setup)) =
+                extend(&walk, &Setup::honest(draft, entry, start), &Effort::new(STEPS, deadline))
+            {
                 (walk, *found) = (extended, Some(setup));
             }
         }
     }
     // A branch that no call has taken may test a parameter against a hash of its own.
     for (index, check) in program.checks.iter().enumerate() {
-        let met: HashSet<_> = walk.frames.iter().flat_map(|frame| &frame.seen).map(|seen| program.ops[seen.op].site).collect();
-        let names_hash = ["sha256", "blake", "checkSig", "checkMsgSig", "ScriptPubKey", "scriptPubKey"].iter().any(|word| check.text.contains(word));
-        let Some(setup) = setups[check.entry].as_ref().filter(|_| !met.contains(&Some(Site::Require(index)))) else { continue };
+        let met: HashSet<_> =
+            walk.frames.iter().flat_map(|frame| &frame.seen).map(|seen| program.ops[seen.op].site).collect();
+        let names_hash = ["sha256", "blake", "checkSig", "checkMsgSig", "ScriptPubKey", "scriptPubKey"]
+            .iter()
+            .any(|word| check.text.contains(word));
+        let Some(setup) = setups[check.entry].as_ref().filter(|_| !met.contains(&Some(Site::Require(index)))) else {
+            continue;
+        };
         let effort = Effort::new(if names_hash { STEPS / 8 } else { STEPS / 200 }, deadline);
         let aimed = walk.clone().aimed(Aim::at(Target::Check(index), How::Hold));
         let tries = [setup.clone(), Setup { start: setup.start.max(Start::Advanced), ..setup.clone() }];
@@ -75,7 +90,14 @@ pub fn found(contract: &Contract<'_>, draft: Deployment, deadline: Option<Instan
 }
 
 /// Other parameters, under which a call from one of `setups` can do what `aim` asks.
-pub fn refound(contract: &Contract<'_>, draft: &Deployment, holes: &[Hole], setups: &[Setup], aim: Option<Aim>, effort: &Effort) -> Option<Deployment> {
+pub fn refound(
+    contract: &Contract<'_>,
+    draft: &Deployment,
+    holes: &[Hole],
+    setups: &[Setup],
+    aim: Option<Aim>,
+    effort: &Effort,
+) -> Option<Deployment> {
     let mut walk = Walk::honest(draft);
     (walk.salt, walk.aim) = ("refounding", aim);
     walk.loosen(holes.to_vec());

@@ -29,6 +29,8 @@ pub struct Refusal {
     pub masks: Vec<usize>,
     /// The comparison that failed by one, the side of it that moved, and both its operands.
     pub edge: Option<(usize, Side, [i64; 2])>,
+    /// What the search that found it asked for.
+    pub aim: Aim,
     numeric: bool,
 }
 
@@ -75,7 +77,13 @@ pub fn refuse(deployment: &Arc<Deployment>, setups: &[Setup], aim: &Aim, effort:
             let as_aimed = if aim.stop_at_target { aborts } else { !aborts && distinct.len() <= aim.tolerance };
             let edge = steered.and_then(|(op, side)| Some((op, side, trace.operands(op)?)));
             let case = Case::new(deployment, setup, realised);
-            (as_aimed && trace.failed.iter().any(|&op| Target::of(program, op) == target)).then_some(Refusal { case, masks, edge, numeric })
+            (as_aimed && trace.failed.iter().any(|&op| Target::of(program, op) == target)).then_some(Refusal {
+                case,
+                masks,
+                edge,
+                aim: aim.clone(),
+                numeric,
+            })
         })
     })
 }
@@ -84,29 +92,24 @@ pub fn refuse(deployment: &Arc<Deployment>, setups: &[Setup], aim: &Aim, effort:
 pub fn isolate(context: &Context<'_>, setups: &[Setup], target: Target) -> Option<Refusal> {
     let (deployment, aim) = (&context.deployment, Aim::at(target, How::Break));
     let effort = context.effort(STEPS);
-let usual: Vec<Setup> = setups.iter().take_while(|setup| setup.partner == setups[0].partner).cloned().collect();
+    let usual: Vec<Setup> = setups.iter().take_while(|setup| setup.partner == setups[0].partner).cloned().collect();
     refuse(deployment, setups, &aim, &effort)
         .or_else(|| {
-            let other = context.refound(&setups[..3.min(setups.len())], Some(aim.clone()), &context.effort(STEPS / 8))?;
+            let other =
+                context.refound(&setups[..3.min(setups.len())], Some(aim.clone()), &context.effort(STEPS / 8))?;
             refuse(&other, setups, &aim, &context.effort(STEPS / 4))
         })
         .or_else(|| {
             let mut tolerances = [(1, 0), (1, 1), (2, 1), (MOST_MASKS, 0), (MOST_MASKS, 2)].into_iter();
-            tolerances.find_map(|(all, early)| refuse(deployment, &usual, &aim.clone().tolerate(all, early), &context.effort(STEPS / 8)))
+            tolerances.find_map(|(all, early)| {
+                refuse(deployment, &usual, &aim.clone().tolerate(all, early), &context.effort(STEPS / 8))
+            })
         })
         .or_else(|| {
             // Only a search that ran to its end shows that an abort is what stands behind the check.
             let aim = effort.thorough().then(|| aim.tolerate(1, 1).stopping())?;
- refuse(deployment, &usual, &aim, &context.effort(STEPS / 4))
+            refuse(deployment, &usual, &aim, &context.effort(STEPS / 4))
         })
-}
-
-fn operand(operands: [i64; 2], side: Side) -> i64 {
-    operands[usize::from(side == Side::Right)]
-}
-
-fn opposite(side: Side) -> Side {
-    if side == Side::Left { Side::Right } else { Side::Left }
 }
 
 struct Pair {
@@ -117,7 +120,13 @@ struct Pair {
 }
 
 /// A case that the scripts accept, with the comparison at `op` steered as `how` says.
-fn pass(deployment: &Arc<Deployment>, setups: &[Setup], aim: Aim, op: usize, effort: &Effort) -> Option<(Case, Ruling, [i64; 2])> {
+fn pass(
+    deployment: &Arc<Deployment>,
+    setups: &[Setup],
+    aim: Aim,
+    op: usize,
+    effort: &Effort,
+) -> Option<(Case, Ruling, [i64; 2])> {
     let walk = Walk::honest(deployment).aimed(aim);
     search(&walk, setups, effort, STEPS_EACH, &mut |setup, walk, effort| {
         propose(walk, effort, |realised| {
@@ -145,7 +154,9 @@ pub fn differing_argument(accepted: &Case, refused: &Case) -> Option<Boundary> {
 /// The source text of one side of the comparison at `op`, and its unit.
 pub fn quantity(context: &Context<'_>, program: &Program, check: usize, op: usize, side: Side) -> (String, String) {
     match program.checks[check].sides.iter().find(|sides| sides.0 == op) {
-        Some((_, sides)) => (sides[usize::from(side == Side::Right)].clone(), context.contract.unit_of(sides).to_owned()),
+        Some((_, sides)) => {
+            (sides[usize::from(side == Side::Right)].clone(), context.contract.unit_of(sides).to_owned())
+        }
         None => (format!("the {} side", if side == Side::Left { "left" } else { "right" }), String::new()),
     }
 }
@@ -153,26 +164,36 @@ pub fn quantity(context: &Context<'_>, program: &Program, check: usize, op: usiz
 fn measure(context: &Context<'_>, setups: &[Setup], check: usize, first: &Refusal) -> Option<Pair> {
     let (target, effort) = (Target::Check(check), context.effort(STEPS));
     let mut setups = setups.to_vec();
-    setups.sort_by_key(|setup| setup.companions != first.case.setup.companions || setup.focus != first.case.setup.focus);
+    setups
+        .sort_by_key(|setup| setup.companions != first.case.setup.companions || setup.focus != first.case.setup.focus);
     let by_one = Aim::at(target, How::BreakByOne);
-    let elsewhere = |aim: &Aim| context.refound(&setups[..3.min(setups.len())], Some(aim.clone()), &context.effort(STEPS / 8));
+    let elsewhere =
+        |aim: &Aim| context.refound(&setups[..3.min(setups.len())], Some(aim.clone()), &context.effort(STEPS / 8));
     let refusal = refuse(&context.deployment, &setups, &by_one, &context.effort(STEPS))
         .or_else(|| refuse(&elsewhere(&by_one)?, &setups, &by_one, &context.effort(STEPS / 4)))?;
     let (op, moved, refused) = refusal.edge?;
     let deployment = &refusal.case.deployment;
-    let tight = |side: Side, spare| Aim::at(target, How::Tight { op, fixed: opposite(side), value: operand(refused, opposite(side)), spare });
-    let here = [moved, opposite(moved)].into_iter().find_map(|side| Some((side, pass(deployment, &setups, tight(side, 0), op, &effort)?)));
+    let tight = |side: Side, spare| {
+        Aim::at(target, How::Tight { op, fixed: Some((side.opposite(), side.opposite().of(refused))), spare })
+    };
+    let here = [moved, moved.opposite()]
+        .into_iter()
+        .find_map(|side| Some((side, pass(deployment, &setups, tight(side, 0), op, &effort)?)));
     let (side, (accepted, ruling, operands)) = here.or_else(|| {
-        let mut sides = [moved, opposite(moved)].into_iter();
-        sides.find_map(|side| Some((side, pass(&elsewhere(&tight(side, 0))?, &setups, tight(side, 0), op, &context.effort(STEPS / 4))?)))
+        let mut sides = [moved, moved.opposite()].into_iter();
+        sides.find_map(|side| {
+            Some((side, pass(&elsewhere(&tight(side, 0))?, &setups, tight(side, 0), op, &context.effort(STEPS / 4))?))
+        })
     })?;
     let (quantity, unit) = quantity(context, context.program(), check, op, side);
-    let boundary = Boundary { accepted: operand(operands, side), refused: operand(refused, side), quantity, unit };
-    let boundary = Some(boundary).filter(|found| found.accepted.abs_diff(found.refused) == 1).or_else(|| differing_argument(&accepted, &refusal.case))?;
+    let boundary = Boundary { accepted: side.of(operands), refused: side.of(refused), quantity, unit };
+    let boundary = Some(boundary)
+        .filter(|found| found.accepted.abs_diff(found.refused) == 1)
+        .or_else(|| differing_argument(&accepted, &refusal.case))?;
     let remark = ruling.node.map(|rule| {
         let mined = |spare| {
             let (_, ruling, operands) = pass(deployment, std::slice::from_ref(&accepted.setup), tight(side, spare), op, &context.effort(STEPS_EACH))?;
-            ruling.accepted().then(|| operand(operands, side))
+            ruling.accepted().then(|| side.of(operands))
         };
         match nearest(mined) {
             Some(value) => format!("the node is tighter than the script: {rule} refuses {}, and the nearest value found that it accepts is {}", grouped(boundary.accepted), grouped(value)),
@@ -205,7 +226,8 @@ pub fn grade(context: &Context<'_>, baseline: &Baseline, index: usize) -> Graded
         line: Some(check.line),
         ..evidence::Check::default()
     };
-    let uncovered = |report, why: &str| Graded { check: evidence::Check { remark: Some(why.to_owned()), ..report }, refusal: None };
+    let uncovered =
+        |report, why: &str| Graded { check: evidence::Check { remark: Some(why.to_owned()), ..report }, refusal: None };
     let Some(call) = &baseline.call else { return uncovered(report, "its entrypoint has no baseline") };
     let setups = call.setup.variations(&context.deployment);
     let Some(mut refusal) = isolate(context, &setups, Target::Check(index)) else {
@@ -214,12 +236,23 @@ pub fn grade(context: &Context<'_>, baseline: &Baseline, index: usize) -> Graded
     };
     report.grade = if refusal.masks.is_empty() { Grade::Flip } else { Grade::Masked };
     report.masked_by = refusal.masks.iter().map(|&op| program.blame(op)).collect::<BTreeSet<_>>().into_iter().collect();
-    if let Some(pair) = (refusal.numeric && refusal.masks.is_empty()).then(|| measure(context, &setups, index, &refusal)).flatten() {
-        report.cases.push(evidence::Case { changed: describe::change(call, &pair.accepted), accepted: true, refused_by: None });
-        (report.grade, report.boundary, report.remark, refusal) = (Grade::Boundary, Some(pair.boundary), pair.remark, pair.refusal);
+    if let Some(pair) =
+        (refusal.numeric && refusal.masks.is_empty()).then(|| measure(context, &setups, index, &refusal)).flatten()
+    {
+        report.cases.push(evidence::Case {
+            changed: describe::change(call, &pair.accepted),
+            accepted: true,
+            refused_by: None,
+        });
+        (report.grade, report.boundary, report.remark, refusal) =
+            (Grade::Boundary, Some(pair.boundary), pair.remark, pair.refusal);
     }
     let refusers = [&[check.id.clone()], &report.masked_by[..]].concat().join(", ");
-    report.cases.push(evidence::Case { changed: describe::change(call, &refusal.case), accepted: false, refused_by: Some(refusers) });
+    report.cases.push(evidence::Case {
+        changed: describe::change(call, &refusal.case),
+        accepted: false,
+        refused_by: Some(refusers),
+    });
     Graded { check: report, refusal: Some(refusal) }
 }
 
@@ -227,6 +260,9 @@ impl Refusal {
     /// The source's other checks that refuse it, and whether those are all that do.
     pub fn masking_checks(&self) -> (Vec<usize>, bool) {
         let sites = self.masks.iter().map(|&op| self.case.deployment.subject().ops[op].site.and_then(Site::check));
-        (sites.clone().flatten().collect::<BTreeSet<_>>().into_iter().collect(), sites.into_iter().all(|check| check.is_some()))
+        (
+            sites.clone().flatten().collect::<BTreeSet<_>>().into_iter().collect(),
+            sites.into_iter().all(|check| check.is_some()),
+        )
     }
 }

@@ -26,8 +26,8 @@ pub struct Setup {
     pub companions: Vec<Companion>,
     /// How many of the companions come before the instance that is called.
     pub focus: usize,
-/// The entrypoint by which other instances are spent. `None` tries each.
-pub partner: Option<usize>,
+    /// The entrypoint by which other instances are spent. `None` tries each.
+    pub partner: Option<usize>,
 }
 
 /// The other contracts, and the audited one, as an honest caller might put them beside a call.
@@ -57,7 +57,14 @@ impl Setup {
         lists.extend((2..=MOST_WALLETS).map(|count| vec![Companion::Wallet; count]));
         let placed = lists.into_iter().flat_map(|companions| {
             let places = if companions.len() > 3 { 0..=0 } else { 0..=companions.len() };
-            places.map(move |focus| Self { entry, start, id: Id::Own, companions: companions.clone(), focus, partner: None })
+            places.map(move |focus| Self {
+                entry,
+                start,
+                id: Id::Own,
+                companions: companions.clone(),
+                focus,
+                partner: None,
+            })
         });
         placed.collect()
     }
@@ -68,9 +75,15 @@ impl Setup {
         let mut kinds = vec![Companion::Wallet];
         if deployment.subject().entries[self.entry].traits.reads_other_inputs {
             kinds.extend(honest_kinds(deployment));
-            kinds.extend([(0, Id::None), (LOOK_ALIKE_PROGRAM, Id::None)].map(|(program, id)| Companion::Program(program, id)));
+            kinds.extend(
+                [(0, Id::None), (LOOK_ALIKE_PROGRAM, Id::None)].map(|(program, id)| Companion::Program(program, id)),
+            );
         }
-        let with = |companions: Vec<Companion>, focus: usize| Self { focus: focus.min(companions.len()), companions, ..loose.clone() };
+        let with = |companions: Vec<Companion>, focus: usize| Self {
+            focus: focus.min(companions.len()),
+            companions,
+            ..loose.clone()
+        };
         let mut all = vec![self.clone(), Self { start: self.start.max(Start::Funded), ..self.clone() }, loose.clone()];
         for &kind in &kinds {
             all.push(with([&self.companions[..], &[kind]].concat(), self.focus));
@@ -110,7 +123,9 @@ impl Setup {
 /// A stand-in accepts anything, so it may fill only a place where the contract asks for that other contract.
 pub fn stand_ins_are_asked_for(walk: &Walk<'_>) -> bool {
     walk.frame().inputs.iter().all(|input| match input.coin.lock {
-        crate::walk::Lock::Program { program, .. } => walk.deployment.programs[program].role != Role::StandIn || input.inspected,
+        crate::walk::Lock::Program { program, .. } => {
+            walk.deployment.programs[program].role != Role::StandIn || input.inspected
+        }
         _ => true,
     })
 }
@@ -126,7 +141,9 @@ pub fn search<'a, T>(
     setups.iter().take_while(|_| !effort.spent()).find_map(|setup| {
         effort.share(steps_each, |effort| {
             let mut refuted = 0;
-            let found = walk.clone().spend(&setup.members(), setup.focus, effort, &mut |walk| match accept(setup, walk, effort) {
+            let found = walk.clone().spend(&setup.members(), setup.focus, effort, &mut |walk| match accept(
+                setup, walk, effort,
+            ) {
                 Proposal::Taken(found) => Flow::Break(Some(found)),
                 Proposal::Refuted if refuted == PROPOSALS => {
                     effort.give_up();
@@ -151,8 +168,13 @@ pub enum Proposal<T> {
 }
 
 /// Completes a path and lets `confirm` hold its plan against the engine.
-pub fn propose<T>(walk: Walk<'_>, effort: &Effort, confirm: impl FnOnce(crate::walk::Realised) -> Option<T>) -> Proposal<T> {
-    let finished = walk.each(effort, &Walk::close, &mut |walk| walk.finish(effort).map_or(Flow::Continue(()), Flow::Break));
+pub fn propose<T>(
+    walk: Walk<'_>,
+    effort: &Effort,
+    confirm: impl FnOnce(crate::walk::Realised) -> Option<T>,
+) -> Proposal<T> {
+    let finished =
+        walk.each(effort, &Walk::close, &mut |walk| walk.finish(effort).map_or(Flow::Continue(()), Flow::Break));
     match finished.break_value().map(confirm) {
         Some(Some(found)) => Proposal::Taken(found),
         Some(None) => Proposal::Refuted,

@@ -10,13 +10,13 @@ use crate::contract::decode_number;
 use crate::deployment::{Deployment, KAS};
 use crate::setup::stand_ins_are_asked_for;
 use crate::solve::{Effort, Flow, Knowledge};
-use crate::walk::{Company, Flows, GENESIS, Payee, Position, Realised, Start, Voucher, Walk};
+use crate::walk::{Flows, GENESIS, Payee, Position, Realised, Start, Voucher, Walk};
 
 /// The longest honest sequence that is searched in breadth.
 pub const LONGEST_STORY: usize = 5;
 /// How often one call is repeated to bring an entrypoint within reach.
 pub const MOST_REPEATS: usize = 64;
-const MOST_WORLDS: usize = 20;
+const MOST_WORLDS: usize = 24;
 const ROUTES_EACH: usize = 4;
 const STEPS_EACH: u32 = 3_000;
 const STEPS: u32 = 150_000;
@@ -32,6 +32,8 @@ pub struct World {
     pub vouchers: Vec<Voucher>,
     /// The latest honest call.
     pub news: Option<News>,
+    /// Its last call took an arm that no shorter history takes.
+    pub novel: bool,
     /// It follows from a genesis state.
     pub reachable: bool,
     /// The entrypoint for which its first coins were made up, if they were.
@@ -68,7 +70,12 @@ impl World {
     fn of_coins(deployment: &Arc<Deployment>, coins: Vec<chain::Coin>) -> Self {
         let mut public = Knowledge::default();
         let is_template = |digest| deployment.programs.iter().any(|program| program.template_hash() == digest);
-        deployment.knowledge.openings().iter().filter(|opening| is_template(opening.digest)).for_each(|opening| public.learn(opening.clone()));
+        deployment
+            .knowledge
+            .openings()
+            .iter()
+            .filter(|opening| is_template(opening.digest))
+            .for_each(|opening| public.learn(opening.clone()));
         Self {
             deployment: deployment.clone(),
             plan: Plan { coins, steps: Vec::new() },
@@ -76,6 +83,7 @@ impl World {
             public: Arc::new(public),
             vouchers: Vec::new(),
             news: None,
+            novel: true,
             reachable: true,
             made_for: None,
         }
@@ -98,13 +106,21 @@ impl World {
         world
     }
 
+    /// Where all parties together stand in it.
+    pub fn position(&self) -> Position<'_> {
+        let mut walk = Walk::new(&self.deployment, &self.plan, &self.secrets, None);
+        walk.salt = "world";
+        Position::new(walk)
+    }
+
     pub fn is_pending(&self) -> bool {
         self.news.as_ref().is_some_and(|news| news.pending.is_some())
     }
 
     /// The same history under a changed contract.
     pub fn transplant(&self, to: &Arc<Deployment>) -> Option<Self> {
-        let mut moved = Self { plan: self.plan.transplant(&self.deployment, to).ok()?, deployment: to.clone(), ..self.clone() };
+        let mut moved =
+            Self { plan: self.plan.transplant(&self.deployment, to).ok()?, deployment: to.clone(), ..self.clone() };
         let templates = Self::of_coins(to, Vec::new()).public;
         [&mut moved.secrets, &mut moved.public].into_iter().for_each(|known| Arc::make_mut(known).absorb(&templates));
         Some(moved)
@@ -123,15 +139,27 @@ impl World {
         let payees: Vec<chain::Lock> = chosen.map(|(_, output)| output.lock.clone()).collect();
         let paid = walk.store.ints.value(&Flows::of(walk.frames.last()).pocketed);
         let names_payment = |digest: &[u8; 32]| {
-            let text = realised.learnt.openings().iter().find(|opening| opening.digest == *digest).map(|opening| &opening.data[..]);
-            let is_payee = |key: &[u8]| payees.iter().any(|lock| matches!(lock, chain::Lock::Script(script) if script.get(3..35) == Some(key)));
+            let text = realised
+                .learnt
+                .openings()
+                .iter()
+                .find(|opening| opening.digest == *digest)
+                .map(|opening| &opening.data[..]);
+            let is_payee = |key: &[u8]| {
+                payees.iter().any(|lock| matches!(lock, chain::Lock::Script(script) if script.get(3..35) == Some(key)))
+            };
             let is_amount = |bytes: &[u8]| (i128::from(decode_number(bytes)) - paid).abs() < i128::from(KAS / 4);
             text.is_some_and(|text| text.windows(32).any(is_payee) || text.windows(8).any(is_amount))
         };
         let new = messages_before..realised.messages.len();
-        let cheques = new.clone().filter(|&at| names_payment(&realised.messages[at].1)).map(|at| at + self.vouchers.len()).collect();
+        let cheques = new
+            .clone()
+            .filter(|&at| names_payment(&realised.messages[at].1))
+            .map(|at| at + self.vouchers.len())
+            .collect();
         world.vouchers.extend(realised.messages.into_iter().map(|(key, digest)| Voucher { key, digest }));
-        let news = News { entry: frame.entry(), pending: None, spent: step.inputs[frame.focus].origin, paid, payees, cheques };
+        let news =
+            News { entry: frame.entry(), pending: None, spent: step.inputs[frame.focus].origin, paid, payees, cheques };
         let tells = !new.is_empty() || realised.revealed.last().is_some_and(|digests| !digests.is_empty());
         let pending = tells.then(|| {
             let mut waiting = world.clone();
@@ -150,33 +178,57 @@ struct Told<'a> {
     pending: Option<World>,
 }
 
+/// An entrypoint, with how many instances a call of it spends and makes.
+type Shape = [usize; 3];
+
 struct Teller {
     worlds: Worlds,
-    routes: HashSet<(usize, Vec<(usize, bool)>)>,
+    arms: HashSet<(Shape, Option<(usize, bool)>)>,
+    /// Each shape with the entrypoint that made its coin, and that coin's place among the outputs.
+    lineages: HashSet<(Shape, Option<(usize, usize)>)>,
     effort: Effort,
 }
 
 /// The distinct honest calls of `entry` from `position`, which began in `root`.
-fn calls<'a>(root: &World, position: &Position<'a>, messages: usize, entry: usize, most: usize, effort: &Effort) -> Vec<Told<'a>> {
+fn calls<'a>(
+    root: &World,
+    position: &Position<'a>,
+    messages: usize,
+    entry: usize,
+    most: usize,
+    effort: &Effort,
+) -> Vec<Told<'a>> {
     let mut told: Vec<Told<'a>> = Vec::new();
     for coin in position.live.iter().rev().take(3) {
         let known = told.len();
         for company in position.companies(coin, entry) {
             let mut refuted = 0;
-            let shape = |walk: &Walk<'_>| (walk.frame().route(), walk.frame().successors().count(), walk.frame().instances());
-            let _ = effort.share(STEPS_EACH, |effort| position.call(coin, entry, &company, effort, &mut |next| {
-                if !stand_ins_are_asked_for(&next.walk) || told[known..].iter().any(|old| shape(&old.position.walk) == shape(&next.walk)) {
-                    return Flow::Continue(());
-                }
-                let made = next.walk.clone().first(effort, &Walk::conclude).and_then(|walk| {
-                    let realised = walk.realise()?;
-                    let rulings = judge(&root.deployment, &realised.plan, root.plan.steps.len())?;
-                    rulings.last()?.accepted().then(|| (realised.messages.len(), root.after(&walk, realised, messages)))
-                });
-                refuted += usize::from(made.is_none());
-                told.extend(made.map(|(messages, (world, pending))| Told { position: next, messages, world, pending }));
-                if told.len() - known >= most || refuted > 3 { Flow::Break(()) } else { Flow::Continue(()) }
-            }));
+
+            let _ = effort.share(STEPS_EACH, |effort| {
+                position.call(coin, entry, &company, effort, &mut |next| {
+                    if !stand_ins_are_asked_for(&next.walk)
+                        || told[known..].iter().any(|old| old.position.walk.frame().is_like(next.walk.frame()))
+                    {
+                        return Flow::Continue(());
+                    }
+                    let made = next.walk.clone().first(effort, &Walk::conclude).and_then(|walk| {
+                        let realised = walk.realise()?;
+                        let rulings = judge(&root.deployment, &realised.plan, root.plan.steps.len())?;
+                        rulings
+                            .last()?
+                            .accepted()
+                            .then(|| (realised.messages.len(), root.after(&walk, realised, messages)))
+                    });
+                    refuted += usize::from(made.is_none());
+                    told.extend(made.map(|(messages, (world, pending))| Told {
+                        position: next,
+                        messages,
+                        world,
+                        pending,
+                    }));
+                    if told.len() - known >= most || refuted > 3 { Flow::Break(()) } else { Flow::Continue(()) }
+                })
+            });
             if told.len() - known >= most {
                 break;
             }
@@ -185,37 +237,48 @@ fn calls<'a>(root: &World, position: &Position<'a>, messages: usize, entry: usiz
     told
 }
 
-fn start(root: &World) -> Position<'_> {
-    let mut walk = Walk::new(&root.deployment, &root.plan, &root.secrets, None);
-    walk.salt = "world";
-    Position::new(walk)
-}
-
 impl Teller {
-    /// Searches in breadth. Beyond the first few worlds, only a route that no sequence has taken makes a new one.
+    /// Searches in breadth, and keeps a world if its last call is new in an arm that it takes or in the coin that it spends.
     fn spread(&mut self, root: &World, longest: usize) {
-        let mut open = VecDeque::from([(start(root), 0, None)]);
+        let mut open = VecDeque::from([(root.position(), 0, None)]);
         let mut seen = HashSet::from([(states(&root.plan), root.vouchers.len())]);
         self.worlds.all.push(root.clone());
         while let Some((position, messages, last)) = open.pop_front() {
             let first = position.walk.frames.is_empty();
-            let entries = (0..root.deployment.subject().entries.len()).filter(|&entry| !first || root.made_for.is_none_or(|only| only == entry));
-            let told: Vec<Told<'_>> = entries.flat_map(|entry| calls(root, &position, messages, entry, ROUTES_EACH, &self.effort)).collect();
+            let entries = (0..root.deployment.subject().entries.len())
+                .filter(|&entry| !first || root.made_for.is_none_or(|only| only == entry));
+            let told: Vec<Told<'_>> =
+                entries.flat_map(|entry| calls(root, &position, messages, entry, ROUTES_EACH, &self.effort)).collect();
             if told.is_empty() && root.reachable && !self.effort.spent() {
                 self.worlds.dead_ends.extend(last);
             }
             for Told { position, messages, world, pending } in told {
                 let (frame, depth) = (position.walk.frame(), position.walk.frames.len());
                 let entry = frame.entry();
-                let novel = self.routes.insert(frame.route());
+                let parent = match frame.inputs[frame.focus].coin.origin {
+                    Origin::Output { step, index } => Some((
+                        position
+                            .walk
+                            .frames
+                            .get(step.wrapping_sub(root.plan.steps.len()))
+                            .map_or(0, |frame| frame.entry()),
+                        index,
+                    )),
+                    Origin::Coin(_) => None,
+                };
+                let shape = [entry, frame.instances(), frame.successors().count()];
+                let arms = frame.branches.iter().copied().map(Some).chain([None]);
+                let novel = arms.filter(|&arm| self.arms.insert((shape, arm))).count() > 0;
+                let kept = self.lineages.insert((shape, parent)) || novel;
                 self.note(&world);
                 self.worlds.all.extend(pending.filter(|_| novel));
-                let room = self.worlds.all.len() < MOST_WORLDS * if novel { 3 } else { 1 };
-                let new_state = seen.insert((states(&world.plan), world.vouchers.len().min(1))) && !position.live.is_empty();
-                if room && (new_state && (novel || depth <= 3) || novel && frame.vouched) {
-                    self.worlds.all.push(world);
+                let room = self.worlds.all.len() < MOST_WORLDS * if novel { 2 } else { 1 };
+                let new_state =
+                    seen.insert((states(&world.plan), world.vouchers.len().min(1))) && !position.live.is_empty();
+                if room && (new_state && kept || novel && frame.vouched) {
+                    self.worlds.all.push(World { novel, ..world });
                 }
-                if room && new_state && depth < longest {
+                if room && new_state && depth < longest && (kept || open.is_empty()) {
                     open.push_back((position, messages, Some(entry)));
                 }
             }
@@ -226,7 +289,9 @@ impl Teller {
         for input in world.plan.last().inputs.iter().filter(|input| world.plan.state(input.origin).is_some()) {
             self.worlds.reached.extend(world.reachable.then_some(input.entry));
             let signers = input.arguments.iter().flat_map(|argument| &argument.signatures);
-            self.worlds.roles.extend(signers.filter(|signing| signing.role != STRANGER).map(|signing| signing.role[..].into()));
+            self.worlds
+                .roles
+                .extend(signers.filter(|signing| signing.role != STRANGER).map(|signing| signing.role[..].into()));
         }
     }
 
@@ -234,11 +299,11 @@ impl Teller {
     fn repeat_until(&self, wanted: usize, from: &World, entry: usize) -> Option<World> {
         let mut world = from.clone();
         for _ in 0..MOST_REPEATS {
-            let next = calls(&world, &start(&world), 0, entry, 1, &self.effort).pop()?.world;
+            let next = calls(&world, &world.position(), 0, entry, 1, &self.effort).pop()?.world;
             if states(&next.plan) == states(&world.plan) {
                 return None;
             }
-            if !calls(&next, &start(&next), 0, wanted, 1, &self.effort).is_empty() {
+            if !calls(&next, &next.position(), 0, wanted, 1, &self.effort).is_empty() {
                 return Some(next);
             }
             world = next;
@@ -254,7 +319,12 @@ fn states(plan: &Plan) -> Vec<Vec<Vec<u8>>> {
 impl Worlds {
     pub fn explore(context: &Context<'_>, baselines: &[Baseline]) -> Self {
         let genesis = World::genesis(&context.deployment);
-        let mut teller = Teller { worlds: Self::default(), routes: HashSet::new(), effort: context.effort(STEPS) };
+        let mut teller = Teller {
+            worlds: Self::default(),
+            arms: HashSet::new(),
+            lineages: HashSet::new(),
+            effort: context.effort(STEPS),
+        };
         teller.spread(&genesis, LONGEST_STORY);
         for call in baselines.iter().filter_map(|baseline| baseline.call.as_ref()) {
             if teller.worlds.reached.contains(&call.setup.entry) {

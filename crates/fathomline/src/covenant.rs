@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueHint};
-use fathomline_evidence::{Replayed, SavedFinding};
+use fathomline_evidence::form::words::inert;
+use fathomline_evidence::{Replayed, SCHEMA, SavedFinding};
 
 use crate::exit::Exit;
 use crate::session::Session;
@@ -46,16 +47,21 @@ impl Audit {
             self.config.is_none() || self.contracts.len() == 1,
             "--config describes one contract; with several, put each one's CONTRACT.toml beside it"
         );
-        session.publish_each(&self.contracts, |contract, run| Ok(fathomline_covenant::audit(contract, self.config.as_deref(), run)?))
+        session.publish_each(&self.contracts, |contract, run| {
+            Ok(fathomline_covenant::audit(contract, self.config.as_deref(), run)?)
+        })
     }
 }
 
 impl Init {
-    pub fn execute(&self, _session: &Session) -> Result<Exit> {
-        bail!("cannot describe {} yet", self.contract.display())
+    pub fn execute(&self, session: &Session) -> Result<Exit> {
+        let path = fathomline_covenant::init(&self.contract)?.display().to_string();
+        session
+            .answer(&format!("wrote {}\n", inert(&path)), &serde_json::json!({ "schema": SCHEMA, "written": path }))?;
+        Ok(Exit::Clean)
     }
 }
 
-pub fn replay(_saved: &SavedFinding, _contract: Option<&Path>) -> Result<Replayed> {
-    bail!("audits cannot be replayed yet")
+pub fn replay(saved: &SavedFinding, contract: Option<&Path>) -> Result<Replayed> {
+    Ok(fathomline_covenant::replay(&saved.finding.demonstration, contract)?)
 }

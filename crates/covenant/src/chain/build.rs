@@ -41,7 +41,9 @@ impl Built {
 
 pub fn script_of(deployment: &Deployment, lock: &Lock) -> Option<ScriptPublicKey> {
     match lock {
-        Lock::Program { program, state } => Some(pay_to_script_hash_script(&deployment.programs.get(*program)?.with_state(state))),
+        Lock::Program { program, state } => {
+            Some(pay_to_script_hash_script(&deployment.programs.get(*program)?.with_state(state)))
+        }
         Lock::Script(bytes) => {
             let (version, script) = bytes.split_first_chunk()?;
             Some(ScriptPublicKey::from_vec(u16::from_be_bytes(*version), script.to_vec()))
@@ -85,20 +87,27 @@ impl<'a> Ledger<'a> {
         for (index, planned) in step.outputs.iter().enumerate() {
             let mut output = TransactionOutput::new(planned.value, script_of(self.deployment, &planned.lock)?);
             output.covenant = match planned.binding {
-                Some(Binding::Continues(input)) => Some(CovenantBinding::new(input as u16, spent.get(input)?.covenant_id?)),
-                Some(Binding::Starts) => {
-                    Some(CovenantBinding::new(0, covenant_id(*outpoints.first()?, [(index as u32, &output)].into_iter())))
+                Some(Binding::Continues(input)) => {
+                    Some(CovenantBinding::new(input as u16, spent.get(input)?.covenant_id?))
                 }
+                Some(Binding::Starts) => Some(CovenantBinding::new(
+                    0,
+                    covenant_id(*outpoints.first()?, [(index as u32, &output)].into_iter()),
+                )),
                 None => None,
             };
             outputs.push(output);
         }
         let payload = step.payload.clone();
-        let tx = Transaction::new(step.version, inputs.collect(), outputs, step.lock_time, SUBNETWORK_ID_NATIVE, 0, payload);
+        let tx =
+            Transaction::new(step.version, inputs.collect(), outputs, step.lock_time, SUBNETWORK_ID_NATIVE, 0, payload);
         for (index, output) in tx.outputs.iter().enumerate() {
             let id = output.covenant.map(|binding| binding.covenant_id);
             let entry = UtxoEntry::new(output.value, output.script_public_key.clone(), step.daa_score, false, id);
-            self.made.insert(Origin::Output { step: self.steps, index }, (TransactionOutpoint::new(tx.id(), index as u32), entry));
+            self.made.insert(
+                Origin::Output { step: self.steps, index },
+                (TransactionOutpoint::new(tx.id(), index as u32), entry),
+            );
         }
         self.steps += 1;
         Some(Built { tx, spent, scripts: Vec::new(), arguments: Vec::new() })
@@ -140,7 +149,10 @@ impl<'a> Ledger<'a> {
                 push(if slot.count == Count::Any { open.concat() } else { push_prefix(value.len()) }, value);
             }
             let script = program.with_state(state);
-            [&entry.tag, &script].into_iter().filter(|bytes| !bytes.is_empty()).for_each(|bytes| push(push_prefix(bytes.len()), bytes));
+            [&entry.tag, &script]
+                .into_iter()
+                .filter(|bytes| !bytes.is_empty())
+                .for_each(|bytes| push(push_prefix(bytes.len()), bytes));
             built.scripts.push(Some((*index, script)));
         }
         built.arguments = signed;

@@ -48,7 +48,15 @@ fn with_engines<T>(built: &Built, job: impl for<'a> FnOnce(&'a dyn Fn(usize) -> 
     Ok(job(&|index| {
         let input = &built.tx.inputs[index];
         let limit = input.compute_commit.allowed_script_units();
-        Engine::from_transaction_input_with_script_units_limit(&tx, input, index, &built.spent[index], context, flags, limit)
+        Engine::from_transaction_input_with_script_units_limit(
+            &tx,
+            input,
+            index,
+            &built.spent[index],
+            context,
+            flags,
+            limit,
+        )
     }))
 }
 
@@ -115,6 +123,10 @@ pub struct Trace {
 }
 
 impl Trace {
+    pub fn aborted_at(op: usize) -> Self {
+        Self { aborted: Some(op), ..Self::default() }
+    }
+
     pub fn clean(&self) -> bool {
         self.failed.is_empty() && self.aborted.is_none()
     }
@@ -133,7 +145,8 @@ pub fn trace(deployment: &Deployment, built: &Built, input: usize) -> Trace {
 
 /// Runs a formula's program in the place of an input's script.
 pub fn evaluate(built: &Built, input: usize, formula: &Program, state: &[Value], operands: &[Value]) -> Trace {
-    let pushes = operands.iter().chain([&formula.entries[0].tag]).flat_map(|value| [push_prefix(value.len()), value.clone()]);
+    let pushes =
+        operands.iter().chain([&formula.entries[0].tag]).flat_map(|value| [push_prefix(value.len()), value.clone()]);
     step_through(built, input, &pushes.collect::<Vec<_>>().concat(), formula, &formula.with_state(state))
 }
 
@@ -170,5 +183,5 @@ fn step_through(built: &Built, input: usize, arguments: &[u8], program: &Program
         }
         Some(trace)
     });
-    traced.ok().flatten().unwrap_or(Trace { aborted: Some(0), ..Trace::default() })
+    traced.ok().flatten().unwrap_or(Trace::aborted_at(0))
 }

@@ -55,7 +55,8 @@ impl Keys {
         if let Some(key) = self.made.read().expect("no writer panics").by_role.get(role) {
             return key.clone();
         }
-        let pair = Keypair::from_seckey_slice(SECP256K1, &self.noise(role, 32)).expect("a hash is below the group order");
+        let pair =
+            Keypair::from_seckey_slice(SECP256K1, &self.noise(role, 32)).expect("a hash is below the group order");
         let key = Arc::new(Key { role: role.into(), pair });
         let mut made = self.made.write().expect("no writer panics");
         made.by_role.insert(key.role.clone(), key.clone());
@@ -71,7 +72,8 @@ impl Keys {
 
     /// The key that has this public key, in either form.
     pub fn holder(&self, public: &[u8]) -> Option<Arc<Key>> {
-        let key = self.made.read().expect("no writer panics").by_public.get(public.last_chunk::<32>()?.as_slice())?.clone();
+        let key =
+            self.made.read().expect("no writer panics").by_public.get(public.last_chunk::<32>()?.as_slice())?.clone();
         (key.public(public.len() == 33) == public).then_some(key)
     }
 }

@@ -8,7 +8,7 @@ mod plan;
 mod transplant;
 mod twin;
 
-pub use build::{Built, Ledger, script_of};
+pub use build::{Built, Ledger};
 pub use engine::{Ruling, Trace, evaluate, judge, judge_last, judge_strictly, trace};
 pub use keys::{Keys, STRANGER, role_name};
 pub use node::{SMALLEST_OUTPUT, view};

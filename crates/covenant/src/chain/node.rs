@@ -28,9 +28,10 @@ fn calculator() -> MassCalculator {
 
 fn fee(built: &Built) -> Option<u64> {
     fn total(mut values: impl Iterator<Item = u64>) -> Option<u64> {
-values.try_fold(0, u64::checked_add).filter(|&sum| sum <= MAX_SOMPI)
-}
-    total(built.spent.iter().map(|coin| coin.amount))?.checked_sub(total(built.tx.outputs.iter().map(|output| output.value))?)
+        values.try_fold(0, u64::checked_add).filter(|&sum| sum <= MAX_SOMPI)
+    }
+    total(built.spent.iter().map(|coin| coin.amount))?
+        .checked_sub(total(built.tx.outputs.iter().map(|output| output.value))?)
 }
 
 /// `None` where an amount of zero leaves it undefined.
@@ -52,12 +53,17 @@ pub fn check(built: &Built, plan: &Plan, index: usize) -> Result<(), String> {
     let mut scripts = tx.outputs.iter().map(|output| output.script_public_key.script().len());
     unless(scripts.all(|len| len <= MAINNET.max_script_public_key_len), "limits an output script's size")?;
     unless(tx.outputs.iter().all(|output| output.value > 0), "no output is zero")?;
-    let spends = |origin| plan.steps[..=index].iter().flat_map(|step| &step.inputs).filter(|input| input.origin == origin).count();
+    let spends = |origin| {
+        plan.steps[..=index].iter().flat_map(|step| &step.inputs).filter(|input| input.origin == origin).count()
+    };
     unless(step.inputs.iter().all(|input| spends(input.origin) == 1), "a coin is spent once")?;
     unless(fee(built).is_some(), "outputs do not exceed inputs")?;
 
     let mut earlier = plan.steps[..index].iter();
-    unless(earlier.all(|earlier| earlier.daa_score <= step.daa_score && earlier.time <= step.time), "time runs forward")?;
+    unless(
+        earlier.all(|earlier| earlier.daa_score <= step.daa_score && earlier.time <= step.time),
+        "time runs forward",
+    )?;
     let now = if tx.lock_time < LOCK_TIME_THRESHOLD { step.daa_score } else { step.time };
     let all_final = tx.inputs.iter().all(|input| input.sequence == u64::MAX);
     unless(tx.lock_time == 0 || tx.lock_time < now || all_final, "the lock time has passed")?;
@@ -84,15 +90,29 @@ pub fn view(ruling: &Ruling) -> NodeView {
     let fee = fee(&ruling.built).unwrap_or_default();
     let mut obstacles: Vec<String> = ruling.node.iter().map(|rule| format!("it breaks {rule}")).collect();
     if fee < least_fee {
-        obstacles.push(format!("its fee of {} sompi is below the {} that relay takes", grouped(fee), grouped(least_fee)));
+        obstacles.push(format!(
+            "its fee of {} sompi is below the {} that relay takes",
+            grouped(fee),
+            grouped(least_fee)
+        ));
     }
-    let scripts = tx.outputs.iter().map(|output| &output.script_public_key).chain(spent.iter().map(|coin| &coin.script_public_key));
+    let scripts = tx
+        .outputs
+        .iter()
+        .map(|output| &output.script_public_key)
+        .chain(spent.iter().map(|coin| &coin.script_public_key));
     if scripts.into_iter().any(|script| ScriptClass::from_script(script) == ScriptClass::NonStandard) {
         obstacles.push("a script that it pays to or spends is not standard".to_owned());
     }
-    let counts = tx.inputs.iter().zip(spent).map(|(input, coin)| p2sh_sig_scanner(&input.signature_script, &coin.script_public_key));
+    let counts = tx
+        .inputs
+        .iter()
+        .zip(spent)
+        .map(|(input, coin)| p2sh_sig_scanner(&input.signature_script, &coin.script_public_key));
     if let Some(count) = counts.max().filter(|&count| count > RELAYED_SIGNATURE_OPERATIONS) {
-        obstacles.push(format!("a script has {count} signature operations, and relay allows {RELAYED_SIGNATURE_OPERATIONS}"));
+        obstacles.push(format!(
+            "a script has {count} signature operations, and relay allows {RELAYED_SIGNATURE_OPERATIONS}"
+        ));
     }
     let budget: u64 = tx.inputs.iter().filter_map(|input| input.compute_commit.compute_budget()).map(u64::from).sum();
     let facts = [
@@ -103,6 +123,13 @@ pub fn view(ruling: &Ruling) -> NodeView {
         ("fee", Some(fee), " sompi"),
         ("least relay fee", Some(least_fee), " sompi"),
     ];
-    let facts = facts.into_iter().filter_map(|(name, value, unit)| Some(Fact { name: name.into(), value: grouped(value?) + unit }));
-    NodeView { mined: ruling.accepted(), relayed: ruling.accepted() && obstacles.is_empty(), facts: facts.collect(), obstacles }
+    let facts = facts
+        .into_iter()
+        .filter_map(|(name, value, unit)| Some(Fact { name: name.into(), value: grouped(value?) + unit }));
+    NodeView {
+        mined: ruling.accepted(),
+        relayed: ruling.accepted() && obstacles.is_empty(),
+        facts: facts.collect(),
+        obstacles,
+    }
 }

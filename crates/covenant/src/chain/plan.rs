@@ -119,8 +119,10 @@ impl Plan {
     pub fn live(&self) -> Vec<Origin> {
         let given = (0..self.coins.len()).filter(|&coin| !self.coins[coin].own).map(Origin::Coin);
         let made = self.steps.iter().enumerate();
-        let made = made.flat_map(|(step, made)| (0..made.outputs.len()).map(move |index| Origin::Output { step, index }));
-        let unspent = |origin: &Origin| self.steps.iter().flat_map(|step| &step.inputs).all(|input| input.origin != *origin);
+        let made =
+            made.flat_map(|(step, made)| (0..made.outputs.len()).map(move |index| Origin::Output { step, index }));
+        let unspent =
+            |origin: &Origin| self.steps.iter().flat_map(|step| &step.inputs).all(|input| input.origin != *origin);
         given.chain(made).filter(unspent).filter(|&origin| self.state(origin).is_some()).collect()
     }
 
@@ -140,14 +142,6 @@ impl Lock {
     }
 }
 
-impl Step {
-    /// The roles that sign it.
-    pub fn signers(&self) -> impl Iterator<Item = &str> {
-        let arguments = self.inputs.iter().flat_map(|input| &input.arguments);
-        arguments.flat_map(|argument| &argument.signatures).map(|signing| &signing.role[..])
-    }
-}
-
 pub mod hex_each {
     use serde::{Deserialize, Deserializer, Serializer, de::Error};
 
@@ -156,6 +150,9 @@ pub mod hex_each {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Vec<u8>>, D::Error> {
-        Vec::<String>::deserialize(deserializer)?.iter().map(|text| hex::decode(text).map_err(D::Error::custom)).collect()
+        Vec::<String>::deserialize(deserializer)?
+            .iter()
+            .map(|text| hex::decode(text).map_err(D::Error::custom))
+            .collect()
     }
 }

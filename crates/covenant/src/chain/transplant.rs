@@ -13,7 +13,8 @@ struct Move<'a> {
 
 impl Move<'_> {
     fn value(&self, slot: &Slot, value: &[u8]) -> Value {
-        let [old, new] = [self.from, self.to].map(|deployment| encode_number(deployment.subject().suffix().len() as i64));
+        let [old, new] =
+            [self.from, self.to].map(|deployment| encode_number(deployment.subject().suffix().len() as i64));
         if matches!(slot.meaning, Meaning::Template(TemplatePart::SuffixLen, _)) && value == old {
             return new;
         }
@@ -38,7 +39,11 @@ impl Move<'_> {
         let Lock::Program { program, state } = lock else { return Some(lock.clone()) };
         let (old, program, new) = self.programs(*program)?;
         let state = new.fields.iter().zip(new.genesis()).map(|(field, genesis)| {
-            let kept = old.fields.iter().zip(state).find(|(old, value)| old.name == field.name && value.len() == genesis.len());
+            let kept = old
+                .fields
+                .iter()
+                .zip(state)
+                .find(|(old, value)| old.name == field.name && value.len() == genesis.len());
             kept.map_or(genesis, |(_, value)| self.value(field, value))
         });
         Some(Lock::Program { program, state: state.collect() })
@@ -61,7 +66,20 @@ impl Plan {
     /// Fields, entrypoints and arguments are matched by name. The error is what `to` lacks.
     pub fn transplant(&self, from: &Deployment, to: &Deployment) -> Result<Plan, String> {
         let swap = |part: fn(&Program) -> Value| (part(from.subject()), part(to.subject()));
-        let swaps = [swap(|program| program.template_hash().to_vec()), swap(|program| program.suffix().to_vec())];
+        let mut swaps = [swap(|program| program.template_hash().to_vec()), swap(|program| program.suffix().to_vec())];
+        // Where a template hash is pinned, the state holds that, right or wrong.
+        let is_own_hash = |slot: &Slot| {
+            slot.meaning == Meaning::Template(TemplatePart::Hash, crate::contract::OWN_TEMPLATE.to_owned())
+        };
+        let held = |deployment: &Deployment| {
+            deployment
+                .slots
+                .iter()
+                .position(is_own_hash)
+                .map(|at| deployment.values[at].clone())
+                .filter(|value| value.len() == 32)
+        };
+        swaps[0] = held(from).zip(held(to)).unwrap_or(swaps[0].clone());
         let moving = Move { from, to, swaps };
         let missing = || "the contract that one of its coins belongs to".to_owned();
         let mut plan = self.clone();
@@ -75,11 +93,16 @@ impl Plan {
             let old = old.entries.get(input.entry).ok_or_else(missing)?;
             input.entry = new.entry(&old.name).ok_or_else(|| format!("the entrypoint `{}`", old.name))?;
             let slots = &new.entries[input.entry].arguments;
-            let renamed = slots.iter().map(|slot| (slot.element, slot.count)).eq(old.arguments.iter().map(|slot| (slot.element, slot.count)));
+            let renamed = slots
+                .iter()
+                .map(|slot| (slot.element, slot.count))
+                .eq(old.arguments.iter().map(|slot| (slot.element, slot.count)));
             let arguments = slots.iter().enumerate().map(|(position, slot)| {
                 let kept = old.arguments.iter().position(|old| old.name == slot.name).or(renamed.then_some(position));
                 match kept.and_then(|kept| input.arguments.get(kept)) {
-                    Some(kept) => Argument { bytes: moving.value(slot, &kept.bytes), signatures: kept.signatures.clone() },
+                    Some(kept) => {
+                        Argument { bytes: moving.value(slot, &kept.bytes), signatures: kept.signatures.clone() }
+                    }
                     None => moving.invented(slot, moving.lock(lock).as_ref().and_then(Lock::state).unwrap_or_default()),
                 }
             });

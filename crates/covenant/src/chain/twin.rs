@@ -10,7 +10,9 @@ impl Plan {
         let coins = self.coins.len();
         let places = move |origin| match origin {
             Origin::Coin(coin) => [coin, coins + coin].map(Origin::Coin),
-            Origin::Output { step, index } => [0, 1].map(|side| Origin::Output { step: step + step.min(shared) + side, index }),
+            Origin::Output { step, index } => {
+                [0, 1].map(|side| Origin::Output { step: step + step.min(shared) + side, index })
+            }
         };
         let mut plan = Plan { coins: [&self.coins[..], &self.coins].concat(), steps: Vec::new() };
         for coin in plan.coins[coins..].iter_mut().filter(|coin| coin.covenant_id == *deployment.covenant_id) {

@@ -16,8 +16,8 @@ use super::program::split;
 use super::slot::Types;
 use super::survey::{Require, is_comparison};
 use super::{
-    Check, Contract, Entry, Guard, Meaning, OWN_TEMPLATE, Op, Program, Role, Site, Slot, Value, contained, decode_number,
-    encode_number, explain, limits,
+    Check, Contract, Entry, Guard, Meaning, OWN_TEMPLATE, Op, Program, Role, Site, Slot, Value, contained,
+    decode_number, encode_number, explain, limits,
 };
 use crate::error::Result;
 
@@ -36,7 +36,13 @@ pub struct Hole {
 }
 
 fn lookup<'a>(slots: &'a [Slot], values: &'a [Value]) -> impl Fn(&str) -> Option<i64> + 'a {
-    move |name| slots.iter().zip(values).find(|(slot, _)| slot.name == name && slot.is_int()).map(|(_, value)| decode_number(value))
+    move |name| {
+        slots
+            .iter()
+            .zip(values)
+            .find(|(slot, _)| slot.name == name && slot.is_int())
+            .map(|(_, value)| decode_number(value))
+    }
 }
 
 impl<'s> Contract<'s> {
@@ -44,11 +50,16 @@ impl<'s> Contract<'s> {
     pub fn parameters(&self, given: &dyn Fn(&str) -> Option<i64>) -> Result<Vec<Slot>> {
         let mut slots: Vec<Slot> = Vec::new();
         for (position, param) in self.ast.params.iter().enumerate() {
-            let earlier = |name: &str| given(name).or(Some(slots.iter().find(|slot| slot.name == name).map_or(4, |slot| slot.hint)));
+            let earlier = |name: &str| {
+                given(name).or(Some(slots.iter().find(|slot| slot.name == name).map_or(4, |slot| slot.hint)))
+            };
             let types = Types { ast: &self.ast, parameter: &earlier };
-            let mut leaves = types.slots(&param.name, &param.type_ref).map_err(|cause| self.text.error_at(param.span.start(), cause))?;
+            let mut leaves = types
+                .slots(&param.name, &param.type_ref)
+                .map_err(|cause| self.text.error_at(param.span.start(), cause))?;
             let seeded = self.ast.fields.iter().find(|field| self.survey.aliases.together(&field.name, &param.name));
-            let seeded = self.seeded_by(&param.name).or(seeded.map(|field| &field.name[..]).filter(|_| leaves.len() == 1));
+            let seeded =
+                self.seeded_by(&param.name).or(seeded.map(|field| &field.name[..]).filter(|_| leaves.len() == 1));
             leaves.iter_mut().for_each(|slot| self.survey.describe_parameter(slot, seeded, position as i64));
             slots.extend(leaves);
         }
@@ -97,15 +108,21 @@ impl<'s> Contract<'s> {
 
     /// The same as `compile`, but faster, for values that leave every operation of `like` in its place.
     pub fn recompile(&self, like: &Program, slots: &[Slot], values: &[Value]) -> Result<Program> {
-        let compiled = self.run_compiler(&self.ast, slots, values, false).map_err(|error| explain(self.text, &error))?;
-        let ops = split(&compiled.bytecode);
-        if ops.len() != like.ops.len() {
+        let mut program = self.unmapped(like, slots, values)?;
+        if program.ops.len() != like.ops.len() {
             return self.compile(slots, values);
         }
-        let mut program = like.clone();
-        for (old, new) in program.ops.iter_mut().zip(ops) {
-            (old.code, old.data) = (new.code, new.data);
+        for (new, old) in program.ops.iter_mut().zip(&like.ops) {
+            (new.line, new.site) = (old.line, old.site);
         }
+        Ok(program)
+    }
+
+    /// A program that is called as `like` is. It can be run, but its operations are not tied to the source.
+    pub fn unmapped(&self, like: &Program, slots: &[Slot], values: &[Value]) -> Result<Program> {
+        let compiled =
+            self.run_compiler(&self.ast, slots, values, false).map_err(|error| explain(self.text, &error))?;
+        let mut program = Program { ops: split(&compiled.bytecode), ..like.clone() };
         program.place_state(&compiled);
         Ok(program)
     }
@@ -117,7 +134,8 @@ impl<'s> Contract<'s> {
             let distinctive = !slot.element.is_number() && value.len() >= 4 && *value == slot.placeholder();
             if distinctive {
                 for (op, Op { data, .. }) in program.ops.iter().enumerate() {
-                    let found = program.code[data.clone()].windows(value.len()).enumerate().filter(|(_, part)| part == value);
+                    let found =
+                        program.code[data.clone()].windows(value.len()).enumerate().filter(|(_, part)| part == value);
                     holes.extend(found.map(|(at, _)| Hole {
                         op,
                         parameter,
@@ -132,7 +150,13 @@ impl<'s> Contract<'s> {
     }
 
     /// `None` if the compiler folds the parameter into something else.
-    fn holes_by_change(&self, program: &Program, slots: &[Slot], values: &[Value], parameter: usize) -> Option<Vec<Hole>> {
+    fn holes_by_change(
+        &self,
+        program: &Program,
+        slots: &[Slot],
+        values: &[Value],
+        parameter: usize,
+    ) -> Option<Vec<Hole>> {
         let mut changed = values.to_vec();
         let (slot, old) = (&slots[parameter], decode_number(&values[parameter]));
         // A neighbour of the same encoded length leaves the script's size alone.
@@ -141,7 +165,8 @@ impl<'s> Contract<'s> {
             true => changed[parameter] = encode_number(neighbour),
             false => *changed[parameter].first_mut()? ^= 1,
         }
-        let other = self.recompile(program, slots, &changed).ok().filter(|other| other.ops.len() == program.ops.len())?;
+        let other =
+            self.recompile(program, slots, &changed).ok().filter(|other| other.ops.len() == program.ops.len())?;
         let pushed = |program: &Program, op: usize| match program.ops[op].code {
             code @ Op1..=Op16 => vec![code - Op1 + 1],
             Op1Negate => vec![0x81],
@@ -194,7 +219,8 @@ impl<'s> Contract<'s> {
         };
         program.place_state(compiled);
         for function in compiled.ast.functions.iter().filter(|function| function.entrypoint) {
-            let range = debug.functions.iter().find(|range| range.name == function.name).ok_or("an entrypoint has no code")?;
+            let range =
+                debug.functions.iter().find(|range| range.name == function.name).ok_or("an entrypoint has no code")?;
             // A macro's entrypoint goes by the name of the function that the macro stands on.
             let written = Some(function.name_span.as_str()).filter(|name| !name.is_empty()).unwrap_or(&function.name);
             let name = if program.entry(written).is_some() { function.name.trim_start_matches('_') } else { written };
@@ -228,7 +254,8 @@ impl Program {
     }
 
     fn place_checks(&mut self, debug: &DebugInfo<'_>, requires: &[Require]) {
-        let by_place: HashMap<_, _> = requires.iter().enumerate().map(|(index, at)| ((at.line, at.column), index)).collect();
+        let by_place: HashMap<_, _> =
+            requires.iter().enumerate().map(|(index, at)| ((at.line, at.column), index)).collect();
         let steps = debug.steps.iter().filter(|step| step.kind == StepKind::Source {} && !step.is_zero_width());
         let mut steps: Vec<_> = steps.collect();
         steps.sort_by_key(|step| (step.bytecode_start, std::cmp::Reverse(step.bytecode_end)));
@@ -266,10 +293,19 @@ impl Program {
         }
         let known = self.checks.iter().position(|check| check.entry == entry && check.require == require);
         let check = known.unwrap_or_else(|| {
-            let neighbours = self.checks.iter().filter(|check| check.entry == entry && check.line == source.line).count();
+            let neighbours =
+                self.checks.iter().filter(|check| check.entry == entry && check.line == source.line).count();
             let ordinal = if neighbours == 0 { String::new() } else { format!(".{}", neighbours + 1) };
             let id = format!("{}:{}{ordinal}", self.entries[entry].name, source.line);
-            self.checks.push(Check { id, entry, require, line: source.line, text: source.text.clone(), sites: vec![], sides: vec![] });
+            self.checks.push(Check {
+                id,
+                entry,
+                require,
+                line: source.line,
+                text: source.text.clone(),
+                sites: vec![],
+                sides: vec![],
+            });
             self.checks.len() - 1
         });
         self.ops[last].site = Some(Site::Require(check));
@@ -291,11 +327,24 @@ impl Program {
 fn silenced<'s>(ast: &ContractAst<'s>) -> ContractAst<'s> {
     const ONE: &str = "fathomlineOne";
     let mut ast = ast.clone();
-    let bounds = ast.functions.iter_mut().flat_map(|function| &mut function.attributes).flat_map(|attribute| &mut attribute.args);
-    bounds.filter(|bound| bound.name == "from" && bound.expr.kind == ExprKind::Int(1)).for_each(|bound| bound.expr = Expr::identifier(ONE));
+    let bounds = ast
+        .functions
+        .iter_mut()
+        .flat_map(|function| &mut function.attributes)
+        .flat_map(|attribute| &mut attribute.args);
+    bounds
+        .filter(|bound| bound.name == "from" && bound.expr.kind == ExprKind::Int(1))
+        .for_each(|bound| bound.expr = Expr::identifier(ONE));
     let span = Span::default();
     let type_ref = parse_type_ref("int").unwrap_or(TypeRef { base: TypeBase::Int, array_dims: Vec::new() });
-    ast.constants.push(ConstantAst { type_ref, name: ONE.to_owned(), expr: Expr::int(1), span, type_span: span, name_span: span });
+    ast.constants.push(ConstantAst {
+        type_ref,
+        name: ONE.to_owned(),
+        expr: Expr::int(1),
+        span,
+        type_span: span,
+        name_span: span,
+    });
     ast
 }
 
@@ -329,7 +378,9 @@ impl<'s> Mover<'s> {
 impl<'s> AstVisitorMut<'s> for Mover<'s> {
     fn visit_statement(&mut self, statement: &mut Statement<'s>) {
         match statement {
-            Statement::Require { expr, span, .. } if span.start_pos().line_col() == self.at => self.loosen(expr, 1, true),
+            Statement::Require { expr, span, .. } if span.start_pos().line_col() == self.at => {
+                self.loosen(expr, 1, true)
+            }
             Statement::RequireAgeDaa { expr, span, .. }
             | Statement::RequireTxDaa { expr, span, .. }
             | Statement::RequireTxTime { expr, span, .. }

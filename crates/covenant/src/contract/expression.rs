@@ -66,24 +66,33 @@ impl<'s> Contract<'s> {
         })
         .map_err(mistake)?;
         let (reused, cache) = (SigHashReusedValuesUnsync::new(), Cache::new(0));
-        let engine = TxScriptEngine::<PopulatedTransaction<'_>, _>::from_script(&code, &reused, &cache, EngineFlags::default());
+        let engine =
+            TxScriptEngine::<PopulatedTransaction<'_>, _>::from_script(&code, &reused, &cache, EngineFlags::default());
         let stacks = engine.execute_and_return_stacks().map_err(|why| (0, format!("this is not a constant: {why}")))?;
         let bytes = stacks.dstack.last().map(|top| top.to_vec()).unwrap_or_default();
         let is_number = type_name == "int" || type_name == "temporal";
         match slot.width() {
             _ if slot.is_int() && is_number => Ok(encode_number(decode_number(&bytes))),
-            Some(1) if is_number || type_name == "bool" => {
-                u8::try_from(decode_number(&bytes)).map(|byte| vec![byte]).map_err(|_| (0, "this does not fit a byte".into()))
-            }
+            Some(1) if is_number || type_name == "bool" => u8::try_from(decode_number(&bytes))
+                .map(|byte| vec![byte])
+                .map_err(|_| (0, "this does not fit a byte".into())),
             _ if slot.is_int() => Err((0, format!("`{}` takes a number, and this is of type {type_name}", slot.name))),
             _ if is_number => Err((0, format!("`{}` takes bytes, and this is a number", slot.name))),
-            Some(width) if width != bytes.len() => Err((0, format!("`{}` takes {width} bytes, and this has {}", slot.name, bytes.len()))),
+            Some(width) if width != bytes.len() => {
+                Err((0, format!("`{}` takes {width} bytes, and this has {}", slot.name, bytes.len())))
+            }
             _ => Ok(bytes),
         }
     }
 
     /// Compiles `condition` over a call of `entry`, or over the state alone.
-    pub fn formula(&self, entry: Option<&str>, condition: &str, slots: &[Slot], values: &[Value]) -> Result<Formula, Mistake> {
+    pub fn formula(
+        &self,
+        entry: Option<&str>,
+        condition: &str,
+        slots: &[Slot],
+        values: &[Value],
+    ) -> Result<Formula, Mistake> {
         limits::check_text(condition)?;
         // The indent keeps the statement's place apart from that of every statement in the contract.
         let margin = "\n".repeat(self.text.body.lines().count() + 1);
@@ -99,15 +108,23 @@ impl<'s> Contract<'s> {
             return Err((0, "use `sibling` for the state of the other instance among the inputs".to_owned()));
         }
         let scope = self.scope(entry);
-        let (params, operands): (Vec<_>, Vec<_>) = scope.iter().filter(|(param, _)| names.0.contains(&param.name)).cloned().unzip();
+        let (params, operands): (Vec<_>, Vec<_>) =
+            scope.iter().filter(|(param, _)| names.0.contains(&param.name)).cloned().unzip();
         let (line, column) = statement.span().start_pos().line_col();
-        let require = Require { line, column, text: condition.to_owned(), sides: sides(&statement).unwrap_or_default() };
+        let require =
+            Require { line, column, text: condition.to_owned(), sides: sides(&statement).unwrap_or_default() };
         let operands = params.iter().map(|param| param.name.clone()).zip(operands).collect();
         let probe = Contract { text: self.text, ast: self.probe(params, statement), survey: self.survey.clone() };
         let compiled = probe.run_compiler(&probe.ast, slots, values, true).map_err(|error| match error.root() {
             CompilerError::UndefinedIdentifier(name) => {
-                let declared = scope.iter().map(|(param, _)| &param.name).chain(self.ast.fields.iter().map(|field| &field.name));
-                let fixed = self.ast.params.iter().map(|param| &param.name).chain(self.ast.constants.iter().map(|constant| &constant.name));
+                let declared =
+                    scope.iter().map(|(param, _)| &param.name).chain(self.ast.fields.iter().map(|field| &field.name));
+                let fixed = self
+                    .ast
+                    .params
+                    .iter()
+                    .map(|param| &param.name)
+                    .chain(self.ast.constants.iter().map(|constant| &constant.name));
                 let advice = suggestion(name, declared.chain(fixed).map(String::as_str));
                 (condition.find(name).unwrap_or_default(), format!("`{name}` is not known here{advice}"))
             }
@@ -115,10 +132,14 @@ impl<'s> Contract<'s> {
                 let (offset, cause) = objection(&error);
                 let field = cause.rsplit('\'').nth(1).filter(|_| cause.contains("field"));
                 let advice = field.map(|field| suggestion(field, self.ast.fields.iter().map(|field| &field.name[..])));
-                (inside(offset.unwrap_or_default()), format!("this does not compile: {cause}{}", advice.unwrap_or_default()))
+                (
+                    inside(offset.unwrap_or_default()),
+                    format!("this does not compile: {cause}{}", advice.unwrap_or_default()),
+                )
             }
         })?;
-        let parameter = |name: &str| slots.iter().position(|slot| slot.name == name).map(|at| decode_number(&values[at]));
+        let parameter =
+            |name: &str| slots.iter().position(|slot| slot.name == name).map(|at| decode_number(&values[at]));
         let program = probe.map(&compiled, &[require], &parameter).map_err(|cause| (0, cause))?;
         Ok(Formula { program, operands })
     }
@@ -127,7 +148,11 @@ impl<'s> Contract<'s> {
     fn scope(&self, entry: Option<&str>) -> Vec<(ParamAst<'s>, Operand)> {
         let mut scope = Vec::new();
         for function in self.ast.functions.iter().filter(|function| Some(&function.name[..]) == entry) {
-            let is_policy = !function.entrypoint && function.attributes.iter().any(|attribute| attribute.path.last().is_some_and(|last| last != "delegate"));
+            let is_policy = !function.entrypoint
+                && function
+                    .attributes
+                    .iter()
+                    .any(|attribute| attribute.path.last().is_some_and(|last| last != "delegate"));
             for (position, param) in function.params.iter().enumerate() {
                 match (is_policy && position == 0, param.type_ref.is_array()) {
                     (true, true) => {}
@@ -142,7 +167,8 @@ impl<'s> Contract<'s> {
             ("successors", "State[]", Operand::Successors),
             ("sibling", "State", Operand::Sibling),
         ] {
-            let taken = scope.iter().any(|(param, _)| param.name == name) || self.survey.read.contains(name) && self.ast.fields.iter().any(|field| field.name == name);
+            let taken = scope.iter().any(|(param, _)| param.name == name)
+                || self.survey.read.contains(name) && self.ast.fields.iter().any(|field| field.name == name);
             if entry.is_some() && !self.ast.fields.is_empty() && !taken {
                 scope.push((param(name, type_name), operand));
             }

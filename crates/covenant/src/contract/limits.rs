@@ -18,7 +18,8 @@ pub fn check_text(text: &str) -> Result<(), (usize, String)> {
     let (mut depth, mut operators, mut arms, mut at) = (0usize, 0, 0, 0);
     while let Some(letter) = text[at..].chars().next() {
         let rest = &text[at..];
-        let until = |end: &str, from: usize| rest[from..].find(end).map_or(rest.len(), |found| from + found + end.len());
+        let until =
+            |end: &str, from: usize| rest[from..].find(end).map_or(rest.len(), |found| from + found + end.len());
         let mut len = letter.len_utf8();
         match letter {
             '/' if rest.starts_with("//") => len = until("\n", 2),
@@ -71,7 +72,8 @@ pub fn check_expansion(ast: &ContractAst<'_>, parameter: &dyn Fn(&str) -> Option
         meter.inline(&function.name);
         // A covenant macro reads or checks the whole state once for each input and output that it allows.
         let bounds = function.attributes.iter().flat_map(|attribute| &attribute.args);
-        let copies: i64 = bounds.filter_map(|bound| constant_int(&bound.expr, ast, parameter)).map(|n| n.clamp(0, 1 << 20)).sum();
+        let copies: i64 =
+            bounds.filter_map(|bound| constant_int(&bound.expr, ast, parameter)).map(|n| n.clamp(0, 1 << 20)).sum();
         meter.size = meter.size.saturating_add(copies as u64 * 20 * ast.fields.len() as u64);
     }
     ast.fields.iter().for_each(|field| meter.inline(&field.name));
@@ -100,7 +102,8 @@ impl Meter<'_, '_> {
             self.depth += 1;
             let ast = self.ast;
             let constant = ast.constants.iter().find(|constant| constant.name == name).map(|constant| &constant.expr);
-            let field = || ast.fields.iter().find(|field| field.name == name && self.depth == 1).map(|field| &field.expr);
+            let field =
+                || ast.fields.iter().find(|field| field.name == name && self.depth == 1).map(|field| &field.expr);
             if self.depth > 2 * DEEPEST_BRACKETS {
                 self.size = u64::MAX;
             } else if let Some(function) = ast.functions.iter().find(|function| function.name == name) {
@@ -133,7 +136,9 @@ impl<'s> AstVisitorMut<'s> for Meter<'_, '_> {
     fn visit_expr(&mut self, expr: &mut Expr<'s>) {
         self.size = self.size.saturating_add(1);
         match &expr.kind {
-            ExprKind::Array { values, .. } if values.iter().all(|value| matches!(value.kind, ExprKind::Byte(_))) => return,
+            ExprKind::Array { values, .. } if values.iter().all(|value| matches!(value.kind, ExprKind::Byte(_))) => {
+                return;
+            }
             ExprKind::Call { name, .. } | ExprKind::Identifier(name) => self.inline(name),
             _ => {}
         }

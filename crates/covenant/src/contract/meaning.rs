@@ -40,7 +40,10 @@ fn words(name: &str) -> Vec<String> {
             words.push(String::new());
         }
         after_lower = letter.is_ascii_lowercase();
-        words.last_mut().into_iter().for_each(|word| word.extend(letter.is_ascii_alphabetic().then(|| letter.to_ascii_lowercase())));
+        words
+            .last_mut()
+            .into_iter()
+            .for_each(|word| word.extend(letter.is_ascii_alphabetic().then(|| letter.to_ascii_lowercase())));
     }
     words
 }
@@ -106,15 +109,26 @@ impl Survey {
             return;
         }
         let limit = name.says("max maximum limit cap budget allowance quota ceiling");
-        let length = name.says("length len duration interval delay window cooldown grace span blocks term age gap wait");
+        let length =
+            name.says("length len duration interval delay window cooldown grace span blocks term age gap wait");
         let changes = field.is_some() && self.rewritten.contains(&used_as);
-        let tally = name.says("spent used claimed paid reserved withdrawn released drawn minted raised nonce counter index")
-            || (changes && self.added.contains(&used_as) && !self.drawn_down.contains(&used_as) && !name.says("amount units balance supply shares tokens"))
+        let tally = name
+            .says("spent used claimed paid reserved withdrawn released drawn minted raised nonce counter index")
+            || (changes
+                && self.added.contains(&used_as)
+                && !self.drawn_down.contains(&used_as)
+                && !name.says("amount units balance supply shares tokens"))
             || (changes && name.says("count epoch period day week month round seq sequence") && !length);
         slot.hint = match slot.meaning {
             _ if slot.element == Element::Bool => 0,
-            Meaning::Time if !self.divisors.contains(&used_as) && !self.units.together(&used_as, AGE) && !length && (changes || !name.says("period epoch")) => {
-                let (origin, step) = if slot.element == Element::Temporal { (A_DATE, DAY_IN_MILLIS) } else { (1_000_000, 1_000) };
+            Meaning::Time
+                if !self.divisors.contains(&used_as)
+                    && !self.units.together(&used_as, AGE)
+                    && !length
+                    && (changes || !name.says("period epoch")) =>
+            {
+                let (origin, step) =
+                    if slot.element == Element::Temporal { (A_DATE, DAY_IN_MILLIS) } else { (1_000_000, 1_000) };
                 let early = changes || name.says("start starts begin before from open opens last first genesis since");
                 origin + if early { 0 } else { (100 + 10 * position) * step }
             }
@@ -124,7 +138,11 @@ impl Survey {
             Meaning::Amount if name.says(FEES) => KAS / 20,
             Meaning::Amount if name.says("min minimum floor least") => KAS / 2,
             Meaning::Amount if name.says("total budget goal target supply lifetime remaining left") => 100 * KAS,
-            Meaning::Amount if name.says("limit allowance quota daily weekly monthly epoch period") && !name.says("per single") => 10 * KAS,
+            Meaning::Amount
+                if name.says("limit allowance quota daily weekly monthly epoch period") && !name.says("per single") =>
+            {
+                10 * KAS
+            }
             Meaning::Amount => 2 * KAS,
             _ if name.says("expires expiry expiration deadline end until") => 1_100_000,
             _ if name.says("depth threshold quorum") => 2,

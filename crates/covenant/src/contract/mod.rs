@@ -21,7 +21,7 @@ pub use expression::{Formula, Operand};
 pub use meaning::{FEES, Meaning, OWN_TEMPLATE, TemplatePart, name_says};
 pub use program::{Check, Entry, Guard, Op, Program, Role, Site, push_prefix};
 pub use slot::{Count, Element, Slot, Value, decode_number, encode_number};
-pub use stand_in::{LOOK_ALIKE, PUPPET};
+
 pub use survey::Traits;
 
 use crate::error::{Error, Result, Text};
@@ -66,7 +66,8 @@ impl<'s> Contract<'s> {
         let declared = self.ast.params.iter().map(|param| (&param.name, &param.type_ref));
         let declared = declared.chain(self.ast.constants.iter().map(|constant| (&constant.name, &constant.type_ref)));
         let declared = declared.chain(self.ast.fields.iter().map(|field| (&field.name, &field.type_ref)));
-        let is_time = |name: &str, type_name: String| type_name == "temporal" || self.survey.unit(name) == Meaning::Time;
+        let is_time =
+            |name: &str, type_name: String| type_name == "temporal" || self.survey.unit(name) == Meaning::Time;
         declared.filter(|(name, type_ref)| is_time(name, type_ref.type_name())).map(|(name, _)| &name[..]).collect()
     }
 

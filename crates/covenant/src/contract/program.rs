@@ -180,6 +180,17 @@ impl Program {
         self.ops[self.entries[entry].ops.clone()].iter().any(|op| codes.contains(&op.code))
     }
 
+    /// Whether any entrypoint looks at covenant ids or bindings.
+    pub fn knows_covenants(&self) -> bool {
+        self.ops.iter().any(|op| {
+            matches!(
+                op.code,
+                OpAuthOutputCount | OpAuthOutputIdx | OpInputCovenantId | OpOutputCovenantId | OpCovInputCount
+                    ..=OpCovOutputIdx
+            )
+        })
+    }
+
     pub fn restricts_outputs(&self, entry: usize) -> bool {
         self.uses(entry, &[OpTxOutputAmount, OpTxOutputSpk, OpTxOutputSpkSubstr])
     }
@@ -200,7 +211,11 @@ impl Program {
     /// The same program with these checks evaluated and then ignored. No offset moves.
     pub fn without(&self, checks: &[usize]) -> Self {
         let (mut mutant, mut code) = (self.clone(), self.code.to_vec());
-        for op in mutant.ops.iter_mut().filter(|op| op.site.and_then(Site::check).is_some_and(|check| checks.contains(&check))) {
+        for op in mutant
+            .ops
+            .iter_mut()
+            .filter(|op| op.site.and_then(Site::check).is_some_and(|check| checks.contains(&check)))
+        {
             (op.code, op.site) = (OpDrop, None);
             code[op.data.start - 1] = OpDrop;
         }

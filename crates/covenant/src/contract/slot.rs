@@ -106,7 +106,12 @@ pub fn decode_number(bytes: &[u8]) -> i64 {
 
 /// The value of a compile-time integer.
 pub fn constant_int(expr: &Expr<'_>, ast: &ContractAst<'_>, parameter: &dyn Fn(&str) -> Option<i64>) -> Option<i64> {
-    fn evaluate(expr: &Expr<'_>, ast: &ContractAst<'_>, parameter: &dyn Fn(&str) -> Option<i64>, fuel: &mut u32) -> Option<i64> {
+    fn evaluate(
+        expr: &Expr<'_>,
+        ast: &ContractAst<'_>,
+        parameter: &dyn Fn(&str) -> Option<i64>,
+        fuel: &mut u32,
+    ) -> Option<i64> {
         *fuel = fuel.checked_sub(1)?;
         let mut inner = |expr| evaluate(expr, ast, parameter, fuel);
         match &expr.kind {
@@ -153,7 +158,9 @@ impl Types<'_, '_> {
         let exactly = |count: i64| Count::Exactly(count.clamp(0, LARGEST_SLOT as i64 + 1) as usize);
         match dimension {
             ArrayDim::Fixed(count) => exactly(*count as i64),
-            ArrayDim::Constant(name) => constant_int(&Expr::identifier(name), self.ast, self.parameter).map_or(Count::Any, exactly),
+            ArrayDim::Constant(name) => {
+                constant_int(&Expr::identifier(name), self.ast, self.parameter).map_or(Count::Any, exactly)
+            }
             ArrayDim::Dynamic | ArrayDim::Inferred => Count::Any,
         }
     }
@@ -195,7 +202,15 @@ impl Types<'_, '_> {
                 (element, count) = (Element::Bytes(width), Count::One);
             }
         }
-        let slot = Slot { name: name.to_owned(), element, count, mirrors: None, meaning: Meaning::Plain, hint: 0, rewritten: false };
+        let slot = Slot {
+            name: name.to_owned(),
+            element,
+            count,
+            mirrors: None,
+            meaning: Meaning::Plain,
+            hint: 0,
+            rewritten: false,
+        };
         if slot.width().unwrap_or(element.width()) > LARGEST_SLOT {
             return Err(format!("`{name}` is past the limit of {LARGEST_SLOT} bytes for one value"));
         }

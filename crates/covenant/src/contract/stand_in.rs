@@ -31,14 +31,21 @@ impl Program {
             code.extend([&push_prefix(8), &mark.as_bytes()[..8], &[OpDrop]].concat());
         }
         code.resize(code.len().max(state.end + lens[1]), OpNop);
-        let entry = Entry { name: "any".into(), line: 0, tag: vec![], arguments: vec![], ops: 0..0, traits: Traits::default() };
+        let entry =
+            Entry { name: "any".into(), line: 0, tag: vec![], arguments: vec![], ops: 0..0, traits: Traits::default() };
         let (name, ops) = (name.to_owned(), split(&code));
         Self { name, role, code: code.into(), state, fields, field_data, ops, entries: vec![entry], checks: vec![] }
     }
 
     pub fn look_alike(&self) -> Self {
         let widths: Vec<usize> = self.field_data.iter().map(|data| data.len()).collect();
-        Self::accepting(LOOK_ALIKE, Role::Decoy, self.fields.clone(), &widths, [self.prefix().len(), self.suffix().len()])
+        Self::accepting(
+            LOOK_ALIKE,
+            Role::Decoy,
+            self.fields.clone(),
+            &widths,
+            [self.prefix().len(), self.suffix().len()],
+        )
     }
 
     pub fn puppet() -> Self {
@@ -67,7 +74,10 @@ impl Contract<'_> {
             let named = self.survey.templates.iter().filter(|(_, part, of)| *part == wanted && of == layout);
             named.filter_map(|(literal, ..)| literal.parse().ok()).find(|&len| len < 100_000)
         };
-        let lens = [stated(TemplatePart::PrefixLen).unwrap_or(1), stated(TemplatePart::SuffixLen).unwrap_or(widths.len() + 12)];
+        let lens = [
+            stated(TemplatePart::PrefixLen).unwrap_or(1),
+            stated(TemplatePart::SuffixLen).unwrap_or(widths.len() + 12),
+        ];
         Some(Program::accepting(layout, Role::StandIn, fields, &widths, lens))
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use silverscript_lang::ast::visit::{AstVisitorMut, NameKind, walk_expr_mut, walk_statement_mut};
 use silverscript_lang::ast::{
-    ArrayDim, BinaryOp, ContractAst, Expr, ExprKind, IndexedIntrospectionKind as Field, IntrospectionKind, STATE_TYPE_NAME,
-    Span, Statement, TypeBase, TypeRef,
+    ArrayDim, BinaryOp, ContractAst, Expr, ExprKind, IndexedIntrospectionKind as Field, IntrospectionKind,
+    STATE_TYPE_NAME, Span, Statement, TypeBase, TypeRef,
 };
 
 use super::slot::constant_int;
@@ -99,10 +99,14 @@ fn is_cast(name: &str) -> bool {
 /// The names that share the unit of `expr`.
 fn summands<'a>(expr: &'a Expr<'_>) -> Vec<&'a str> {
     match &expr.kind {
-        ExprKind::Binary { op: BinaryOp::Add | BinaryOp::Sub, left, right } => [summands(left), summands(right)].concat(),
+        ExprKind::Binary { op: BinaryOp::Add | BinaryOp::Sub, left, right } => {
+            [summands(left), summands(right)].concat()
+        }
         ExprKind::Ternary { then_expr, else_expr, .. } => [summands(then_expr), summands(else_expr)].concat(),
         ExprKind::IndexedIntrospection { kind: Field::InputValue | Field::OutputValue, .. } => vec![SOMPI],
-        ExprKind::Introspection(IntrospectionKind::TxInputsLength | IntrospectionKind::TxOutputsLength) => vec![POSITION],
+        ExprKind::Introspection(IntrospectionKind::TxInputsLength | IntrospectionKind::TxOutputsLength) => {
+            vec![POSITION]
+        }
         ExprKind::Call { name, .. } if name == "OpTxLockTime" || name == "OpTxInputDaaScore" => vec![DAA],
         ExprKind::Call { name, .. } if !is_cast(name) => vec![name],
         _ => alias(expr).map(|name| if name == ACTIVE_INPUT { POSITION } else { name }).into_iter().collect(),
@@ -281,11 +285,15 @@ impl Surveyor<'_, '_> {
         }
         if name.starts_with("OpCovInput") {
             self.look_into_input(None);
-        } else if ["readInputState", "OpInputCovenantId", "OpTxInputS", "OpAuthOutput"].iter().any(|start| name.starts_with(start)) {
+        } else if ["readInputState", "OpInputCovenantId", "OpTxInputS", "OpAuthOutput"]
+            .iter()
+            .any(|start| name.starts_with(start))
+        {
             self.look_into_input(args.first());
         }
         let ast = self.ast;
-        let params = ast.functions.iter().filter(|function| function.name == name).flat_map(|function| &function.params);
+        let params =
+            ast.functions.iter().filter(|function| function.name == name).flat_map(|function| &function.params);
         params.zip(args).for_each(|(param, arg)| self.flow(&param.name, arg));
     }
 
@@ -363,7 +371,9 @@ impl<'s> AstVisitorMut<'s> for Surveyor<'_, '_> {
                 self.survey.factors.extend([left, right].into_iter().filter_map(|side| alias(side)).map(str::to_owned));
                 self.survey.divisors.extend(alias(right).filter(|_| *op != BinaryOp::Mul).map(str::to_owned));
             }
-            ExprKind::Binary { op, left, right } if is_comparison(*op) || matches!(op, BinaryOp::Add | BinaryOp::Sub) => {
+            ExprKind::Binary { op, left, right }
+                if is_comparison(*op) || matches!(op, BinaryOp::Add | BinaryOp::Sub) =>
+            {
                 self.relate(&[summands(left), summands(right)].concat());
                 for (side, other) in [(left, right), (right, left)] {
                     let Some(name) = alias(side) else { continue };
@@ -382,7 +392,9 @@ impl<'s> AstVisitorMut<'s> for Surveyor<'_, '_> {
                     self.write(&field.name, &field.expr);
                 }
             }
-            ExprKind::FieldAccess { field, .. } => self.visit_name(&mut field.clone(), NameKind::IdentifierExpr, expr.span),
+            ExprKind::FieldAccess { field, .. } => {
+                self.visit_name(&mut field.clone(), NameKind::IdentifierExpr, expr.span)
+            }
             ExprKind::Call { name, args, .. } => self.call(name, args, None),
             ExprKind::IndexedIntrospection { kind, index, .. } => {
                 self.relate(&[vec![POSITION], summands(index)].concat());

@@ -14,7 +14,8 @@ use crate::walk::{Clock, Coin, Company, Member, Position};
 const LEAST_GAIN: i128 = 2 * crate::chain::SMALLEST_OUTPUT;
 
 pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
-    let restricted = openings.iter().filter(|opening| opening.frame().reads_outputs() && opening.frame().inputs.len() > 1);
+    let restricted =
+        openings.iter().filter(|opening| opening.frame().reads_outputs() && opening.frame().inputs.len() > 1);
     let doors: BTreeSet<(Origin, usize)> = restricted.map(|opening| (opening.coin.origin, opening.entry())).collect();
     let steps = hunt.world.plan.steps.len();
     // The twin has the same history, or is still as it was deployed.
@@ -24,10 +25,15 @@ pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
         for &(origin, entry) in doors.iter().filter(|door| hunt.begins_with(door.1)) {
             let coin = from.walk.live(places(origin)[0]);
             let twin = places(if shared == steps { origin } else { Origin::Coin(0) })[1];
-            let kin = doors.iter().map(|door| door.0).filter(|&other| other != origin && shared == steps).map(|other| places(other)[0]);
+            let kin = doors
+                .iter()
+                .map(|door| door.0)
+                .filter(|&other| other != origin && shared == steps)
+                .map(|other| places(other)[0]);
             for partner in [twin].into_iter().chain(kin).collect::<BTreeSet<_>>() {
                 let partner = from.walk.live(partner);
-                for other in (0..hunt.program().entries.len()).filter(|&other| hunt.program().restricts_outputs(other)) {
+                for other in (0..hunt.program().entries.len()).filter(|&other| hunt.program().restricts_outputs(other))
+                {
                     pair(hunt, openings, &from, origin, [(&coin, entry), (&partner, other)]);
                 }
             }
@@ -35,7 +41,13 @@ pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
     }
 }
 
-fn pair(hunt: &Hunt<'_>, openings: &[Opening<'_>], from: &Position<'_>, origin: Origin, calls: [(&Rc<Coin>, usize); 2]) {
+fn pair(
+    hunt: &Hunt<'_>,
+    openings: &[Opening<'_>],
+    from: &Position<'_>,
+    origin: Origin,
+    calls: [(&Rc<Coin>, usize); 2],
+) {
     let [(coin, entry), (partner, other)] = calls;
     let member = Member::live(partner, other);
     let mut companies: Vec<Company> = Company::in_every_order(vec![member.clone()]).collect();
@@ -57,10 +69,22 @@ fn pair(hunt: &Hunt<'_>, openings: &[Opening<'_>], from: &Position<'_>, origin: 
             }
             let leaked = joint.at.flows().leaked;
             let Some(walk) = hunt.push(&joint.earliest, &leaked, apart + LEAST_GAIN) else { continue };
-            let through = if entry == other { format!("`{}`", hunt.name(entry)) } else { format!("`{}` and `{}`", hunt.name(entry), hunt.name(other)) };
+            let through = if entry == other {
+                format!("`{}`", hunt.name(entry))
+            } else {
+                format!("`{}` and `{}`", hunt.name(entry), hunt.name(other))
+            };
             let title = format!("two instances count the same output in {through}");
             let gain = kas(walk.store.ints.value(&leaked) - apart);
-            let mut charge = hunt.charge(&walk, Kind::DoubleSatisfaction, title, vec![format!("{} spends both in one transaction and pays once: {gain} more leak than from the two apart", hunt.who())]);
+            let mut charge = hunt.charge(
+                &walk,
+                Kind::DoubleSatisfaction,
+                title,
+                vec![format!(
+                    "{} spends both in one transaction and pays once: {gain} more leak than from the two apart",
+                    hunt.who()
+                )],
+            );
             charge.entries.extend((entry != other).then_some(other));
             walk.realise().map(|realised| hunt.convict(realised.plan, charge));
         }

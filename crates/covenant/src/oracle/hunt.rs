@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use kaspa_txscript::opcodes::codes::{OpTxOutputAmount, OpTxOutputSpk};
 
+use super::survey::Survey;
 use super::{Attack, Haul, Kind, Remark, Scope};
 use crate::chain::{Plan, judge_strictly};
 use crate::context::Context;
@@ -22,7 +23,7 @@ pub const DEEPEST: usize = 3;
 const STEPS_EACH: u32 = 2_000;
 const MOST_PATHS: usize = 32;
 /// The steps for sequences of two calls, and of three.
-const DEEP_STEPS: [u32; 2] = [12_000, 6_000];
+const DEEP_STEPS: [u32; 2] = [8_000, 4_000];
 
 pub struct Hunt<'w> {
     pub context: &'w Context<'w>,
@@ -61,7 +62,11 @@ pub fn no_later(a: Clock, b: Clock) -> bool {
 
 /// Whether another instance in the call leaves by a door of its own, which says nothing about the entrypoint in focus.
 pub fn has_free_rider(program: &Program, frame: &Frame) -> bool {
-    let others = frame.inputs.iter().enumerate().filter(|(at, input)| *at != frame.focus && !input.coin.own && input.coin.state().is_some());
+    let others = frame
+        .inputs
+        .iter()
+        .enumerate()
+        .filter(|(at, input)| *at != frame.focus && !input.coin.own && input.coin.state().is_some());
     others.filter_map(|(_, input)| input.entry).any(|entry| !program.entries[entry].traits.reads_other_inputs)
 }
 
@@ -69,13 +74,29 @@ pub fn has_free_rider(program: &Program, frame: &Frame) -> bool {
 fn changes_state(walk: &Walk<'_>) -> bool {
     let frame = walk.frame();
     let before = frame.inputs[frame.focus].coin.state();
-    let differs = |coin: &Rc<Coin>| before.zip(coin.state()).is_some_and(|(a, b)| a.iter().zip(b.iter()).any(|(a, b)| !walk.store.identical(a, b)));
+    let differs = |coin: &Rc<Coin>| {
+        before.zip(coin.state()).is_some_and(|(a, b)| a.iter().zip(b.iter()).any(|(a, b)| !walk.store.identical(a, b)))
+    };
     frame.successors().count() > 1 || frame.successors().any(differs)
 }
 
 impl<'w> Hunt<'w> {
-    pub fn new(context: &'w Context<'w>, world: &'w World, role: Option<Arc<str>>, scope: Scope<'w>) -> Self {
-        Self { context, world, party: Party { role, vouchers: world.vouchers.clone() }, scope, haul: RefCell::default() }
+    pub fn new(
+        context: &'w Context<'w>,
+        world: &'w World,
+        role: Option<Arc<str>>,
+        survey: &Survey,
+        scope: Scope<'w>,
+    ) -> Self {
+        // Other parameters may have moved the keys within the code.
+        let gates = if world.made_for.is_none() { survey.gates.clone() } else { Vec::new() };
+        Self {
+            context,
+            world,
+            party: Party { role, vouchers: world.vouchers.clone(), gates },
+            scope,
+            haul: RefCell::default(),
+        }
     }
 
     pub fn deployment(&self) -> &'w Deployment {
@@ -104,7 +125,8 @@ impl<'w> Hunt<'w> {
         let mut walk = Walk::new(self.deployment(), plan, known, Some(&self.party));
         let pending = self.world.news.as_ref().and_then(|news| news.pending.as_ref());
         if let Some(step) = pending.filter(|_| plan.clock() == self.world.plan.clock()) {
-            walk.hold_clock([step.daa_score, step.time].map(i128::from)).expect("a pending call is no earlier than the last block");
+            walk.hold_clock([step.daa_score, step.time].map(i128::from))
+                .expect("a pending call is no earlier than the last block");
         }
         Position::new(walk)
     }
@@ -112,16 +134,36 @@ impl<'w> Hunt<'w> {
     /// Whether a sequence may begin with `entry`.
     pub fn begins_with(&self, entry: usize) -> bool {
         let made_for = self.world.made_for.filter(|_| self.world.plan.steps.is_empty());
-        made_for.is_none_or(|only| only == entry) && !matches!(self.scope, Scope::Mutant { entry: only, .. } if only != entry)
+        made_for.is_none_or(|only| only == entry)
+            && !matches!(self.scope, Scope::Mutant { entry: only, .. } if only != entry)
+    }
+
+    /// Whether the party's own key signs the transaction.
+    pub fn signs(&self, walk: &Walk<'_>, frame: &Frame) -> bool {
+        let holder = |key| self.deployment().keys.holder(&walk.store.known(key)?);
+        frame.signers.iter().filter_map(holder).any(|key| Some(&key.role) == self.party.role.as_ref())
     }
 
     /// Whether the call is one that this search is about.
     pub fn concerns(&self, opening: &Opening<'_>) -> bool {
-        opening.frame().inputs.iter().filter(|input| input.coin.state().is_some()).filter_map(|input| input.entry).any(|entry| self.begins_with(entry))
+        opening
+            .frame()
+            .inputs
+            .iter()
+            .filter(|input| input.coin.state().is_some())
+            .filter_map(|input| input.entry)
+            .any(|entry| self.begins_with(entry))
     }
 
     /// Every way to call `entry` on `coin` in `company`, up to a bound.
-    pub fn calls<'a>(&self, from: &Position<'a>, coin: &Rc<Coin>, entry: usize, company: &Company, effort: &Effort) -> Vec<Position<'a>> {
+    pub fn calls<'a>(
+        &self,
+        from: &Position<'a>,
+        coin: &Rc<Coin>,
+        entry: usize,
+        company: &Company,
+        effort: &Effort,
+    ) -> Vec<Position<'a>> {
         let mut found = Vec::new();
         effort.share(STEPS_EACH, |effort| {
             let flow = from.call(coin, entry, company, effort, &mut |next| {
@@ -143,18 +185,28 @@ impl<'w> Hunt<'w> {
     }
 
     /// The first calls that the party can make in this world.
-    pub fn openings(&self) -> Vec<Opening<'_>> {
+    pub fn openings(&self, conserves: bool) -> Vec<Opening<'_>> {
         let start = self.position(&self.world.plan);
         let entries = &self.program().entries;
         let mut openings: Vec<Opening<'_>> = Vec::new();
         for coin in start.live.iter().rev().take(3) {
             for (entry, called) in entries.iter().enumerate() {
                 let mut companies = start.companies(coin, entry);
-                let shares_state = entries.iter().any(|entry| entry.traits.reads_other_inputs);
-                companies.extend(Company::plain().map(|company| Company { counterfeit: true, ..company }).into_iter().filter(|_| shares_state));
+                let shares_state = self.program().knows_covenants()
+                    && (conserves || entries.iter().any(|entry| entry.traits.reads_other_inputs));
+                companies.extend(
+                    Company::plain()
+                        .map(|company| Company { counterfeit: true, ..company })
+                        .into_iter()
+                        .filter(|_| shares_state),
+                );
                 // Other entrypoints matter to a narrowed search only as the party's free ways out, or as its partners.
-                let partners = called.traits.reads_other_inputs && (0..entries.len()).any(|other| self.begins_with(other) && entries[other].traits.reads_other_inputs);
-                companies.retain(|company| self.begins_with(entry) || partners || company.is_plain() && self.party.role.is_some());
+                let partners = called.traits.reads_other_inputs
+                    && (0..entries.len())
+                        .any(|other| self.begins_with(other) && entries[other].traits.reads_other_inputs);
+                companies.retain(|company| {
+                    self.begins_with(entry) || partners || company.is_plain() && self.party.role.is_some()
+                });
                 for company in companies {
                     let calls = self.calls(&start, coin, entry, &company, &self.effort());
                     openings.extend(calls.into_iter().map(|at| Self::opening(at, coin, &company)));
@@ -165,21 +217,37 @@ impl<'w> Hunt<'w> {
     }
 
     /// Hands `visit` each sequence of two calls, then of three, in which the earlier ones change some state.
-    pub fn sequences<'a>(&self, openings: &[Opening<'a>], deepest: usize, visit: &mut dyn FnMut(&Opening<'a>, &Position<'a>)) {
+    pub fn sequences<'a>(&self, openings: &[Opening<'a>], visit: &mut dyn FnMut(&Opening<'a>, &Position<'a>)) {
         let useful = |walk: &Walk<'_>| changes_state(walk) && !has_free_rider(self.program(), walk.frame());
         let mut firsts: Vec<&Opening<'a>> = Vec::new();
         for opening in openings.iter().filter(|opening| self.concerns(opening) && useful(&opening.at.walk)) {
             // A spare coin adds nothing to a route that can be taken without one, unless the call pays in.
-            let same = |old: &&Opening<'a>| old.coin.origin == opening.coin.origin && old.company.is_plain() && alike(old.frame(), opening.frame());
-            let pays_in = || opening.company.before == 0 && opening.at.walk.store.ints.greatest(&-&opening.at.flows().released) > 0 && self.program().uses(opening.entry(), &[OpTxOutputAmount]);
-            if !opening.company.is_plain() || !firsts.iter().any(same) || opening.company.others.len() == 1 && self.party.role.is_none() && pays_in() {
+            let same = |old: &&Opening<'a>| {
+                old.coin.origin == opening.coin.origin && old.company.is_plain() && old.frame().is_like(opening.frame())
+            };
+            let pays_in = || {
+                opening.company.before == 0
+                    && opening.at.walk.store.ints.greatest(&-&opening.at.flows().released) > 0
+                    && self.program().uses(opening.entry(), &[OpTxOutputAmount])
+            };
+            if !opening.company.is_plain()
+                || !firsts.iter().any(same)
+                || opening.company.others.len() == 1 && self.party.role.is_none() && pays_in()
+            {
                 firsts.push(opening);
             }
         }
-        let mut frontier: Vec<(&Opening<'a>, Position<'a>)> = firsts.into_iter().map(|opening| (opening, opening.at.clone())).collect();
+        let mut frontier: Vec<(&Opening<'a>, Position<'a>)> =
+            firsts.into_iter().map(|opening| (opening, opening.at.clone())).collect();
         // The longest sequences start only from the shortest histories.
-        let deepest = if self.world.plan.steps.len() > 1 || matches!(self.scope, Scope::Mutant { .. }) { 2 } else { deepest };
+        let deepest = match (self.world.novel, self.scope) {
+            (false, _) => 1,
+            (true, Scope::Whole) if self.world.plan.steps.len() <= 1 => DEEPEST,
+            (true, _) => 2,
+        };
         for (depth, steps) in (2..=deepest).zip(DEEP_STEPS) {
+            let steps =
+                if matches!(self.scope, Scope::Whole) && self.world.plan.steps.len() <= 1 { steps } else { steps / 6 };
             let share = (steps / frontier.len().max(1) as u32).max(200);
             let (effort, mut further) = (self.context.effort(steps), Vec::new());
             for (first, from) in &frontier {
@@ -190,7 +258,11 @@ impl<'w> Hunt<'w> {
                     if !blamed(&next.walk) {
                         visit(first, &next);
                     }
-                    if depth < deepest && !blamed(&next.walk) && useful(&next.walk) && !kept.iter().any(|old| alike(old.walk.frame(), next.walk.frame())) {
+                    if depth < deepest
+                        && !blamed(&next.walk)
+                        && useful(&next.walk)
+                        && !kept.iter().any(|old| old.walk.frame().is_like(next.walk.frame()))
+                    {
                         kept.push(next);
                     }
                 }
@@ -204,9 +276,19 @@ impl<'w> Hunt<'w> {
     fn follow<'a>(&self, from: &Position<'a>, effort: &Effort) -> Vec<Position<'a>> {
         let coins = from.walk.frame().successors().take(3);
         let calls = coins.flat_map(|coin| (0..self.program().entries.len()).map(move |entry| (coin, entry)));
-        let mut calls: Vec<_> = calls.flat_map(|(coin, entry)| from.companies(coin, entry).into_iter().enumerate().map(move |(rank, company)| (rank, coin, entry, company))).collect();
+        let mut calls: Vec<_> = calls
+            .flat_map(|(coin, entry)| {
+                from.companies(coin, entry)
+                    .into_iter()
+                    .enumerate()
+                    .map(move |(rank, company)| (rank, coin, entry, company))
+            })
+            .collect();
         calls.sort_by_key(|call| call.0);
-        calls.into_iter().flat_map(|(_, coin, entry, company)| self.calls(from, coin, entry, &company, effort)).collect()
+        calls
+            .into_iter()
+            .flat_map(|(_, coin, entry, company)| self.calls(from, coin, entry, &company, effort))
+            .collect()
     }
 
     /// The least loss from `coin` that no cap in the contract explains.
@@ -219,10 +301,16 @@ impl<'w> Hunt<'w> {
         let keys = &self.deployment().keys;
         let is_own = |lock: &Lock| {
             let Lock::Script(script) = lock else { return false };
-            let key = walk.store.known(script).and_then(|script| keys.holder(script.get(3..script.len().checked_sub(1)?)?));
+            let key =
+                walk.store.known(script).and_then(|script| keys.holder(script.get(3..script.len().checked_sub(1)?)?));
             key.is_some_and(|key| Some(&key.role) == self.party.role.as_ref())
         };
-        walk.frame().outputs.iter().filter(|made| made.payee == Payee::Named && is_own(&made.coin.lock)).map(|made| &made.coin.value).sum()
+        walk.frame()
+            .outputs
+            .iter()
+            .filter(|made| made.payee == Payee::Named && is_own(&made.coin.lock))
+            .map(|made| &made.coin.value)
+            .sum()
     }
 
     /// Makes `goal` at least `least` and then as large as it can be, and makes every other choice.
@@ -265,10 +353,23 @@ impl<'w> Hunt<'w> {
         }
         let Charge { kind, entries, line, title, mut details, honest } = charge;
         if let Some(news) = self.world.news.as_ref().filter(|news| news.pending.is_some()) {
-            details.push(format!("the attacker copies what a pending call of `{}` shows, and gets in first", self.name(news.entry)));
+            details.push(format!(
+                "the attacker copies what a pending call of `{}` shows, and gets in first",
+                self.name(news.entry)
+            ));
         }
         let (deployment, reachable) = (self.world.deployment.clone(), self.world.reachable);
-        self.haul.borrow_mut().attacks.push(Attack { kind, entries, line, title, details, deployment, plan, honest, reachable });
+        self.haul.borrow_mut().attacks.push(Attack {
+            kind,
+            entries,
+            line,
+            title,
+            details,
+            deployment,
+            plan,
+            honest,
+            reachable,
+        });
         true
     }
 
@@ -281,10 +382,14 @@ impl<'w> Hunt<'w> {
     pub fn charge(&self, walk: &Walk<'_>, kind: Kind, title: String, mut details: Vec<String>) -> Charge {
         let inputs = walk.frames.iter().flat_map(|frame| &frame.inputs);
         if inputs.clone().any(|input| input.coin.own && matches!(input.coin.lock, Lock::Program { .. })) {
-            details.push("one input is a coin that the attacker made himself, and the script takes it for a real one".to_owned());
+            details.push(
+                "one input is a coin that the attacker made himself, and the script takes it for a real one".to_owned(),
+            );
         }
         if walk.frames.iter().any(|frame| frame.void_lock) {
-            details.push("every sequence number is final, so the node ignores the lock time that the script reads".to_owned());
+            details.push(
+                "every sequence number is final, so the node ignores the lock time that the script reads".to_owned(),
+            );
         }
         let entries: Vec<usize> = walk.frames.iter().map(|frame| frame.entry()).collect();
         Charge { kind, line: self.line_of(entries[0]), entries, title, details, honest: walk.past.steps.len() }
@@ -312,9 +417,4 @@ pub struct Charge {
     pub title: String,
     pub details: Vec<String>,
     pub honest: usize,
-}
-
-/// Whether two calls take one route to the same kinds of output.
-pub fn alike(a: &Frame, b: &Frame) -> bool {
-    a.route() == b.route() && a.void_lock == b.void_lock && a.successors().count() == b.successors().count()
 }

@@ -26,6 +26,8 @@ use crate::context::Context;
 use crate::deployment::Deployment;
 use crate::world::World;
 
+const MUTANT_WORLDS: usize = 2;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -88,21 +90,42 @@ pub struct Attack {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remark {
     /// The signer, or anyone, can leak this much a call, and can repeat that at once or not.
-    Allowance { entry: usize, role: Option<Arc<str>>, most: i128, continues: bool },
-    Unrestricted { entry: usize, role: Arc<str> },
+    Allowance {
+        entry: usize,
+        role: Option<Arc<str>>,
+        most: i128,
+        continues: bool,
+    },
+    Unrestricted {
+        entry: usize,
+        role: Arc<str>,
+    },
     /// The contract guards its state, and never looks at an amount.
-    ValueUnguarded { entry: usize, role: Arc<str> },
+    ValueUnguarded {
+        entry: usize,
+        role: Arc<str>,
+    },
     /// A designed way out that takes several calls.
-    SlowExit { entry: usize, last: usize, role: Arc<str> },
-    ElapsedPeriods { entry: usize },
+    SlowExit {
+        entry: usize,
+        last: usize,
+        role: Arc<str>,
+    },
+    ElapsedPeriods {
+        entry: usize,
+    },
     /// A search ran out of steps.
-    Cut { entry: usize },
+    Cut {
+        entry: usize,
+    },
 }
 
 #[derive(Default)]
 pub struct Haul {
     pub attacks: Vec<Attack>,
     pub remarks: BTreeSet<Remark>,
+    /// The party could make a call that the search is about.
+    called: bool,
 }
 
 /// How much of the search to run.
@@ -110,7 +133,10 @@ pub struct Haul {
 pub enum Scope<'s> {
     Whole,
     /// Only sequences that begin with this entrypoint, and only until one shows what `known` does not.
-    Mutant { entry: usize, known: &'s [Attack] },
+    Mutant {
+        entry: usize,
+        known: &'s [Attack],
+    },
 }
 
 impl Haul {
@@ -123,7 +149,16 @@ impl Haul {
     /// Keeps the plainest attack on each cause.
     fn distil(&mut self) {
         let mut attacks = std::mem::take(&mut self.attacks);
-        attacks.sort_by_key(|attack| (!attack.reachable, attack.kind >= Kind::LimitReset, attack.entries.len().min(DEEPEST), attack.kind, attack.plan.steps.len()));
+        attacks.sort_by_key(|attack| {
+            (
+                !attack.reachable,
+                attack.kind >= Kind::LimitReset,
+                (attack.plan.steps.len() - attack.honest).min(DEEPEST),
+                attack.kind,
+                attack.entries.len(),
+                attack.plan.steps.len(),
+            )
+        });
         for attack in attacks {
             if !self.attacks.iter().any(|kept| kept.explains(&attack)) {
                 self.attacks.push(attack);
@@ -150,32 +185,68 @@ pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>
     let Some(first) = worlds.first() else { return Haul::default() };
     let survey = Survey::of(context, &first.deployment);
     let parties = parties(roles);
-    let cast = worlds.iter().flat_map(|world| parties.iter().map(move |role| (world, role)));
-    let cast: Vec<_> = cast.filter(|(world, role)| role.is_none() || !world.is_pending() || !world.vouchers.is_empty()).collect();
+    let cast = worlds
+        .iter()
+        .filter(|world| world.novel || matches!(scope, Scope::Whole))
+        .flat_map(|world| parties.iter().map(move |role| (world, role)));
+    let cast: Vec<_> =
+        cast.filter(|(world, role)| role.is_none() || !world.is_pending() || !world.vouchers.is_empty()).collect();
     let in_world = |&(world, role): &(&World, &Option<Arc<str>>)| {
-        let hunt = Hunt::new(context, world, role.clone(), scope);
-        let openings = hunt.openings();
+        let hunt = Hunt::new(context, world, role.clone(), &survey, scope);
+        let openings = hunt.openings(!survey.conserved.is_empty());
+        // A key that opens nothing here makes its holder a stranger, who has a search of his own.
+        if role.is_some()
+            && !openings.iter().any(|opening| {
+                hunt.signs(&opening.at.walk, opening.frame()) || world.novel && opening.frame().signers.is_empty()
+            })
+        {
+            return Haul::default();
+        }
         match role {
             None => theft::search(&hunt, &openings),
             Some(_) => escape::search(&hunt, &openings, roles.len()),
         }
         voucher::search(&hunt, &openings);
-        double::search(&hunt, &openings);
-        inflation::search(&hunt, &openings, &survey);
+        if world.novel {
+            double::search(&hunt, &openings);
+        }
+        let mints = inflation::search(&hunt, &openings, &survey);
+        hunt.sequences(&openings, &mut |first, at| {
+            match role {
+                None => theft::follow(&hunt, first, at),
+                Some(_) => escape::follow(&hunt, &openings, first, at),
+            }
+            inflation::follow(&hunt, at, &survey, &mints);
+        });
+        let called = openings.iter().any(|opening| hunt.concerns(opening));
         drop(openings);
-        hunt.haul()
+        Haul { called, ..hunt.haul() }
     };
-    let limits: Vec<_> = survey.counters.iter().flat_map(|counter| parties.iter().map(move |role| (counter, role))).collect();
-    let against = |&(counter, role): &(_, &Option<Arc<str>>)| reset::search(context, worlds, role, counter, &survey, scope);
+    let counters = survey
+        .counters
+        .iter()
+        .filter(|_| !matches!(scope, Scope::Mutant { entry, .. } if !survey.continuing.contains(&entry)));
+    let limits: Vec<_> = counters.flat_map(|counter| parties.iter().map(move |role| (counter, role))).collect();
+    let against =
+        |&(counter, role): &(_, &Option<Arc<str>>)| reset::search(context, worlds, role, counter, &survey, scope);
     let mut haul = match scope {
         Scope::Whole => {
             let hauls: Vec<Haul> = limits.par_iter().map(against).chain(cast.par_iter().map(in_world)).collect();
             hauls.into_iter().fold(Haul::default(), Haul::merge)
         }
         Scope::Mutant { known, .. } => {
-            let mut hauls = cast.iter().map(in_world).chain(limits.iter().map(against));
+            // Each party tries the changed entrypoint in the first worlds where he can call it.
+            let mut tried = std::collections::BTreeMap::<_, usize>::new();
+            let hauls = cast.iter().filter_map(|actor| {
+                let tries = tried.entry((actor.1, actor.0.is_pending())).or_default();
+                let haul = (*tries < MUTANT_WORLDS).then(|| in_world(actor))?;
+                *tries += usize::from(haul.called);
+                Some(haul)
+            });
+            let mut hauls = hauls.chain(limits.iter().map(against));
             let found = hauls.find_map(|mut haul| {
-                haul.attacks.retain(|attack| !known.iter().any(|known| known.kind <= attack.kind && known.explains(attack)));
+                haul.attacks
+                    .retain(|attack| !known.iter().any(|known| known.kind <= attack.kind && known.explains(attack)));
                 (!haul.attacks.is_empty()).then_some(haul)
             });
             found.unwrap_or_default()

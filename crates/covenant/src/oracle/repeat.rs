@@ -37,7 +37,8 @@ fn again(hunt: &Hunt<'_>, plan: &Plan, origin: Origin, first: usize) -> Option<R
     let coin = from.walk.live(origin);
     let entries = [first].into_iter().chain((0..hunt.program().entries.len()).filter(|&entry| entry != first));
     let calls = entries.flat_map(|entry| Company::plain().map(|company| (entry, company)));
-    let calls: Vec<_> = calls.flat_map(|(entry, company)| hunt.calls(&from, &coin, entry, &company, &hunt.effort())).collect();
+    let calls: Vec<_> =
+        calls.flat_map(|(entry, company)| hunt.calls(&from, &coin, entry, &company, &hunt.effort())).collect();
     [1, 0].into_iter().find_map(|least| calls.iter().find_map(|at| round(hunt, at, least)))
 }
 
@@ -46,7 +47,9 @@ fn leap(hunt: &Hunt<'_>, earlier: &Round, last: &Round) -> Option<Plan> {
     let (mut plan, before) = (last.plan.clone(), last.plan.state(earlier.successor)?);
     let Origin::Output { step, index } = last.successor else { return None };
     let Lock::Program { state, .. } = &mut plan.steps[step].outputs[index].lock else { return None };
-    for ((value, before), _) in state.iter_mut().zip(before).zip(&hunt.program().fields).filter(|(_, slot)| slot.is_int()) {
+    for ((value, before), _) in
+        state.iter_mut().zip(before).zip(&hunt.program().fields).filter(|(_, slot)| slot.is_int())
+    {
         let [now, before] = [&*value, before].map(|value| i128::from(decode_number(value)));
         *value = encode_number((now + (now - before) * LEAP).clamp(-(1 << 58), 1 << 58) as i64);
     }
@@ -70,7 +73,8 @@ pub fn search(hunt: &Hunt<'_>, opening: &Opening<'_>) {
     if third.leaked + last.leaked <= 0 || endless.is_none_or(|round| round.leaked <= 0 && third.leaked > 0) {
         return;
     }
-    let (leaked, pocketed): (i128, i128) = (rounds.iter().map(|round| round.leaked).sum(), rounds.iter().map(|round| round.pocketed).sum());
+    let (leaked, pocketed): (i128, i128) =
+        (rounds.iter().map(|round| round.leaked).sum(), rounds.iter().map(|round| round.pocketed).sum());
     let steals = pocketed > REPEATS as i128 * hunt.deployment().fee_allowance;
     let (kind, verb) = if steals { (Kind::Theft, "take") } else { (Kind::Drain, "drain") };
     let title = format!("anyone can {verb} the funds by calling `{}` over and over", hunt.name(entry));

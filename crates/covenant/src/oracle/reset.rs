@@ -21,7 +21,7 @@ use crate::world::World;
 pub const LONGEST_TRAIL: usize = 48;
 const RISES: usize = 3;
 /// How often the clock may move on before it must stand still.
-const THAWS: usize = 4;
+const THAWS: usize = 3;
 const PAYMENTS_IN_A_ROW: usize = 12;
 /// Stands for the bare lock time among the operations that demand one.
 const BARE_LOCK: usize = usize::MAX;
@@ -53,6 +53,7 @@ struct Attempt<'h, 'w> {
     hunt: &'h Hunt<'w>,
     counter: &'h Counter,
     survey: &'h Survey,
+    scope: Scope<'h>,
 }
 
 /// Each time that the transaction's locks demand.
@@ -71,9 +72,21 @@ impl Attempt<'_, '_> {
     }
 
     /// The calls that leave an instance. Unless `thaw`, none claims a later time than the trail has proved.
-    fn calls<'a>(&self, from: &Position<'a>, coin: &std::rc::Rc<crate::walk::Coin>, trail: &Trail, thaw: bool) -> Vec<Position<'a>> {
-        let entries = (0..self.hunt.program().entries.len()).flat_map(|entry| {
-            let mut companies = Company::plain().into_iter().map(|company| self.hunt.calls(from, coin, entry, &company, &self.hunt.effort()));
+    fn calls<'a>(
+        &self,
+        from: &Position<'a>,
+        coin: &std::rc::Rc<crate::walk::Coin>,
+        trail: &Trail,
+        thaw: bool,
+    ) -> Vec<Position<'a>> {
+        let counts = |entry: &usize| self.counter.entries.contains(entry);
+        let worth = |entry: &usize| {
+            counts(entry) || !thaw && !matches!(self.scope, Scope::Mutant { entry: changed, .. } if changed != *entry)
+        };
+        let entries = self.survey.continuing.iter().copied().filter(worth).flat_map(|entry| {
+            let mut companies = Company::plain()
+                .into_iter()
+                .map(|company| self.hunt.calls(from, coin, entry, &company, &self.hunt.effort()));
             companies.find(|calls| !calls.is_empty()).unwrap_or_default()
         });
         let frozen = entries.filter_map(|mut at| {
@@ -81,7 +94,12 @@ impl Attempt<'_, '_> {
             frame.successors().next()?;
             for (lock, demand) in demands(&at.walk, &frame).into_iter().filter(|_| !thaw) {
                 let ints = &mut at.walk.store.ints;
-                if frame.void_lock { ints.at_least(demand, &frame.daa) } else { ints.at_most(demand, *trail.proved.get(&lock).unwrap_or(&0)) }.ok()?;
+                if frame.void_lock {
+                    ints.at_least(demand, &frame.daa)
+                } else {
+                    ints.at_most(demand, *trail.proved.get(&lock).unwrap_or(&0))
+                }
+                .ok()?;
             }
             (!thaw || !frame.void_lock).then_some(at)
         });
@@ -116,42 +134,56 @@ impl Attempt<'_, '_> {
         let mut walk = at.walk.clone();
         let (first, last) = (walk.frames[0].clone(), walk.frames[walk.frames.len() - 1].clone());
         let (paid, least) = (self.payment(&walk, trail), self.least_payment());
-        let gain = self.counter.headroom(&mut walk, last.successors().next()?)? - self.counter.headroom(&mut walk, &first.inputs[first.focus].coin)?;
+        let gain = self.counter.headroom(&mut walk, last.successors().next()?)?
+            - self.counter.headroom(&mut walk, &first.inputs[first.focus].coin)?;
         let (counted, calls, released) = (self.is_counted(&last), walk.frames.len() as i128, at.flows().released);
         let ints = &mut walk.store.ints;
         // What the party pays in himself may well be his to take out again.
         ints.at_least(released, 0).ok()?;
         let held = match (want, self.counter.mode) {
             (Want::Payment, _) | (Want::Rise, Mode::Time) => counted && ints.at_least(&paid, least).is_ok(),
-            (Want::Rise, Mode::Amount { .. }) => ints.attempt(|ints| ints.at_least(&gain, calls * least)) || ints.at_least(gain + paid, calls * least).is_ok(),
-            (Want::Rise, Mode::Count) => ints.attempt(|ints| ints.at_least(&gain, 1)) || counted && ints.at_least(gain, 0).and_then(|()| ints.at_least(paid, least)).is_ok(),
+            (Want::Rise, Mode::Amount { .. }) => {
+                ints.attempt(|ints| ints.at_least(&gain, calls * least))
+                    || ints.at_least(gain + paid, calls * least).is_ok()
+            }
+            (Want::Rise, Mode::Count) => {
+                ints.attempt(|ints| ints.at_least(&gain, 1))
+                    || counted && ints.at_least(gain, 0).and_then(|()| ints.at_least(paid, least)).is_ok()
+            }
         };
         held.then_some(walk)
     }
 
     /// The trail with the first of `calls` that does what is wanted, as early as it can and paying the most.
     fn extend(&self, trail: &Trail, calls: &[Position<'_>], want: Want) -> Option<Trail> {
-        let mut aimed: Vec<_> = calls.iter().filter_map(|at| self.aim(at, trail, want)).map(|mut walk| (walk.hurry(), walk)).collect();
+        let mut aimed: Vec<_> =
+            calls.iter().filter_map(|at| self.aim(at, trail, want)).map(|mut walk| (walk.hurry(), walk)).collect();
         aimed.sort_by_key(|(clock, walk)| (*clock, !self.is_counted(walk.frame())));
         aimed.into_iter().find_map(|(_, mut walk)| {
             let frames = walk.frames.clone();
-            let demands: Vec<_> = frames.iter().filter(|frame| !frame.void_lock).flat_map(|frame| demands(&walk, frame)).collect();
+            let demands: Vec<_> =
+                frames.iter().filter(|frame| !frame.void_lock).flat_map(|frame| demands(&walk, frame)).collect();
             let paid = self.payment(&walk, trail);
             walk.store.ints.attempt(|ints| ints.at_least(&paid, self.least_payment()));
             for (_, demand) in &demands {
-walk.store.ints.minimise(demand);
-}
+                walk.store.ints.minimise(demand);
+            }
             // A gap in another check must not empty the instance before the counter has been tried.
-            walk.store.ints.attempt(|ints| ints.at_most(&paid, self.hunt.deployment().large(self.hunt.deployment().balance)));
+            walk.store
+                .ints
+                .attempt(|ints| ints.at_most(&paid, self.hunt.deployment().large(self.hunt.deployment().balance)));
             let walk = self.hunt.push(&walk, &paid, walk.store.ints.value(&paid))?;
             let (frame, paid) = (walk.frame(), walk.store.ints.value(&paid));
-            let mut next = Trail { plan: walk.realise()?.plan, coin: frame.successors().next()?.origin, ..trail.clone() };
+            let mut next =
+                Trail { plan: walk.realise()?.plan, coin: frame.successors().next()?.origin, ..trail.clone() };
             for (lock, demand) in demands {
                 let proved = next.proved.entry(lock).or_default();
                 *proved = walk.store.ints.value(&demand).max(*proved);
             }
             let named = frame.outputs.iter().filter(|made| made.payee == Payee::Named && self.is_counted(frame));
-            next.payees.extend(named.filter_map(|made| if let Lock::Script(script) = &made.coin.lock { walk.store.known(script) } else { None }));
+            next.payees.extend(named.filter_map(|made| {
+                if let Lock::Script(script) = &made.coin.lock { walk.store.known(script) } else { None }
+            }));
             next.rises.extend((want == Want::Rise).then(|| frames[0].entry()));
             next.calls.extend(frames.iter().map(|frame| frame.entry()));
             next.void_lock |= frame.void_lock;
@@ -164,7 +196,11 @@ walk.store.ints.minimise(demand);
     fn detour(&self, trail: &Trail, calls: &[Position<'_>]) -> Option<Trail> {
         calls.iter().filter(|at| !self.is_counted(at.walk.frame())).take(8).find_map(|at| {
             let successor = at.walk.frame().successors().next()?;
-            self.extend(trail, &self.calls(&Position { still: true, ..at.clone() }, successor, trail, false), Want::Rise)
+            self.extend(
+                trail,
+                &self.calls(&Position { still: true, ..at.clone() }, successor, trail, false),
+                Want::Rise,
+            )
         })
     }
 
@@ -177,23 +213,47 @@ walk.store.ints.minimise(demand);
     /// `None` if the party cannot use the counter from here, or need not.
     fn run(&self, coin: Origin) -> Option<()> {
         let (plan, rises, calls) = (self.hunt.world.plan.clone(), Vec::new(), Vec::new());
-        let blank = Trail { plan, coin, proved: BTreeMap::new(), payees: BTreeSet::new(), rises, paid: 0, calls, void_lock: false, used: false };
+        let blank = Trail {
+            plan,
+            coin,
+            proved: BTreeMap::new(),
+            payees: BTreeSet::new(),
+            rises,
+            paid: 0,
+            calls,
+            void_lock: false,
+            used: false,
+        };
         let mut trail = self.thaw(&blank)?;
         let (mut thaws, mut payments) = (1, 0);
-        while trail.plan.steps.len() - blank.plan.steps.len() < LONGEST_TRAIL && (trail.rises.len() < RISES || !trail.used) {
+        let (most_thaws, in_a_row) =
+            if matches!(self.scope, Scope::Whole) { (THAWS, PAYMENTS_IN_A_ROW) } else { (2, 1) };
+        while trail.plan.steps.len() - blank.plan.steps.len() < LONGEST_TRAIL
+            && (trail.rises.len() < RISES || !trail.used)
+        {
             let mut from = self.hunt.position(&trail.plan);
             from.walk.hold_clock(trail.plan.clock()).ok()?;
             let calls = self.calls(&from, &from.walk.live(trail.coin), &trail, false);
-            let risen = self.extend(&trail, &calls, Want::Rise).filter(|_| trail.used || self.counter.mode == Mode::Time);
+            let risen = (trail.used || self.counter.mode == Mode::Time)
+                .then(|| self.extend(&trail, &calls, Want::Rise))
+                .flatten();
             payments = if risen.is_some() { 0 } else { payments + 1 };
-            let paid = || self.extend(&trail, &calls, Want::Payment).filter(|_| payments < PAYMENTS_IN_A_ROW);
-            let next = risen.or_else(paid).or_else(|| self.detour(&trail, &calls).filter(|_| trail.used));
+            let paid =
+                || (payments < in_a_row || !trail.used).then(|| self.extend(&trail, &calls, Want::Payment)).flatten();
+            let next = risen
+                .or_else(paid)
+                .or_else(|| (trail.used && thaws == 1).then(|| self.detour(&trail, &calls)).flatten());
             drop((calls, from));
             trail = match next {
                 Some(next) => next,
-                None if thaws == THAWS => return Some(()),
+                None if thaws == most_thaws => return Some(()),
                 None => {
-                    let Some(next) = self.thaw(&trail).filter(|next| next.plan.clock() != trail.plan.clock() || next.proved != trail.proved) else { return Some(()) };
+                    let Some(next) = self
+                        .thaw(&trail)
+                        .filter(|next| next.plan.clock() != trail.plan.clock() || next.proved != trail.proved)
+                    else {
+                        return Some(());
+                    };
                     self.hunt.remark(Remark::ElapsedPeriods { entry: next.calls[0] });
                     (thaws, payments) = (thaws + 1, 0);
                     next
@@ -209,13 +269,20 @@ walk.store.ints.minimise(demand);
     fn convict(&self, trail: Trail, origin: Origin) {
         let hunt = self.hunt;
         let coin = hunt.position(&hunt.world.plan).walk.live(origin);
-        if freely_given(hunt, &hunt.openings(), &coin, hunt.world.plan.value(origin).into(), trail.plan.clock()) {
+        if freely_given(hunt, &hunt.openings(false), &coin, hunt.world.plan.value(origin).into(), trail.plan.clock()) {
             return;
         }
         let (entry, field) = (trail.rises[0], &hunt.program().fields[self.counter.field].name);
-        let title = format!("{} can get round the limit that `{field}` keeps, through `{}`", hunt.who(), hunt.name(entry));
-        let mut details = vec![format!("the limit starts afresh {RISES} times while the clock stands still: {} calls in one block pay out {}", trail.calls.len(), kas(trail.paid))];
-        details.extend(trail.void_lock.then(|| "every sequence number is final, so the node ignores the lock time that the script reads".to_owned()));
+        let title =
+            format!("{} can get round the limit that `{field}` keeps, through `{}`", hunt.who(), hunt.name(entry));
+        let mut details = vec![format!(
+            "the limit starts afresh {RISES} times while the clock stands still: {} calls in one block pay out {}",
+            trail.calls.len(),
+            kas(trail.paid)
+        )];
+        details.extend(trail.void_lock.then(|| {
+            "every sequence number is final, so the node ignores the lock time that the script reads".to_owned()
+        }));
         let line = if self.counter.entries.contains(&entry) { self.counter.line } else { hunt.line_of(entry) };
         let (entries, honest) = ([trail.rises, trail.calls].concat(), hunt.world.plan.steps.len());
         hunt.convict(trail.plan, Charge { kind: Kind::LimitReset, entries, line, title, details, honest });
@@ -223,11 +290,24 @@ walk.store.ints.minimise(demand);
 }
 
 /// Tries the counter from the first worlds in which the party can use it.
-pub fn search(context: &Context<'_>, worlds: &[World], role: &Option<Arc<str>>, counter: &Counter, survey: &Survey, scope: Scope<'_>) -> Haul {
-    let starts = if matches!(scope, Scope::Whole) { 3 } else { 1 };
-    let hauls = worlds.iter().filter(|world| !world.is_pending()).filter_map(|world| {
-        let hunt = Hunt::new(context, world, role.clone(), Scope::Whole);
-        world.plan.live().into_iter().rev().take(2).find_map(|coin| Attempt { hunt: &hunt, counter, survey }.run(coin))?;
+pub fn search(
+    context: &Context<'_>,
+    worlds: &[World],
+    role: &Option<Arc<str>>,
+    counter: &Counter,
+    survey: &Survey,
+    scope: Scope<'_>,
+) -> Haul {
+    let starts = if matches!(scope, Scope::Whole) { 2 } else { 1 };
+    let hauls = worlds.iter().filter(|world| world.novel && !world.is_pending()).filter_map(|world| {
+        let hunt = Hunt::new(context, world, role.clone(), survey, Scope::Whole);
+        world
+            .plan
+            .live()
+            .into_iter()
+            .rev()
+            .take(2)
+            .find_map(|coin| Attempt { hunt: &hunt, counter, survey, scope }.run(coin))?;
         Some(hunt.haul())
     });
     hauls.take(starts).fold(Haul::default(), Haul::merge)

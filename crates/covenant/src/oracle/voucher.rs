@@ -10,7 +10,9 @@ use crate::walk::{Company, Lock, Payee, Position};
 use crate::world::News;
 
 pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
-    let Some(news) = hunt.world.news.as_ref().filter(|news| news.pending.is_none() && !news.cheques.is_empty()) else { return };
+    let Some(news) = hunt.world.news.as_ref().filter(|news| news.pending.is_none() && !news.cheques.is_empty()) else {
+        return;
+    };
     if news.paid < i128::from(KAS / 2) || !hunt.begins_with(news.entry) {
         return;
     }
@@ -35,9 +37,15 @@ fn replay(hunt: &Hunt<'_>, news: &News, at: &Position<'_>, how: &str) {
     let was_paid = |lock: &Lock| matches!(lock, Lock::Script(script) if at.walk.store.known(script).is_some_and(|script| news.payees.contains(&chain::Lock::Script(script))));
     let again = frame.outputs.iter().filter(|made| made.payee == Payee::Named && was_paid(&made.coin.lock));
     let gain = again.map(|made| &made.coin.value).sum::<Lin>() + at.flows().pocketed;
-    let Some(walk) = hunt.push(&at.walk, &gain, (news.paid / 2).max(hunt.deployment().fee_allowance + 1)) else { return };
+    let Some(walk) = hunt.push(&at.walk, &gain, (news.paid / 2).max(hunt.deployment().fee_allowance + 1)) else {
+        return;
+    };
     let kind = if hunt.party.role.is_some() { Kind::Escape } else { Kind::Theft };
     let title = format!("a signed message for `{}` can be used {how}", hunt.name(news.entry));
-    let details = vec![format!("after the honest call was paid, {} shows its signature and draws {} more", hunt.who(), kas(walk.store.ints.value(&gain)))];
+    let details = vec![format!(
+        "after the honest call was paid, {} shows its signature and draws {} more",
+        hunt.who(),
+        kas(walk.store.ints.value(&gain))
+    )];
     hunt.convict_walk(&walk, kind, title, details);
 }

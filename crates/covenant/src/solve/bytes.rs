@@ -48,8 +48,13 @@ pub struct Number {
 /// Bytes that are known only once a transaction is built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Late {
-    TransactionId { step: usize },
-    NewCovenantId { step: usize, output: usize },
+    TransactionId {
+        step: usize,
+    },
+    NewCovenantId {
+        step: usize,
+        output: usize,
+    },
     /// The signature of a plain coin, as another input sees it.
     Signature,
 }
@@ -162,13 +167,6 @@ impl Bytes {
             (from < to).then(|| piece.part(from + piece.len - at, to - from))
         });
         parts.collect()
-    }
-
-    /// Whether any piece passes `test`, inside hashes too.
-    pub fn mentions(&self, test: &mut dyn FnMut(&Piece) -> bool) -> bool {
-        self.0.iter().any(|piece| {
-            test(piece) || matches!(&piece.source, Source::Hash(hash) if hash.key.mentions(test) || hash.data.mentions(test))
-        })
     }
 }
 

@@ -227,12 +227,14 @@ impl Store {
             return earlier.message.iter().zip(&demand.message).try_for_each(|(a, b)| self.unify(a, b));
         }
         let len = 64 + usize::from(demand.message.is_none());
-        let fixed = |piece: &super::Piece| {
-            matches!(piece.source, Source::Free(atom) if self.atoms[atom].stiffness > Stiffness::Argument)
-        };
+        let fixed = |piece: &super::Piece| matches!(piece.source, Source::Free(atom) if self.atoms[atom].stiffness > Stiffness::Argument);
         // A transaction's signature cannot stand in the script that it spends.
         possible(demand.message.is_some() || !self.mentions(&demand.signature, &mut { fixed }))?;
-        self.signatures.push(Signature { key: demand.key.clone(), message: demand.message.clone(), ecdsa: demand.ecdsa });
+        self.signatures.push(Signature {
+            key: demand.key.clone(),
+            message: demand.message.clone(),
+            ecdsa: demand.ecdsa,
+        });
         self.unify(&demand.signature, &Bytes::whole(Source::Signature(self.signatures.len() - 1), len))?;
         self.keep_invalid()
     }

@@ -16,8 +16,8 @@ pub use condition::{Comparison, Condition, Demand, Relation};
 pub use ints::{Ints, Stiffness, WIDE};
 pub use knowledge::{Digest, Knowledge, Opening};
 pub use linear::{Lin, Var};
-pub use search::{Chooser, Choices, Effort, Flow, Progress, explore};
-pub use store::{Atom, Signature, Store};
+pub use search::{Choices, Chooser, Effort, Flow, Progress, explore};
+pub use store::{Signature, Store};
 
 /// Why a path ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::{Solved, Stop};
 
-/// After this many dead ends the search leaves its neighbourhood, in case an early choice is to blame.
+/// After this many dead ends, or a few finished paths, the search leaves its neighbourhood, in case an early choice is to blame.
 const PATIENCE: u32 = 48;
 
 /// The answers given since the last snapshot.
@@ -97,7 +97,7 @@ pub fn explore<S: Chooser, T>(
     found: &mut dyn FnMut(S) -> Flow<T>,
 ) -> Flow<T> {
     let mut open: Vec<(Rc<S>, SmallVec<[u16; 8]>)> = vec![(Rc::new(start), SmallVec::new())];
-    let mut dead_ends = 0u32;
+    let (mut weariness, mut jumps) = (0, 0u32);
     while let Some((snapshot, prescribed)) = open.pop() {
         if effort.spent() {
             break;
@@ -114,17 +114,20 @@ pub fn explore<S: Chooser, T>(
         }
         match outcome {
             Ok(Progress::Paused) => open.push((Rc::new(state), SmallVec::new())),
-            Ok(Progress::Done) => found(state)?,
+            Ok(Progress::Done) => {
+                found(state)?;
+                weariness += PATIENCE / 4;
+            }
             Err(stop) => {
                 effort.cut.set(effort.cut.get() || stop == Stop::GaveUp);
-                dead_ends += 1;
-                if dead_ends.is_multiple_of(PATIENCE) && !open.is_empty() {
-                    // Fibonacci hashing spreads the jumps evenly over the open choices.
-                    let at = ((dead_ends / PATIENCE).wrapping_mul(0x9e37_79b9) >> 16) as usize % open.len();
-                    let elsewhere = open.remove(at);
-                    open.push(elsewhere);
-                }
+                weariness += 1;
             }
+        }
+        if weariness >= PATIENCE && !open.is_empty() && outcome != Ok(Progress::Paused) {
+            (weariness, jumps) = (0, jumps + 1);
+            // Fibonacci hashing spreads the jumps evenly over the open choices.
+            let elsewhere = open.remove((jumps.wrapping_mul(0x9e37_79b9) >> 16) as usize % open.len());
+            open.push(elsewhere);
         }
     }
     Flow::Continue(())

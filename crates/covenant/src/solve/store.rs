@@ -53,7 +53,7 @@ pub struct Store {
     pub knowledge: Arc<Knowledge>,
     /// The hashes whose preimages this path has used.
     pub opened: Vec<Digest>,
-    /// Constants, known by their address, that no parameter may depend on. While there are any, no two
+    /// Constants, known by their address, on whose end no parameter may depend. While there are any, no two
     /// parameters may be made equal either.
     pub taboo: Vec<Arc<[u8]>>,
     pub(super) bindings: Vec<Binding>,

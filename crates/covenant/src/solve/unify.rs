@@ -132,7 +132,11 @@ impl Store {
         let to = Bytes::from(to.clone());
         let forbidden = self.mentions(&to, &mut |piece| match &piece.source {
             Source::Free(other) => *other == atom && piece.at < free.at + free.len && free.at < piece.at + piece.len,
-            Source::Constant(bytes) => guarded && self.taboo.iter().any(|taboo| Arc::ptr_eq(taboo, bytes)),
+            Source::Constant(bytes) => {
+                guarded
+                    && piece.at + piece.len == bytes.len()
+                    && self.taboo.iter().any(|taboo| Arc::ptr_eq(taboo, bytes))
+            }
             _ => false,
         });
         possible(!forbidden)?;

@@ -24,8 +24,12 @@ pub enum How {
     Hold,
     Break,
     BreakByOne,
-    /// The comparison at `op` holds by `spare`, with one of its sides at the given value.
-    Tight { op: usize, fixed: Side, value: i64, spare: i64 },
+    /// The comparison at `op` holds by `spare`, perhaps with one of its sides at a given value.
+    Tight {
+        op: usize,
+        fixed: Option<(Side, i64)>,
+        spare: i64,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -46,9 +50,18 @@ pub struct Aim {
 /// A check as one path met it.
 #[derive(Clone)]
 pub struct Seen {
-    pub input: usize,
     pub op: usize,
     pub condition: Condition,
+}
+
+impl Side {
+    pub fn opposite(self) -> Self {
+        if self == Self::Left { Self::Right } else { Self::Left }
+    }
+
+    pub fn of<T>(self, [left, right]: [T; 2]) -> T {
+        if self == Self::Left { left } else { right }
+    }
 }
 
 impl Aim {
@@ -58,6 +71,11 @@ impl Aim {
 
     pub fn tolerate(self, tolerance: usize, early: usize) -> Self {
         Self { tolerance, early, ..self }
+    }
+
+    /// With as much tolerance as `other` has.
+    pub fn like(self, other: &Self) -> Self {
+        Self { tolerance: other.tolerance, early: other.early, stop_at_target: other.stop_at_target, ..self }
     }
 
     pub fn stopping(self) -> Self {
@@ -77,7 +95,7 @@ impl Target {
         match self {
             Self::Check(check) => &program.checks[*check].sites,
             Self::Op(op) => std::slice::from_ref(op),
-Self::Macro => &[],
+            Self::Macro => &[],
         }
     }
 }
@@ -96,7 +114,7 @@ impl Walk<'_> {
         if program.ops[op].site == Some(Site::BuiltIn(Guard::ArgumentSize)) {
             return self.store.assume(&condition, true);
         }
-        self.frame_mut().seen.push(Seen { input, op, condition: condition.clone() });
+        self.frame_mut().seen.push(Seen { op, condition: condition.clone() });
         let here = Target::of(program, op);
         let ahead = self.sites_ahead(input, op).map(|sites| (sites.first() == Some(&op), sites.len()));
         let Some(aim) = &self.aim else { return self.store.assume(&condition, true) };
@@ -112,7 +130,10 @@ impl Walk<'_> {
             return Ok(());
         }
         let can_hold = !known && tolerance == 0
-            || self.store.settled(&condition).unwrap_or_else(|| self.store.clone().attempt(|store| store.assume(&condition, true)));
+            || self
+                .store
+                .settled(&condition)
+                .unwrap_or_else(|| self.store.clone().attempt(|store| store.assume(&condition, true)));
         let on_purpose = can_hold && may_choose && (known || tolerance > 0) && self.store.choose(2) == 1;
         let holds = can_hold && !on_purpose;
         if let (false, false, Some(aim)) = (holds, known, &mut self.aim) {
@@ -136,10 +157,12 @@ impl Walk<'_> {
         let moved = self.moved_side(comparison);
         let holds = how != How::BreakByOne;
         match (how, comparison.slack()) {
-            (How::Tight { spare: spare @ 1.., .. }, slack) => self.store.ints.equal(slack.ok_or(Stop::Impossible)?, spare)?,
+            (How::Tight { spare: spare @ 1.., .. }, slack) => {
+                self.store.ints.equal(slack.ok_or(Stop::Impossible)?, spare)?
+            }
             _ => self.at_edge(&if holds { comparison.clone() } else { comparison.negated() })?,
         }
-        if let How::Tight { fixed, value, .. } = how {
+        if let How::Tight { fixed: Some((fixed, value)), .. } = how {
             self.store.ints.equal(if fixed == Side::Left { &comparison.left } else { &comparison.right }, value)?;
         }
         // That one comparison must be what decides the whole.

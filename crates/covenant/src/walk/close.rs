@@ -102,7 +102,8 @@ impl Walk<'_> {
         let bound: Vec<&Lin> = frame.groups.iter().flat_map(|group| &group.indices).collect();
         // A binding that no script follows goes to an instance if it can, and otherwise to an output of its own.
         for &index in &bound {
-            let mut instances = frame.seats.iter().filter(|seat| !counterfeit && self.hashed_script(&seat.script).is_some());
+            let mut instances =
+                frame.seats.iter().filter(|seat| !counterfeit && self.hashed_script(&seat.script).is_some());
             let instances: Vec<&Seat> = instances.by_ref().collect();
             let ints = &mut self.store.ints;
             if !instances.iter().any(|seat| ints.attempt(|ints| ints.equal(index, &seat.index))) {
@@ -117,7 +118,10 @@ impl Walk<'_> {
             ints.at_least(&frame.output_count, least + 1)?;
         }
         let count = ints.minimise(&frame.output_count) as usize;
-        bound.into_iter().chain(frame.unbound.iter().map(|(index, _)| index)).try_for_each(|index| ints.pin(index).map(drop))?;
+        bound
+            .into_iter()
+            .chain(frame.unbound.iter().map(|(index, _)| index))
+            .try_for_each(|index| ints.pin(index).map(drop))?;
         let places = frame.seats.iter().map(|seat| ints.pin(&seat.index)).collect::<Solved<Vec<_>>>()?;
         let seats = (0..count).map(|index| match places.iter().position(|&place| place == index as i128) {
             Some(seat) => frame.seats[seat].clone(),
@@ -142,14 +146,31 @@ impl Walk<'_> {
         // Where no script cares, a successor keeps the covenant id, as a wallet would make it.
         let heir = frame.groups.iter().find(|group| group.count.is_none() && group.inputs.contains(&frame.focus));
         let is_old_version = frame.version.as_ref().is_some_and(|version| self.store.ints.value(version) == 0);
-        let inherited = heir.filter(|_| payee == Payee::Successor && unbound.is_none() && !is_old_version);
-        let binding = continued.or(inherited.map(|_| Binding::Continues(frame.focus))).or((unbound == Some(true)).then_some(Binding::Starts));
+        // A binding makes an output heavier, so an attacker leaves it off a remnant where nothing ever reads it.
+        let others: Lin = frame.seats.iter().filter(|other| other.index != seat.index).map(|other| &other.value).sum();
+        let room = frame.inputs.iter().map(|input| &input.coin.value).sum::<Lin>() - others;
+        let remnant = || !self.store.ints.allows(|ints| ints.at_least(&room, SMALLEST_OUTPUT * 16));
+        let sheds = self.party.is_some()
+            && payee == Payee::Successor
+            && !self.deployment.subject().knows_covenants()
+            && remnant();
+        let inherited = heir.filter(|_| payee == Payee::Successor && unbound.is_none() && !is_old_version && !sheds);
+        let binding = continued
+            .or(inherited.map(|_| Binding::Continues(frame.focus)))
+            .or((unbound == Some(true)).then_some(Binding::Starts));
         let step = self.past.steps.len() + self.frames.len() - 1;
         let id = binding.and_then(|binding| match binding {
             Binding::Continues(input) => frame.inputs[input].coin.id.clone(),
             Binding::Starts => Some(Bytes::whole(Source::Late(Late::NewCovenantId { step, output: index }), 32)),
         });
-        let coin = Coin { origin: Origin::Output { step, index }, lock, value: seat.value.clone(), id, daa: frame.daa.clone(), own: false };
+        let coin = Coin {
+            origin: Origin::Output { step, index },
+            lock,
+            value: seat.value.clone(),
+            id,
+            daa: frame.daa.clone(),
+            own: false,
+        };
         Ok(Made { coin: Rc::new(coin), payee, binding, optional })
     }
 
@@ -172,7 +193,8 @@ impl Walk<'_> {
 
     /// The program and state that `script` pays to.
     pub(super) fn instance(&mut self, script: &Bytes) -> Option<(usize, Rc<[Bytes]>)> {
-        let hashed = self.hashed_script(script).filter(|hashed| hashed.pieces().last().and_then(Piece::constant).is_some())?;
+        let hashed =
+            self.hashed_script(script).filter(|hashed| hashed.pieces().last().and_then(Piece::constant).is_some())?;
         let deployment = self.deployment;
         let mut programs = deployment.programs.iter().enumerate().filter(|(_, program)| program.role != Role::Decoy);
         programs.find_map(|(index, program)| {
@@ -230,7 +252,11 @@ impl Walk<'_> {
         }
         // Another contract's state may be the spender's to choose, but not its code.
         let bent = match &hashed {
-            Some(hashed) => hashed.pieces().iter().any(own_code) || hashed.pieces().last().is_some_and(|last| last.constant().is_none()) && self.chosen_by_spender(script),
+            Some(hashed) => {
+                hashed.pieces().iter().any(own_code)
+                    || hashed.pieces().last().is_some_and(|last| last.constant().is_none())
+                        && self.chosen_by_spender(script)
+            }
             None => self.chosen_by_spender(script),
         };
         Ok((Lock::Script(script.clone()), if bent { Payee::Nobody } else { Payee::Named }))

@@ -16,7 +16,10 @@ const DEEPEST_PROOF: i128 = 32;
 
 #[derive(Clone)]
 pub enum Lock {
-    Program { program: usize, state: Rc<[Bytes]> },
+    Program {
+        program: usize,
+        state: Rc<[Bytes]>,
+    },
     /// Pay to this public key.
     Key(Bytes),
     Script(Bytes),
@@ -179,7 +182,9 @@ impl Walk<'_> {
         let bytes = self.store.resolve(bytes);
         match bytes.pieces() {
             [piece] if piece.number().is_some() => piece.number().map(|number| number.value.clone()),
-            _ => bytes.constant().filter(|constant| constant.len() <= 8).map(|constant| decode_number(&constant).into()),
+            _ => {
+                bytes.constant().filter(|constant| constant.len() <= 8).map(|constant| decode_number(&constant).into())
+            }
         }
     }
 
@@ -217,10 +222,14 @@ impl Walk<'_> {
 
     fn past_id(&self, origin: Origin) -> Option<Bytes> {
         match origin {
-            Origin::Coin(coin) => Some(&self.past.coins[coin].covenant_id[..]).filter(|id| !id.is_empty()).map(Bytes::from),
+            Origin::Coin(coin) => {
+                Some(&self.past.coins[coin].covenant_id[..]).filter(|id| !id.is_empty()).map(Bytes::from)
+            }
             Origin::Output { step, index } => match self.past.steps[step].outputs[index].binding? {
                 chain::Binding::Continues(input) => self.past_id(self.past.steps[step].inputs[input].origin),
-                chain::Binding::Starts => Some(self.past_ledger()?.coin(self.past, origin)?.1.covenant_id?.as_bytes()[..].into()),
+                chain::Binding::Starts => {
+                    Some(self.past_ledger()?.coin(self.past, origin)?.1.covenant_id?.as_bytes()[..].into())
+                }
             },
         }
     }
@@ -262,7 +271,9 @@ impl Walk<'_> {
                     self.wish(Stiffness::State, Wish::Number(coin.daa.clone(), GENESIS.into()));
                 }
                 match (program, own) {
-                    (0, false) => (start > Start::Genesis).then_some((self.deployment.balance.into(), Stiffness::State)),
+                    (0, false) => {
+                        (start > Start::Genesis).then_some((self.deployment.balance.into(), Stiffness::State))
+                    }
                     _ => Some((WALLET, Stiffness::Transaction)),
                 }
             }
@@ -279,7 +290,10 @@ impl Walk<'_> {
         let program = &self.deployment.programs[index];
         let fields = program.fields.iter().zip(&program.field_data).enumerate().map(|(field, (slot, data))| {
             // The state's pushes come right after the operation that sets the dispatch tag aside.
-            let genesis = self.hole(field + 1).filter(|_| index == 0).unwrap_or_else(|| Bytes::shared(&program.code, data.clone()));
+            let genesis = self
+                .hole(field + 1)
+                .filter(|_| index == 0)
+                .unwrap_or_else(|| Bytes::shared(&program.code, data.clone()));
             let derived = matches!(slot.meaning, Meaning::Template(..)) && index == 0;
             let small = slot.element.is_number() || data.len() < 4 || slot.rewritten;
             if derived || start < Start::Advanced || (start == Start::Advanced && !small) {
@@ -288,7 +302,8 @@ impl Walk<'_> {
             let sized = Slot { count: Count::Exactly(data.len() / slot.element.width().max(1)), ..slot.clone() };
             let stiffness = if own { Stiffness::Argument } else { Stiffness::State };
             let like = (index == 0).then_some(&genesis);
-            let unknown = self.unknown(&slot.name, if slot.count == Count::Any { &sized } else { slot }, stiffness, like);
+            let unknown =
+                self.unknown(&slot.name, if slot.count == Count::Any { &sized } else { slot }, stiffness, like);
             if index == 0 {
                 self.prefer(slot, &unknown, &genesis, stiffness);
             }

@@ -44,13 +44,22 @@ impl Walk<'_> {
                         }
                     }
                 }
-                Wish::Bytes(unknown, value) if !self.store.identical(unknown, value) => {
-                    let before = self.store.clone();
-                    if self.store.attempt(|store| store.unify(unknown, value)) && !self.signable() {
-                        self.store = before;
+                Wish::Bytes(unknown, value) => self.grant_bytes(unknown, value),
+                Wish::Each(array, value) => {
+                    let (array, width) = (self.store.resolve(array), value.known_len().max(1));
+                    for at in (0..array.known_len() / width).map(|element| element * width) {
+                        self.grant_bytes(&array.slice(at, at + width), value);
                     }
                 }
-                Wish::Bytes(..) => {}
+            }
+        }
+    }
+
+    fn grant_bytes(&mut self, unknown: &Bytes, value: &Bytes) {
+        if !self.store.identical(unknown, value) {
+            let before = self.store.clone();
+            if self.store.attempt(|store| store.unify(unknown, value)) && !self.signable() {
+                self.store = before;
             }
         }
     }
@@ -58,11 +67,16 @@ impl Walk<'_> {
     fn signable(&self) -> bool {
         self.store.signatures.iter().all(|signature| {
             let is_voucher = || {
-                let (key, digest) = (self.store.known(&signature.key), signature.message.as_ref().and_then(|message| self.store.known(message)));
+                let (key, digest) = (
+                    self.store.known(&signature.key),
+                    signature.message.as_ref().and_then(|message| self.store.known(message)),
+                );
                 let mut vouchers = self.party.iter().flat_map(|party| &party.vouchers);
                 vouchers.any(|voucher| key.as_ref() == Some(&voucher.key) && digest.as_deref() == Some(&voucher.digest))
             };
-            self.can_sign(&signature.key) || is_voucher() || self.store.known(&signature.key).is_some_and(|key| self.is_outsider(&key))
+            self.can_sign(&signature.key)
+                || is_voucher()
+                || self.store.known(&signature.key).is_some_and(|key| self.is_outsider(&key))
         })
     }
 
@@ -73,13 +87,17 @@ impl Walk<'_> {
     fn make_keys(&mut self) -> Solved {
         let invalid = self.store.invalid();
         let signing = self.store.signatures.iter().map(|signature| signature.key.clone());
-        let keys: Vec<Bytes> = signing.chain(invalid.iter().map(|demand| demand.key.clone())).chain(self.keys.clone()).collect();
+        let keys: Vec<Bytes> =
+            signing.chain(invalid.iter().map(|demand| demand.key.clone())).chain(self.keys.clone()).collect();
         for key in keys {
             let key = self.store.resolve(&key);
             let Some(first) = key.pieces().first() else { continue };
             if !self.store.is_free(&key) {
                 // A script that looks at part of a key has been given part of a known one.
-                let known = first.constant().filter(|start| (8..32).contains(&start.len())).and_then(|start| self.deployment.keys.starting_with(start));
+                let known = first
+                    .constant()
+                    .filter(|start| (8..32).contains(&start.len()))
+                    .and_then(|start| self.deployment.keys.starting_with(start));
                 known.iter().try_for_each(|known| self.store.unify(&key, &known.public(false)[..].into()))?;
                 continue;
             }
@@ -89,9 +107,15 @@ impl Walk<'_> {
             };
             self.store.unify(&key, &self.deployment.keys.of(&role).public(key.known_len() == 33)[..].into())?;
         }
-        for demand in invalid.iter().filter(|demand| self.store.is_free(&demand.signature)).cloned().collect::<Vec<_>>() {
+        for demand in invalid.iter().filter(|demand| self.store.is_free(&demand.signature)).cloned().collect::<Vec<_>>()
+        {
             let key = self.deployment.keys.of(OUTSIDER).public(demand.ecdsa)[..].into();
-            let wrong = Demand { signature: demand.signature.clone(), key, message: demand.message.clone(), ecdsa: demand.ecdsa };
+            let wrong = Demand {
+                signature: demand.signature.clone(),
+                key,
+                message: demand.message.clone(),
+                ecdsa: demand.ecdsa,
+            };
             if self.store.signature_in(&demand.signature).is_none() {
                 self.store.assume(&Condition::Signed(Rc::new(wrong)), true)?;
             }
@@ -111,7 +135,10 @@ impl Walk<'_> {
 
     /// Makes the transaction as early as it can be.
     fn tidy(&mut self, frame: &Frame) {
-        let locks = frame.inputs.iter().filter_map(|input| if let Sequence::Lock(lock) = &input.sequence { Some(lock) } else { None });
+        let locks = frame
+            .inputs
+            .iter()
+            .filter_map(|input| if let Sequence::Lock(lock) = &input.sequence { Some(lock) } else { None });
         for number in [&frame.daa, &frame.time].into_iter().chain(&frame.lock_time).chain(locks) {
             self.store.ints.minimise(number);
         }
@@ -119,10 +146,14 @@ impl Walk<'_> {
 
     /// A fee that is enough for relay.
     pub fn relay_fee(&self, frame: &Frame) -> usize {
-        let size: usize = frame.inputs.iter().map(|input| match &input.coin.lock {
-            Lock::Program { program, .. } => self.deployment.programs[*program].code.len() + 2_500,
-            _ => 1_000,
-        }).sum();
+        let size: usize = frame
+            .inputs
+            .iter()
+            .map(|input| match &input.coin.lock {
+                Lock::Program { program, .. } => self.deployment.programs[*program].code.len() + 2_500,
+                _ => 1_000,
+            })
+            .sum();
         250 * size
     }
 
@@ -136,13 +167,16 @@ impl Walk<'_> {
         }
         for spare in frame.outputs.iter().filter(|made| made.optional) {
             let (value, floor) = (&spare.coin.value, Self::floor(spare, frame.outputs.len()));
-            let unneeded = |ints: &mut crate::solve::Ints| ints.equal(value, 0).and_then(|()| ints.at_most(&fee, relay + floor as usize));
+            let unneeded = |ints: &mut crate::solve::Ints| {
+                ints.equal(value, 0).and_then(|()| ints.at_most(&fee, relay + floor as usize))
+            };
             if !(honest && ints.attempt(unneeded)) && !ints.attempt(|ints| ints.at_least(value, floor)) {
                 ints.attempt(|ints| ints.equal(value, 0));
             }
         }
         ints.minimise(&fee);
-        let taken: Lin = frame.outputs.iter().filter(|made| made.payee == Payee::Spender).map(|made| &made.coin.value).sum();
+        let taken: Lin =
+            frame.outputs.iter().filter(|made| made.payee == Payee::Spender).map(|made| &made.coin.value).sum();
         if self.party.is_none() && frame.vouched {
             ints.maximise(&taken);
         } else if honest {
@@ -152,7 +186,8 @@ impl Walk<'_> {
                 ints.attempt(|ints| ints.equal(&made.coin.value, 100_000_000));
             }
             ints.minimise(&taken);
-            let (total, count) = (ints.value(&frame.successors().map(|coin| &coin.value).sum()), frame.successors().count());
+            let (total, count) =
+                (ints.value(&frame.successors().map(|coin| &coin.value).sum()), frame.successors().count());
             for coin in frame.successors().skip(1) {
                 ints.attempt(|ints| ints.equal(&coin.value, total / count as i128));
             }

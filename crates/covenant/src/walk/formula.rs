@@ -31,6 +31,8 @@ impl<'a> Walk<'a> {
         found: &mut dyn FnMut(Self, Condition) -> Flow<T>,
     ) -> Flow<T> {
         self.run = None;
+        // The formula is no check of the contract's, so no aim applies to it.
+        self.aim = None;
         let advance = |walk: &mut Self| {
             let progress = match walk.run {
                 None => walk.start_formula(formula, state, may_abort).map(|()| Progress::Paused),
@@ -56,7 +58,7 @@ impl<'a> Walk<'a> {
         for (name, operand) in &formula.operands {
             let states = match operand {
                 Operand::Argument(argument) => {
-                    let (program, called, arguments) = self.call(input).ok_or(Stop::Impossible)?;
+                    let (program, called, arguments) = self.call(input)?.ok_or(Stop::Impossible)?;
                     let slots = program.entries[called].arguments.iter().zip(arguments.iter());
                     stack.extend(slots.filter(|(slot, _)| slot.root() == argument).map(|(_, value)| value.clone()));
                     continue;

@@ -2,13 +2,17 @@
 
 use std::rc::Rc;
 
-use super::{Coin, Lock, MOST_OUTPUTS, Made, Member, Seen, Walk, Wish};
-use crate::contract::{Count, Program};
-use crate::solve::{Bytes, Condition, Lin, Relation, Solved, Stiffness, WIDE};
+use super::{Coin, Gate, Lock, MOST_OUTPUTS, Made, Member, Seen, Walk, Wish};
+use crate::chain::STRANGER;
+use crate::contract::{Count, Program, Role};
+use crate::solve::{Bytes, Condition, Lin, Relation, Solved, Stiffness, WIDE, possible};
 
 const ONE_KAS: i128 = 100_000_000;
 /// The most outputs of one covenant id that are told apart by authorising input.
 const MOST_SHARED: usize = 4;
+
+/// A program, one of its entrypoints, and the arguments.
+type Call<'a> = (&'a Program, usize, Rc<[Bytes]>);
 
 #[derive(Clone)]
 pub struct Input {
@@ -16,7 +20,9 @@ pub struct Input {
     pub entry: Option<usize>,
     pub arguments: Option<Rc<[Bytes]>>,
     pub sequence: Sequence,
-    /// Another input has read its signature script.
+    /// Its signature script, once a script has read it.
+    pub script: Option<Bytes>,
+    /// Another input has read it.
     pub inspected: bool,
 }
 
@@ -67,10 +73,11 @@ pub struct Frame {
     pub time: Lin,
     /// The checks that ran, in order.
     pub seen: Vec<Seen>,
-    /// The arm taken at each branch of the input in focus.
+    /// The arms that the input in focus took, by source line and sorted, so that the rounds of a loop count once.
     pub branches: Vec<(usize, bool)>,
     /// The keys that sign it.
     pub signers: Vec<Bytes>,
+    pub gates: Vec<Gate>,
     /// The hashes that its scripts compute.
     pub hashes: Vec<Bytes>,
     /// The party's vouchers that it shows.
@@ -107,7 +114,8 @@ impl Frame {
 
     /// Whether two of the contract's own coins have counted one output.
     pub fn shares_an_output(&self) -> bool {
-        let genuine = self.inputs.iter().enumerate().filter(|(_, input)| !input.coin.own).fold(0, |bits, (at, _)| bits | 1 << at);
+        let genuine =
+            self.inputs.iter().enumerate().filter(|(_, input)| !input.coin.own).fold(0, |bits, (at, _)| bits | 1 << at);
         self.seats.iter().any(|seat| (seat.readers & genuine).count_ones() > 1)
     }
 
@@ -116,8 +124,15 @@ impl Frame {
         (self.entry(), self.branches.clone())
     }
 
+    /// Whether two calls take one route, from as many instances to as many.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let shape = |frame: &Self| (frame.entry(), frame.void_lock, frame.instances(), frame.successors().count());
+        self.branches == other.branches && shape(self) == shape(other)
+    }
+
     pub fn fee(&self) -> Lin {
-        self.inputs.iter().map(|input| &input.coin.value).sum::<Lin>() - self.outputs.iter().map(|made| &made.coin.value).sum::<Lin>()
+        self.inputs.iter().map(|input| &input.coin.value).sum::<Lin>()
+            - self.outputs.iter().map(|made| &made.coin.value).sum::<Lin>()
     }
 }
 
@@ -130,10 +145,23 @@ impl<'a> Walk<'a> {
             if let Some(id) = &coin.id {
                 match groups.iter_mut().find(|group| self.store.identical(&group.id, id)) {
                     Some(group) => group.inputs.push(index),
-                    None => groups.push(Group { id: id.clone(), inputs: vec![index], count: None, indices: vec![], authorisers: None }),
+                    None => groups.push(Group {
+                        id: id.clone(),
+                        inputs: vec![index],
+                        count: None,
+                        indices: vec![],
+                        authorisers: None,
+                    }),
                 }
             }
-            inputs.push(Input { coin, entry: member.entry, arguments: None, sequence: Sequence::Unread, inspected: false });
+            inputs.push(Input {
+                coin,
+                entry: member.entry,
+                arguments: None,
+                sequence: Sequence::Unread,
+                script: None,
+                inspected: false,
+            });
         }
         for (index, group) in groups.iter().enumerate() {
             for other in groups[..index].iter().map(|other| &other.id).chain([&self.no_id()]) {
@@ -157,9 +185,10 @@ impl<'a> Walk<'a> {
             seen: Vec::new(),
             branches: Vec::new(),
             signers: Vec::new(),
+            gates: Vec::new(),
             hashes: Vec::new(),
             vouchers: Vec::new(),
-vouched: false,
+            vouched: false,
             outputs: Vec::new(),
             void_lock: false,
         }));
@@ -170,14 +199,15 @@ vouched: false,
     }
 
     /// Chooses an input's entrypoint and gives it unknown arguments. `None` for a plain coin.
-    pub(super) fn call(&mut self, input: usize) -> Option<(&'a Program, usize, Rc<[Bytes]>)> {
+    pub(super) fn call(&mut self, input: usize) -> Solved<Option<Call<'a>>> {
         let current = self.frame().inputs[input].clone();
-        let Lock::Program { program, state } = &current.coin.lock else { return None };
+        let Lock::Program { program, state } = &current.coin.lock else { return Ok(None) };
         let program = &*self.deployment.programs[*program];
         if let (Some(entry), Some(arguments)) = (current.entry, current.arguments) {
-            return Some((program, entry, arguments));
+            return Ok(Some((program, entry, arguments)));
         }
         let entry = current.entry.unwrap_or_else(|| self.store.choose(program.entries.len()));
+        possible(program.role != Role::Subject || !self.is_locked_out(entry, state))?;
         let called = &program.entries[entry];
         let mut arguments = Vec::new();
         for slot in &called.arguments {
@@ -187,8 +217,17 @@ vouched: false,
             let stiffness = if follows { Stiffness::Transaction } else { Stiffness::Argument };
             let unknown = self.unknown(&format!("{}.{}", called.name, slot.name), slot, stiffness, mirrored);
             match (mirrored, self.plain_number(&unknown)) {
-                (Some(mirrored), _) if slot.count == Count::One => self.prefer(slot, &unknown, mirrored, Stiffness::Derived),
+                (Some(mirrored), _) if slot.count == Count::One => {
+                    self.prefer(slot, &unknown, mirrored, Stiffness::Derived)
+                }
+                (Some(mirrored), _) if !slot.element.is_number() => {
+                    self.wish(Stiffness::Derived, Wish::Each(unknown.clone(), mirrored.clone()))
+                }
                 (None, Some(number)) => self.wish(Stiffness::Argument, Wish::Number(number, self.hint(slot).into())),
+                (None, None) if self.party.is_some() && slot.width() == Some(32) => {
+                    let own = self.deployment.keys.of(STRANGER).public(false);
+                    self.wish(Stiffness::Derived, Wish::Bytes(unknown.clone(), own[..].into()));
+                }
                 _ => {}
             }
             arguments.push(unknown);
@@ -196,7 +235,7 @@ vouched: false,
         let arguments: Rc<[Bytes]> = arguments.into();
         let current = &mut self.frame_mut().inputs[input];
         (current.entry, current.arguments) = (Some(entry), Some(arguments.clone()));
-        Some((program, entry, arguments))
+        Ok(Some((program, entry, arguments)))
     }
 
     pub(super) fn input_at(&mut self, index: &Lin) -> Solved<usize> {
@@ -214,7 +253,8 @@ vouched: false,
     pub(super) fn seat_at(&mut self, index: &Lin) -> Solved<usize> {
         self.need_within(index, self.frame().output_count.clone())?;
         let frame = self.frames[self.frames.len() - 1].clone();
-        let gaps: Vec<Option<i128>> = frame.seats.iter().map(|seat| self.store.ints.constant(&(&seat.index - index))).collect();
+        let gaps: Vec<Option<i128>> =
+            frame.seats.iter().map(|seat| self.store.ints.constant(&(&seat.index - index))).collect();
         if let Some(same) = gaps.iter().position(|gap| *gap == Some(0)) {
             return Ok(same);
         }
@@ -268,8 +308,15 @@ vouched: false,
             let index = ints.fresh(own.len() as i128, MOST_OUTPUTS, 0, Stiffness::Transaction);
             own.last().iter().try_for_each(|&last| ints.at_least(&index, last + 1))?;
             ints.at_most(&index + 1, &frame.output_count)?;
-            let others = frame.groups.iter().enumerate().filter(|(other, _)| *other != group).flat_map(|(_, other)| &other.indices);
-            others.chain(frame.unbound.iter().map(|(index, _)| index)).try_for_each(|other| ints.unequal(&index, other))?;
+            let others = frame
+                .groups
+                .iter()
+                .enumerate()
+                .filter(|(other, _)| *other != group)
+                .flat_map(|(_, other)| &other.indices);
+            others
+                .chain(frame.unbound.iter().map(|(index, _)| index))
+                .try_for_each(|other| ints.unequal(&index, other))?;
             drop(frame);
             self.frame_mut().groups[group].indices.push(index);
         }
@@ -295,13 +342,15 @@ vouched: false,
         let Group { inputs, authorisers, .. } = self.frame().groups[group].clone();
         let mut choose = |nth| inputs[if nth < MOST_SHARED { self.store.choose(inputs.len()) } else { 0 }];
         let authorisers = authorisers.unwrap_or_else(|| (0..indices.len()).map(&mut choose).collect());
-        let own = indices.into_iter().zip(&authorisers).filter(|(_, by)| **by == input).map(|(index, _)| index).collect();
+        let own =
+            indices.into_iter().zip(&authorisers).filter(|(_, by)| **by == input).map(|(index, _)| index).collect();
         self.frame_mut().groups[group].authorisers = Some(authorisers);
         Ok(own)
     }
 
     pub(super) fn lock_time(&mut self) -> Lin {
-        let lock_time = self.frame().lock_time.clone().unwrap_or_else(|| self.store.ints.fresh(0, WIDE, 0, Stiffness::Transaction));
+        let lock_time =
+            self.frame().lock_time.clone().unwrap_or_else(|| self.store.ints.fresh(0, WIDE, 0, Stiffness::Transaction));
         self.frame_mut().lock_time.insert(lock_time).clone()
     }
 

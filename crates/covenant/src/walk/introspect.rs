@@ -21,9 +21,8 @@ impl Walk<'_> {
                 let bytes = self.string_of(code)?;
                 Item::Number(self.store.len(&bytes))
             }
-            OpTxInputSpk | OpTxOutputSpk | OpTxInputSeq | OpOutpointTxId | OpInputCovenantId | OpOutputCovenantId | OpTxSubnetId => {
-                Item::Bytes(self.string_of(code)?)
-            }
+            OpTxInputSpk | OpTxOutputSpk | OpTxInputSeq | OpOutpointTxId | OpInputCovenantId | OpOutputCovenantId
+            | OpTxSubnetId => Item::Bytes(self.string_of(code)?),
             _ => Item::Number(self.number_of(code)?),
         };
         self.push(item);
@@ -62,7 +61,7 @@ impl Walk<'_> {
         let input = self.pop_input()?;
         let coin = self.frame().inputs[input].coin.clone();
         Ok(match code {
-            OpTxInputScriptSigLen | OpTxInputScriptSigSubstr => self.signature_script(input),
+            OpTxInputScriptSigLen | OpTxInputScriptSigSubstr => self.signature_script(input)?,
             OpInputCovenantId => coin.id.clone().unwrap_or_else(|| self.no_id()),
             OpOutpointTxId => match coin.origin {
                 Origin::Coin(coin) => Ledger::outpoint_of_coin(coin).transaction_id.as_bytes()[..].into(),
@@ -70,7 +69,8 @@ impl Walk<'_> {
                     Bytes::whole(Source::Late(Late::TransactionId { step }), 32)
                 }
                 made => {
-                    let coin = self.past_ledger().and_then(|ledger| ledger.coin(self.past, made)).ok_or(Stop::Impossible)?;
+                    let coin =
+                        self.past_ledger().and_then(|ledger| ledger.coin(self.past, made)).ok_or(Stop::Impossible)?;
                     coin.0.transaction_id.as_bytes()[..].into()
                 }
             },
@@ -85,26 +85,38 @@ impl Walk<'_> {
     }
 
     /// The same bytes that building the plan will give.
-    fn signature_script(&mut self, input: usize) -> Bytes {
+    fn signature_script(&mut self, input: usize) -> Solved<Bytes> {
+        let script =
+            self.frame().inputs[input].script.clone().map_or_else(|| self.assemble_signature_script(input), Ok)?;
+        let by_another = input != self.run().input;
+        let read = &mut self.frame_mut().inputs[input];
+        read.inspected |= by_another;
+        Ok(read.script.insert(script).clone())
+    }
+
+    fn assemble_signature_script(&mut self, input: usize) -> Solved<Bytes> {
         let pushed = |bytes: &Bytes| Bytes::join([&push_prefix(bytes.known_len())[..].into(), bytes]);
-        if input != self.run().input {
-            self.frame_mut().inputs[input].inspected = true;
-        }
         let coin = self.frame().inputs[input].coin.clone();
-        let (Lock::Program { program: index, state }, Some((program, entry, arguments))) = (&coin.lock, self.call(input)) else {
-            return pushed(&Bytes::whole(Source::Late(Late::Signature), 65));
+        let (Lock::Program { program: index, state }, Some((program, entry, arguments))) =
+            (&coin.lock, self.call(input)?)
+        else {
+            return Ok(pushed(&Bytes::whole(Source::Late(Late::Signature), 65)));
         };
         let entry = &program.entries[entry];
         let mut parts: Vec<Bytes> = Vec::new();
         for (slot, argument) in entry.arguments.iter().zip(arguments.iter()) {
             match slot.count {
-                Count::Any => parts.extend([[OpPushData2][..].into(), Bytes::number(self.store.len(argument), 2, false), argument.clone()]),
+                Count::Any => parts.extend([
+                    [OpPushData2][..].into(),
+                    Bytes::number(self.store.len(argument), 2, false),
+                    argument.clone(),
+                ]),
                 _ => parts.push(pushed(argument)),
             }
         }
         parts.extend((!entry.tag.is_empty()).then(|| pushed(&entry.tag[..].into())));
         parts.push(pushed(&self.redeem_script(*index, state)));
-        Bytes::join(&parts)
+        Ok(Bytes::join(&parts))
     }
 
     fn output_id(&mut self) -> Solved<Bytes> {
@@ -142,7 +154,8 @@ impl Walk<'_> {
                 self.frame().output_count.clone()
             }
             OpTxVersion => {
-                let version = self.frame().version.clone().unwrap_or_else(|| self.store.ints.fresh(0, 2, 1, Stiffness::Clock));
+                let version =
+                    self.frame().version.clone().unwrap_or_else(|| self.store.ints.fresh(0, 2, 1, Stiffness::Clock));
                 self.wish(Stiffness::Parameter, Wish::Number(version.clone(), 1.into()));
                 self.frame_mut().version.insert(version).clone()
             }
@@ -164,7 +177,8 @@ impl Walk<'_> {
 
     /// The length of one of the covenant lists, or one of its elements.
     fn covenant_number(&mut self, code: u8) -> Solved<Lin> {
-        let nth = matches!(code, OpAuthOutputIdx | OpCovInputIdx | OpCovOutputIdx).then(|| self.pop_number()).transpose()?;
+        let nth =
+            matches!(code, OpAuthOutputIdx | OpCovInputIdx | OpCovOutputIdx).then(|| self.pop_number()).transpose()?;
         let (group, input) = match code {
             OpAuthOutputCount | OpAuthOutputIdx => self.pop_input().map(|input| (self.group_of(input), Some(input)))?,
             _ => (self.pop_bytes().and_then(|id| self.group_with(&id))?, None),
@@ -174,7 +188,9 @@ impl Walk<'_> {
             (Some(group), _) if matches!(code, OpCovInputCount | OpCovInputIdx) => {
                 self.frame().groups[group].inputs.iter().map(|&input| input.into()).collect()
             }
-            (Some(group), Some(input)) if self.frame().groups[group].inputs.len() > 1 => self.authorised_by(group, input)?,
+            (Some(group), Some(input)) if self.frame().groups[group].inputs.len() > 1 => {
+                self.authorised_by(group, input)?
+            }
             (Some(group), _) => {
                 let count = self.bound_count(group)?;
                 let Some(nth) = nth else { return Ok(count) };

@@ -9,9 +9,7 @@ use super::frame::Sequence;
 use super::{Lock, Walk};
 use crate::chain::STRANGER;
 use crate::contract::{Program, Role, Site};
-use crate::solve::{
-    Algorithm, Bytes, Comparison, Condition, Demand, Lin, Progress, Relation, Solved, Stop, possible,
-};
+use crate::solve::{Algorithm, Bytes, Comparison, Condition, Demand, Lin, Progress, Relation, Solved, Stop, possible};
 
 #[derive(Clone)]
 pub enum Item {
@@ -57,7 +55,7 @@ impl<'a> Walk<'a> {
             }
             if self.aim.as_ref().is_some_and(|aim| aim.hit && aim.stop_at_target) {
                 self.run = None;
-                std::mem::take(&mut self.waiting).into_iter().for_each(|input| drop(self.call(input)));
+                std::mem::take(&mut self.waiting).into_iter().try_for_each(|input| self.call(input).map(drop))?;
                 return Ok(Progress::Done);
             }
             if self.store.choices.any_made() {
@@ -68,11 +66,19 @@ impl<'a> Walk<'a> {
 
     fn start(&mut self, input: usize) -> Solved {
         let coin = self.frame().inputs[input].coin.clone();
-        match (&coin.lock, self.call(input)) {
+        match (&coin.lock, self.call(input)?) {
             (Lock::Program { state, .. }, Some((program, entry, arguments))) => {
                 let stack = arguments.iter().chain(state.iter()).cloned().map(Item::Bytes).collect();
                 let ops = &program.entries[entry].ops;
-                self.run = Some(Run { program, input, at: ops.start, end: ops.end, stack, purpose: Purpose::Spend, result: None });
+                self.run = Some(Run {
+                    program,
+                    input,
+                    at: ops.start,
+                    end: ops.end,
+                    stack,
+                    purpose: Purpose::Spend,
+                    result: None,
+                });
             }
             (Lock::Key(key), _) => {
                 let signature = self.store.atom("signature", 65, crate::solve::Stiffness::Argument);
@@ -115,7 +121,11 @@ impl<'a> Walk<'a> {
         match item {
             Item::Number(number) => Ok(number),
             Item::Bytes(bytes) => self.store.number(&bytes),
-            Item::Truth(Condition::Compare(test)) if test.op.is_none() && test.relation == Relation::Unequal && matches!(self.store.ints.range(&test.left), (0..=1, 0..=1)) => {
+            Item::Truth(Condition::Compare(test))
+                if test.op.is_none()
+                    && test.relation == Relation::Unequal
+                    && matches!(self.store.ints.range(&test.left), (0..=1, 0..=1)) =>
+            {
                 Ok(test.left.clone())
             }
             Item::Truth(truth) => Ok(i32::from(self.store.decide(&truth)?).into()),
@@ -156,7 +166,11 @@ impl<'a> Walk<'a> {
     fn lift(&mut self, depth: usize, count: usize, copy: bool) -> Solved {
         let stack = &mut self.run().stack;
         let from = stack.len().checked_sub(depth + 1).ok_or(Stop::Impossible)?;
-        if copy { stack.extend_from_within(from..from + count) } else { stack[from..].rotate_left(count) }
+        if copy {
+            stack.extend_from_within(from..from + count)
+        } else {
+            stack[from..].rotate_left(count)
+        }
         Ok(())
     }
 
@@ -218,7 +232,11 @@ impl<'a> Walk<'a> {
             }
             OpWithin => {
                 let (high, low, number) = (self.pop_number()?, self.pop_number()?, self.pop_number()?);
-                let within = Condition::compare(&number, Relation::AtLeast, low).and(Condition::compare(number, Relation::Less, high));
+                let within = Condition::compare(&number, Relation::AtLeast, low).and(Condition::compare(
+                    number,
+                    Relation::Less,
+                    high,
+                ));
                 self.push(Item::Truth(within));
             }
             OpNegate | OpBin2Num => {
@@ -232,7 +250,9 @@ impl<'a> Walk<'a> {
             OpBlake3 => self.hash(Algorithm::Blake3, false)?,
             OpBlake3WithKey => self.hash(Algorithm::KeyedBlake3, true)?,
             OpCheckSig | OpCheckSigECDSA => self.signature(false, op.code == OpCheckSigECDSA)?,
-            OpCheckSigFromStack | OpCheckSigFromStackECDSA => self.signature(true, op.code == OpCheckSigFromStackECDSA)?,
+            OpCheckSigFromStack | OpCheckSigFromStackECDSA => {
+                self.signature(true, op.code == OpCheckSigFromStackECDSA)?
+            }
             OpCheckLockTimeVerify | OpCheckSequenceVerify => self.time_lock(at, op.code == OpCheckSequenceVerify)?,
             other => self.introspect(other)?,
         }
@@ -243,7 +263,11 @@ impl<'a> Walk<'a> {
     fn use_alt_stack(&mut self, put: bool) -> Solved {
         let stack = &mut self.run().stack;
         possible(!stack.is_empty())?;
-        if put { stack.rotate_right(1) } else { stack.rotate_left(1) }
+        if put {
+            stack.rotate_right(1)
+        } else {
+            stack.rotate_left(1)
+        }
         Ok(())
     }
 
@@ -263,8 +287,10 @@ impl<'a> Walk<'a> {
             Some(taken) => self.store.assume(&truth, taken).map(|()| taken)?,
             None => self.store.decide(&truth)?,
         };
-        if audited && input == self.frame().focus {
-            self.frame_mut().branches.push((at, taken));
+        let arm = (program.ops[at].line, taken);
+        if let (true, Err(place)) = (audited && input == self.frame().focus, self.frame().branches.binary_search(&arm))
+        {
+            self.frame_mut().branches.insert(place, arm);
         }
         if !taken {
             self.run().at = first_end + 1;
@@ -402,16 +428,27 @@ impl<'a> Walk<'a> {
         for (bytes, len) in lens.into_iter().chain(message.iter().map(|message| (message, 32))) {
             self.need(Condition::compare(self.store.len(bytes), Relation::Equal, len))?;
         }
-        let signed = Condition::Signed(Rc::new(Demand { signature: signature.clone(), key: key.clone(), message: message.clone(), ecdsa }));
+        let signed = Condition::Signed(Rc::new(Demand {
+            signature: signature.clone(),
+            key: key.clone(),
+            message: message.clone(),
+            ecdsa,
+        }));
         let truth = match (self.store.known(&signature), self.store.known(&key)) {
             (Some(signature), known_key) => {
                 let key = known_key.and_then(|key| self.deployment.keys.holder(&key)).ok_or(Stop::GaveUp)?;
-                Condition::Known(self.made_over(&signature, &key.role, message.as_ref().ok_or(Stop::Impossible)?, ecdsa)?)
+                Condition::Known(self.made_over(
+                    &signature,
+                    &key.role,
+                    message.as_ref().ok_or(Stop::Impossible)?,
+                    ecdsa,
+                )?)
             }
             _ if self.can_sign(&key) => signed,
             (None, known_key) => {
                 let vouchers = self.party.iter().flat_map(|party| party.vouchers.iter().enumerate());
-                let vouchers: Vec<_> = vouchers.filter(|(_, voucher)| of_message && Some(&voucher.key) == known_key.as_ref()).collect();
+                let vouchers: Vec<_> =
+                    vouchers.filter(|(_, voucher)| of_message && Some(&voucher.key) == known_key.as_ref()).collect();
                 let shown = vouchers.get(self.store.choose(vouchers.len() + 1)).zip(message);
                 if let Some(((index, voucher), message)) = &shown {
                     self.store.unify(message, &voucher.digest[..].into())?;
@@ -423,6 +460,10 @@ impl<'a> Walk<'a> {
         };
         self.frame_mut().vouched |= of_message;
         if !of_message && matches!(truth, Condition::Signed(_)) {
+            let Run { input, at, purpose, .. } = *self.run();
+            let gate =
+                (purpose == Purpose::Spend && self.party.is_none()).then(|| self.gate(input, at - 1, &key)).flatten();
+            self.frame_mut().gates.extend(gate);
             self.frame_mut().signers.push(key);
         }
         self.push(Item::Truth(truth));
@@ -446,8 +487,10 @@ impl<'a> Walk<'a> {
         };
         let left = if relative { lock } else { self.lock_time() };
         let is_date = self.store.decide_at_least(&(&right - LOCK_TIME_THRESHOLD))?;
-        let same_kind = Condition::compare(&left, if is_date { Relation::AtLeast } else { Relation::Less }, LOCK_TIME_THRESHOLD);
-        let reached = Condition::Compare(Rc::new(Comparison { left, relation: Relation::AtLeast, right, op: Some(at) }));
+        let same_kind =
+            Condition::compare(&left, if is_date { Relation::AtLeast } else { Relation::Less }, LOCK_TIME_THRESHOLD);
+        let reached =
+            Condition::Compare(Rc::new(Comparison { left, relation: Relation::AtLeast, right, op: Some(at) }));
         self.verify(at, if relative { reached } else { reached.and(same_kind) })
     }
 }

@@ -7,7 +7,9 @@ mod coin;
 mod conclude;
 mod formula;
 mod frame;
+mod gate;
 mod introspect;
+
 mod machine;
 mod position;
 mod realise;
@@ -20,6 +22,7 @@ pub use aim::{Aim, How, Seen, Side, Target};
 pub use close::{Flows, Made, Payee};
 pub use coin::{Coin, Id, Lock, Member, Start, Supply, Unknowns};
 pub use frame::Frame;
+pub use gate::Gate;
 pub use position::{Company, Position};
 pub use realise::Realised;
 
@@ -43,6 +46,7 @@ pub struct Party {
     pub role: Option<Arc<str>>,
     /// The signed messages that honest calls have shown.
     pub vouchers: Vec<Voucher>,
+    pub gates: Vec<Gate>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +60,8 @@ pub struct Voucher {
 enum Wish {
     Number(Lin, Lin),
     Bytes(Bytes, Bytes),
+    /// Every element of an array.
+    Each(Bytes, Bytes),
 }
 
 #[derive(Clone)]
@@ -101,7 +107,12 @@ impl Chooser for Walk<'_> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(deployment: &'a Deployment, past: &'a Plan, knowledge: &Arc<Knowledge>, party: Option<&'a Party>) -> Self {
+    pub fn new(
+        deployment: &'a Deployment,
+        past: &'a Plan,
+        knowledge: &Arc<Knowledge>,
+        party: Option<&'a Party>,
+    ) -> Self {
         let [daa, time] = past.clock();
         let mut walk = Self {
             deployment,
@@ -149,7 +160,8 @@ impl<'a> Walk<'a> {
 
     /// Makes every transaction as early as it can be, and gives the last one's DAA score and time.
     pub fn hurry(&mut self) -> Clock {
-        let clocks = self.frames.iter().map(|frame| [&frame.daa, &frame.time].map(|hand| self.store.ints.minimise(hand)));
+        let clocks =
+            self.frames.iter().map(|frame| [&frame.daa, &frame.time].map(|hand| self.store.ints.minimise(hand)));
         clocks.collect::<Vec<_>>().pop().unwrap_or_default()
     }
 
@@ -173,7 +185,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Runs `step` under each of its choices.
-    pub fn each<T>(self, effort: &Effort, step: &dyn Fn(&mut Self) -> Solved, found: &mut dyn FnMut(Self) -> Flow<T>) -> Flow<T> {
+    pub fn each<T>(
+        self,
+        effort: &Effort,
+        step: &dyn Fn(&mut Self) -> Solved,
+        found: &mut dyn FnMut(Self) -> Flow<T>,
+    ) -> Flow<T> {
         explore(self, effort, &|walk| step(walk).map(|()| Progress::Done), found)
     }
 
@@ -183,14 +200,15 @@ impl<'a> Walk<'a> {
     }
 
     /// Every path on which the scripts of all `members` pass. The one at `focus` runs first.
-    pub fn spend<T>(mut self, members: &[Member], focus: usize, effort: &Effort, found: &mut dyn FnMut(Self) -> Flow<T>) -> Flow<T> {
+    pub fn spend<T>(
+        mut self,
+        members: &[Member],
+        focus: usize,
+        effort: &Effort,
+        found: &mut dyn FnMut(Self) -> Flow<T>,
+    ) -> Flow<T> {
         self.begin(members, focus);
         explore(self, effort, &Self::advance, found)
-    }
-
-    /// The same, with the transaction completed around what the scripts have fixed.
-    pub fn transact<T>(self, members: &[Member], focus: usize, effort: &Effort, found: &mut dyn FnMut(Self) -> Flow<T>) -> Flow<T> {
-        self.spend(members, focus, effort, &mut |walk| walk.each(effort, &Self::close, found))
     }
 
     /// Makes every remaining choice.

@@ -8,6 +8,8 @@ use crate::solve::{Effort, Flow};
 
 /// How many of the other live instances are tried as companions.
 const MOST_PARTNERS: usize = 2;
+const MOST_DISTINCT: usize = 12;
+const STEPS_EACH: u32 = 2_000;
 
 #[derive(Clone)]
 pub struct Position<'a> {
@@ -52,19 +54,64 @@ impl<'a> Position<'a> {
         Self { walk, live, still: false }
     }
 
-    /// Every way to call `entry` on `coin` in this company.
-    pub fn call<T>(&self, coin: &Rc<Coin>, entry: usize, company: &Company, effort: &Effort, found: &mut dyn FnMut(Self) -> Flow<T>) -> Flow<T> {
+    /// Every path on which the scripts pass when `entry` is called on `coin` in this company. The walks are not closed.
+    pub fn spend<T>(
+        &self,
+        coin: &Rc<Coin>,
+        entry: usize,
+        company: &Company,
+        effort: &Effort,
+        found: &mut dyn FnMut(Walk<'a>) -> Flow<T>,
+    ) -> Flow<T> {
         let (mut walk, mut members) = (self.walk.clone(), company.others.clone());
         members.insert(company.before, Member::live(coin, entry));
         if !self.still && !walk.frames.is_empty() {
             walk.let_time_pass();
         }
         walk.counterfeit = company.counterfeit;
-        walk.transact(&members, company.before, effort, &mut |walk| {
-            let kept = self.live.iter().filter(|coin| !walk.frame().spends(coin));
-            let live = kept.chain(walk.frame().successors()).cloned().collect();
-            found(Self { walk, live, still: self.still })
+        walk.spend(&members, company.before, effort, found)
+    }
+
+    /// Every way to make that call.
+    pub fn call<T>(
+        &self,
+        coin: &Rc<Coin>,
+        entry: usize,
+        company: &Company,
+        effort: &Effort,
+        found: &mut dyn FnMut(Self) -> Flow<T>,
+    ) -> Flow<T> {
+        self.spend(coin, entry, company, effort, &mut |walk| {
+            walk.each(effort, &Walk::close, &mut |walk| {
+                let kept = self.live.iter().filter(|coin| !walk.frame().spends(coin));
+                let live = kept.chain(walk.frame().successors()).cloned().collect();
+                found(Self { walk, live, still: self.still })
+            })
         })
+    }
+
+    /// A few calls of `entry` that differ in their route or in the coin that they spend.
+    pub fn distinct_calls(&self, entry: usize, effort: &Effort) -> Vec<Self> {
+        let mut calls: Vec<Self> = Vec::new();
+        for (coin, company) in self.tries(entry) {
+            let same =
+                |old: &Self, new: &Self| old.walk.frame().spends(coin) && old.walk.frame().is_like(new.walk.frame());
+            let _ = effort.share(STEPS_EACH, |effort| {
+                self.call(coin, entry, &company, effort, &mut |next| {
+                    if crate::setup::stand_ins_are_asked_for(&next.walk) && !calls.iter().any(|old| same(old, &next)) {
+                        calls.push(next);
+                    }
+                    if calls.len() < MOST_DISTINCT { Flow::Continue(()) } else { Flow::Break(()) }
+                })
+            });
+        }
+        calls
+    }
+
+    /// The newest instances, each with every company in which `entry` might be called on it.
+    pub fn tries(&self, entry: usize) -> impl Iterator<Item = (&Rc<Coin>, Company)> {
+        let coins = self.live.iter().rev().take(MOST_PARTNERS + 1);
+        coins.flat_map(move |coin| self.companies(coin, entry).into_iter().map(move |company| (coin, company)))
     }
 
     /// The companies that are worth trying for a call: plain coins, live instances, and whatever else its caller can get.
@@ -80,13 +127,29 @@ impl<'a> Position<'a> {
         let honest = self.walk.party.is_none();
         let made = |program, id| {
             let own = !honest || program == PUPPET_PROGRAM;
-            Member { supply: Supply::New { program, id, start: if own || program > 0 { Start::Any } else { Start::Genesis }, own }, entry: None }
+            Member {
+                supply: Supply::New {
+                    program,
+                    id,
+                    start: if own || program > 0 { Start::Any } else { Start::Genesis },
+                    own,
+                },
+                entry: None,
+            }
         };
         let foreign = FIRST_FOREIGN_PROGRAM..deployment.programs.len();
         // Nobody can give a coin of his own a covenant id that exists already.
         let strange: Vec<Member> = match honest {
-            true => foreign.flat_map(|program| [Id::Any, Id::Own].map(|id| made(program, id))).chain([made(0, Id::Other), made(PUPPET_PROGRAM, Id::Any)]).collect(),
-            false => [LOOK_ALIKE_PROGRAM, 0].into_iter().chain(foreign).chain([PUPPET_PROGRAM]).flat_map(|program| [Id::None, Id::Other].map(|id| made(program, id))).collect(),
+            true => foreign
+                .flat_map(|program| [Id::Any, Id::Own].map(|id| made(program, id)))
+                .chain([made(0, Id::Other), made(PUPPET_PROGRAM, Id::Any)])
+                .collect(),
+            false => [LOOK_ALIKE_PROGRAM, 0]
+                .into_iter()
+                .chain(foreign)
+                .chain([PUPPET_PROGRAM])
+                .flat_map(|program| [Id::None, Id::Other].map(|id| made(program, id)))
+                .collect(),
         };
         companies.extend(kin.iter().chain(&strange).flat_map(|other| Company::in_every_order(vec![other.clone()])));
         companies.extend(kin.iter().chain(strange.first()).map(|other| Company::of([other.clone(), Member::WALLET])));

@@ -35,7 +35,13 @@ struct Reader<'w, 'a> {
 impl Walk<'_> {
     /// `None` if some value depends on itself, or does not fit.
     pub fn realise(&self) -> Option<Realised> {
-        let mut reader = Reader { walk: self, plan: self.past.clone(), learnt: Knowledge::default(), digests: HashMap::new(), revealed: Vec::new() };
+        let mut reader = Reader {
+            walk: self,
+            plan: self.past.clone(),
+            learnt: Knowledge::default(),
+            digests: HashMap::new(),
+            revealed: Vec::new(),
+        };
         for coin in &self.coins {
             let coin = chain::Coin {
                 value: reader.amount(&coin.value)?,
@@ -48,7 +54,8 @@ impl Walk<'_> {
         }
         self.frames.iter().try_for_each(|frame| reader.step(frame))?;
         let parameters = self.parameters().iter().map(|value| reader.bytes(value)).collect::<Option<_>>()?;
-        let signed = self.store.signatures.iter().filter_map(|signature| Some((&signature.key, signature.message.as_ref()?)));
+        let signed =
+            self.store.signatures.iter().filter_map(|signature| Some((&signature.key, signature.message.as_ref()?)));
         let messages = signed.map(|(key, message)| Some((reader.bytes(key)?, reader.bytes(message)?.try_into().ok()?)));
         let messages = messages.collect::<Option<_>>()?;
         Some(Realised { plan: reader.plan, learnt: reader.learnt, parameters, messages, revealed: reader.revealed })
@@ -68,7 +75,12 @@ impl Reader<'_, '_> {
                 Sequence::Unread if !frame.void_lock => 0,
                 _ => u64::MAX,
             };
-            inputs.push(chain::Input { origin: input.coin.origin, entry: input.entry.unwrap_or_default(), arguments: vec![], sequence });
+            inputs.push(chain::Input {
+                origin: input.coin.origin,
+                entry: input.entry.unwrap_or_default(),
+                arguments: vec![],
+                sequence,
+            });
         }
         let step = chain::Step {
             version: frame.version.as_ref().map_or(Some(1), |version| self.amount(version))? as u16,
@@ -82,17 +94,23 @@ impl Reader<'_, '_> {
         self.plan.steps.push(step);
         // A new covenant id follows from its output, and another output may hold that id.
         let blank = chain::Output { value: 0, lock: chain::Lock::Script(vec![0, 0]), binding: None };
-        let kept: Vec<_> = frame.outputs.iter().filter(|made| !made.optional || self.amount(&made.coin.value) != Some(0)).collect();
+        let kept: Vec<_> =
+            frame.outputs.iter().filter(|made| !made.optional || self.amount(&made.coin.value) != Some(0)).collect();
         self.plan.steps.last_mut()?.outputs = vec![blank; kept.len()];
         let mut order: Vec<usize> = (0..kept.len()).collect();
         order.sort_by_key(|&index| kept[index].binding != Some(chain::Binding::Starts));
         for index in order {
             let made = kept[index];
-            let output = chain::Output { value: self.amount(&made.coin.value)?, lock: self.lock(&made.coin.lock)?, binding: made.binding };
+            let output = chain::Output {
+                value: self.amount(&made.coin.value)?,
+                lock: self.lock(&made.coin.lock)?,
+                binding: made.binding,
+            };
             self.plan.steps.last_mut()?.outputs[index] = output;
         }
         for (index, input) in frame.inputs.iter().enumerate() {
-            let arguments = input.arguments.iter().flat_map(|arguments| arguments.iter()).map(|argument| self.argument(argument));
+            let arguments =
+                input.arguments.iter().flat_map(|arguments| arguments.iter()).map(|argument| self.argument(argument));
             let arguments = arguments.collect::<Option<_>>()?;
             self.plan.steps.last_mut()?.inputs[index].arguments = arguments;
         }
@@ -103,9 +121,10 @@ impl Reader<'_, '_> {
 
     fn lock(&mut self, lock: &Lock) -> Option<chain::Lock> {
         Some(match lock {
-            Lock::Program { program, state } => {
-                chain::Lock::Program { program: *program, state: state.iter().map(|value| self.bytes(value)).collect::<Option<_>>()? }
-            }
+            Lock::Program { program, state } => chain::Lock::Program {
+                program: *program,
+                state: state.iter().map(|value| self.bytes(value)).collect::<Option<_>>()?,
+            },
             other => chain::Lock::Script(self.bytes(&self.walk.script_public_key(other))?),
         })
     }
@@ -156,7 +175,9 @@ impl Reader<'_, '_> {
         let role = self.walk.role_of(atom, 0);
         Some(match len {
             0..4 => vec![0; len],
-            32 | 33 if self.walk.store.atoms[atom].stiffness >= crate::solve::Stiffness::Argument => keys.of(&role).public(len == 33),
+            32 | 33 if self.walk.store.atoms[atom].stiffness >= crate::solve::Stiffness::Argument => {
+                keys.of(&role).public(len == 33)
+            }
             // Text is a safe filling for a string, and zeros are for numbers.
             _ if len % 8 == 0 && len < 32 => [1, 0, 0, 0, 0, 0, 0, 0].repeat(len / 8),
             _ => keys.noise(&role, len).iter().map(|byte| b'a' + byte % 26).collect(),
@@ -185,6 +206,9 @@ impl Reader<'_, '_> {
         let mut ledger = Ledger::new(self.walk.deployment);
         self.plan.steps.get(..=step)?.iter().try_for_each(|step| ledger.outline(&self.plan, step).map(drop))?;
         let (outpoint, coin) = ledger.coin(&self.plan, Origin::Output { step, index })?;
-        Some(if matches!(late, Late::TransactionId { .. }) { outpoint.transaction_id } else { coin.covenant_id? }.as_bytes())
+        Some(
+            if matches!(late, Late::TransactionId { .. }) { outpoint.transaction_id } else { coin.covenant_id? }
+                .as_bytes(),
+        )
     }
 }
