@@ -47,6 +47,9 @@ proofs: build
 dist: build
 	@scripts/dist $(BUILD) $(TARGET)/dist
 
+bench-audit: build
+	cargo bench --locked --bench beside_harness
+
 bench-model: build
 	cargo bench --locked --bench beside_core
 

@@ -37,6 +37,8 @@ pub struct Deployment {
     pub largest_cap: i64,
     /// The most that a call can lose and still pass for a fee.
     pub fee_allowance: i128,
+    /// That comes from a constant or a parameter that is called a fee.
+    pub names_fee: bool,
     pub covenant_id: Arc<[u8]>,
     /// What a script reads where there is no covenant id.
     pub no_id: Arc<[u8]>,
@@ -91,6 +93,7 @@ impl Deployment {
             balance: 0,
             largest_cap: 0,
             fee_allowance: 0,
+            names_fee: false,
             no_id: [0; 32].into(),
             role_names: BTreeMap::new(),
             cases: Arc::default(),
@@ -192,7 +195,8 @@ impl Deployment {
             .filter(|(slot, _)| slot.is_int())
             .map(|(slot, value)| (&slot.name[..], decode_number(value)));
         let fees = named.chain(contract.constants()).filter(|(name, _)| name_says(name, FEES)).map(|(_, fee)| fee);
-        self.fee_allowance = fees.max().filter(|&fee| fee > 0).unwrap_or(KAS / 10).max(KAS / 20).into();
+        let fee = fees.max().filter(|&fee| fee > 0);
+        (self.fee_allowance, self.names_fee) = (fee.unwrap_or(KAS / 10).max(KAS / 20).into(), fee.is_some());
         Ok(self)
     }
 

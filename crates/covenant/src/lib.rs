@@ -22,6 +22,8 @@ mod setup;
 mod solve;
 mod walk;
 mod world;
+#[doc(hidden)]
+pub mod yardstick;
 
 use std::fs::File;
 use std::io::Write;

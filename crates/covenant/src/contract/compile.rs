@@ -8,7 +8,7 @@ use silverscript_lang::ast::visit::{AstVisitorMut, walk_statement_mut};
 use silverscript_lang::ast::{
     BinaryOp, ConstantAst, ContractAst, Expr, ExprKind, Span, Statement, TypeBase, TypeRef, parse_type_ref,
 };
-use silverscript_lang::compiler::{CompileOptions, CompiledContract, compile_contract_ast};
+use silverscript_lang::compiler::{CompileOptions, CompiledContract, compile_contract, compile_contract_ast};
 use silverscript_lang::debug_info::{DebugInfo, StepKind};
 use silverscript_lang::errors::CompilerError;
 
@@ -45,7 +45,23 @@ fn lookup<'a>(slots: &'a [Slot], values: &'a [Value]) -> impl Fn(&str) -> Option
     }
 }
 
+fn arguments<'s>(ast: &ContractAst<'s>, slots: &[Slot], values: &[Value]) -> Vec<Expr<'s>> {
+    let types = Types { ast, parameter: &lookup(slots, values) };
+    let each = ast.params.iter().map(|param| {
+        let own = slots.iter().zip(values).filter(|(slot, _)| slot.root() == param.name);
+        types.expression(&param.type_ref, &own.map(|(_, value)| &value[..]).collect::<Vec<_>>())
+    });
+    each.collect()
+}
+
 impl<'s> Contract<'s> {
+    /// The bytecode from the source text, by the compiler's own front door.
+    pub fn compile_text(&self, slots: &[Slot], values: &[Value]) -> Option<Vec<u8>> {
+        let compiled =
+            compile_contract(&self.text.body, &arguments(&self.ast, slots, values), CompileOptions::default());
+        compiled.ok().map(|compiled| compiled.bytecode)
+    }
+
     /// The constructor's slots. `given` has the numbers that the user chose, which may size an array.
     pub fn parameters(&self, given: &dyn Fn(&str) -> Option<i64>) -> Result<Vec<Slot>> {
         let mut slots: Vec<Slot> = Vec::new();
@@ -86,12 +102,7 @@ impl<'s> Contract<'s> {
     ) -> std::result::Result<CompiledContract<'s>, CompilerError> {
         let parameter = lookup(slots, values);
         limits::check_expansion(ast, &parameter).map_err(CompilerError::Unsupported)?;
-        let types = Types { ast, parameter: &parameter };
-        let arguments = ast.params.iter().map(|param| {
-            let own = slots.iter().zip(values).filter(|(slot, _)| slot.root() == param.name);
-            types.expression(&param.type_ref, &own.map(|(_, value)| &value[..]).collect::<Vec<_>>())
-        });
-        let arguments: Vec<Expr<'s>> = arguments.collect();
+        let arguments = arguments(ast, slots, values);
         let options = CompileOptions { record_debug_infos: mapped, ..CompileOptions::default() };
         let compiled = contained(|| compile_contract_ast(&silenced(ast), &arguments, options))?;
         if compiled.bytecode.len() > LARGEST_SCRIPT {

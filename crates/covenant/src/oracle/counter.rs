@@ -6,6 +6,7 @@ use kaspa_txscript::opcodes::codes::{OpCheckLockTimeVerify, OpTxInputDaaScore, O
 
 use super::survey::number;
 use crate::contract::{Meaning, Site, decode_number, name_says};
+use crate::deployment::KAS;
 use crate::solve::{Comparison, Lin, Relation};
 use crate::walk::{Coin, Flows, Walk};
 
@@ -19,8 +20,8 @@ pub enum Mode {
     Amount { allowance: i128 },
     /// Each payment uses up at least one.
     Count,
-    /// Each payment takes a later time.
-    Time,
+    /// Each payment takes a later time. Unless `strict`, the script lets the same one be claimed again.
+    Time { strict: bool },
 }
 
 /// The part of one inequality that the state holds: the party's headroom.
@@ -37,6 +38,9 @@ pub struct Counter {
 }
 
 impl Counter {
+    pub fn is_stamp(&self) -> bool {
+        matches!(self.mode, Mode::Time { .. })
+    }
     pub fn headroom(&self, walk: &mut Walk<'_>, coin: &Coin) -> Option<Lin> {
         let terms = self.weights.iter().map(|&(field, weight)| Some(&number(walk, coin, field)? * weight));
         Some(terms.collect::<Option<Vec<Lin>>>()?.into_iter().sum::<Lin>() + &coin.value * self.balance_weight)
@@ -59,128 +63,183 @@ pub fn find(paths: &mut [Walk<'_>]) -> Vec<Counter> {
         paths.iter_mut().filter(|path| path.frame().instances() == 1 && path.frame().successors().next().is_some())
     {
         let (frame, here) = (path.frames[0].clone(), written(path));
-        let checks = frame
-            .seen
-            .iter()
-            .filter(|seen| matches!(path.deployment.subject().ops[seen.op].site, Some(Site::Require(_))));
-        let comparisons: Vec<_> = checks
-            .flat_map(|seen| seen.condition.comparisons().into_iter().map(|comparison| (seen.op, comparison)))
-            .collect();
-        let mut found: Vec<Counter> = comparisons
-            .iter()
-            .filter_map(|(op, comparison)| recognise(path, *op, comparison, &here, &anywhere))
-            .collect();
-        // Where a total limits the payments, a period only says when that total starts afresh.
-        let metered = found.iter().any(|counter| matches!(counter.mode, Mode::Amount { .. }));
-        found.retain(|counter| counter.mode != Mode::Time || !metered || here.contains(&counter.field));
-        for counter in found {
-            let same = |old: &&mut Counter| {
-                old.weights == counter.weights && (old.mode == Mode::Time) == (counter.mode == Mode::Time)
-            };
-            let Some(old) = counters.iter_mut().find(same) else {
-                counters.push(counter);
-                continue;
-            };
-            match (old.mode, counter.mode) {
-                (Mode::Count, Mode::Amount { .. }) => (old.mode, old.line) = (counter.mode, counter.line),
-                (Mode::Amount { allowance: a }, Mode::Amount { allowance: b }) => {
-                    old.mode = Mode::Amount { allowance: a.max(b) }
-                }
-                _ => {}
+        let program = path.deployment.subject();
+        for seen in frame.seen.iter().filter(|seen| matches!(program.ops[seen.op].site, Some(Site::Require(_)))) {
+            for comparison in seen.condition.comparisons() {
+                let inequality = Inequality::of(path, seen.op, &comparison, &here, &anywhere);
+                inequality
+                    .and_then(|found| found.as_tally(path).or_else(|| found.as_stamp(path)))
+                    .into_iter()
+                    .for_each(|counter| add(&mut counters, counter));
             }
-            old.sites.extend(counter.sites);
-            old.entries.extend(counter.entries);
         }
     }
+    // Where a total limits the payments, a period that may be claimed again only says when that total starts afresh.
+    let totals = counters.iter().filter(|counter| !matches!(counter.mode, Mode::Time { .. }));
+    let metered: BTreeSet<usize> = totals.flat_map(|counter| counter.entries.clone()).collect();
+    counters.retain(|counter| counter.mode != Mode::Time { strict: false } || counter.entries.is_disjoint(&metered));
     counters
 }
 
-fn recognise(
-    path: &mut Walk<'_>,
+fn add(counters: &mut Vec<Counter>, counter: Counter) {
+    let same = |old: &&mut Counter| old.weights == counter.weights && old.is_stamp() == counter.is_stamp();
+    let Some(old) = counters.iter_mut().find(same) else { return counters.push(counter) };
+    match (old.mode, counter.mode) {
+        (Mode::Count, Mode::Amount { .. }) => (old.mode, old.line) = (counter.mode, counter.line),
+        (Mode::Amount { allowance: a }, Mode::Amount { allowance: b }) => {
+            old.mode = Mode::Amount { allowance: a.max(b) }
+        }
+        (Mode::Time { strict: false }, Mode::Time { .. }) => old.mode = counter.mode,
+        _ => {}
+    }
+    old.sites.extend(counter.sites);
+    old.entries.extend(counter.entries);
+}
+
+/// One comparison on one path, as a term that must not be negative (or, if `differs`, not zero).
+struct Inequality<'i> {
     op: usize,
-    comparison: &Comparison,
-    here: &BTreeSet<usize>,
-    anywhere: &BTreeSet<usize>,
-) -> Option<Counter> {
-    let (frame, deployment) = (path.frames[0].clone(), path.deployment);
-    let (program, coin, successor) =
-        (deployment.subject(), &frame.inputs[frame.focus].coin, frame.successors().next()?);
-    let differs = comparison.relation == Relation::Unequal;
-    let slack = comparison.slack().or(differs.then(|| &comparison.left - &comparison.right))?;
-    let slack = path.store.ints.simplify(&slack).reduced();
-    let weight = |lin: Lin| lin.vars().next().map(|var| slack.factor(var)).filter(|&weight| weight != 0);
-    let fields = (0..program.fields.len()).filter(|&field| program.fields[field].is_int());
-    let weights: Vec<(usize, i128)> =
-        fields.filter_map(|field| Some((field, weight(number(path, coin, field)?)?))).collect();
-    let genesis = program.genesis();
-    let (is_zero, says) = (
-        |field: usize| decode_number(&genesis[field]) == 0,
-        |field: usize, words| name_says(&program.fields[field].name, words),
-    );
-    let counter = |mode, field| Counter {
-        mode,
-        weights: weights.clone(),
-        balance_weight: weight(coin.value.clone()).unwrap_or_default().max(0),
-        field,
-        line: program.ops[op].line,
-        sites: [op].into(),
-        entries: [frame.entry()].into(),
-    };
+    slack: Lin,
+    differs: bool,
+    weights: Vec<(usize, i128)>,
+    /// The fields that this path writes, and that any does.
+    here: &'i BTreeSet<usize>,
+    anywhere: &'i BTreeSet<usize>,
+}
 
-    let is_lock = program.ops[op].code == OpCheckLockTimeVerify;
-    let has_lock = program.uses(frame.entry(), &[OpCheckLockTimeVerify, OpTxLockTime]);
-    let reads_lock = frame.lock_time.as_ref().is_some_and(|lock| weight(lock.clone()).is_some());
-    let strict = is_lock
-        || reads_lock
-        || differs
-        || slack.constant < 0
-        || weights.iter().filter(|(_, weight)| *weight < 0).count() > 1;
-    let stamp = weights.iter().find(|&&(field, weight)| {
-        let timely = is_lock || reads_lock || program.fields[field].meaning == Meaning::Time || says(field, PERIODS);
-        (weight < 0 || differs)
-            && timely
-            && (here.contains(&field) || says(field, STAMPS) || is_zero(field) && !anywhere.contains(&field))
-    });
-    let tally = weights.iter().find(|&&(field, weight)| {
-        here.contains(&field) || if weight < 0 { is_zero(field) } else { says(field, STORES) && weights.len() == 1 }
-    });
+fn says(path: &Walk<'_>, field: usize, words: &str) -> bool {
+    name_says(&path.deployment.subject().fields[field].name, words)
+}
 
-    if let Some(&(field, _)) = tally.filter(|_| !differs && !is_lock) {
-        let blank = counter(Mode::Count, field);
-        let (before, after) = (blank.headroom(path, coin)?, blank.headroom(path, successor)?);
-        let (ints, released) = (&path.store.ints, Flows::of(&path.frames).released);
-        let (asked, charged) = (ints.simplify(&(&before - &slack)), ints.simplify(&(&before - &after)));
-        let uncharged = |charge: &Lin| {
-            Some(ints.greatest(&(&released - charge))).filter(|&rest| rest < deployment.large(deployment.balance))
+fn starts_at_zero(path: &Walk<'_>, field: usize) -> bool {
+    decode_number(&path.deployment.subject().genesis()[field]) == 0
+}
+
+impl<'i> Inequality<'i> {
+    fn of(
+        path: &mut Walk<'_>,
+        op: usize,
+        comparison: &Comparison,
+        here: &'i BTreeSet<usize>,
+        anywhere: &'i BTreeSet<usize>,
+    ) -> Option<Self> {
+        let (frame, fields) = (path.frames[0].clone(), &path.deployment.subject().fields);
+        let differs = comparison.relation == Relation::Unequal;
+        let slack = comparison.slack().or(differs.then(|| &comparison.left - &comparison.right))?;
+        let mut found = Self {
+            op,
+            slack: path.store.ints.simplify(&slack).reduced(),
+            differs,
+            weights: Vec::new(),
+            here,
+            anywhere,
         };
-        if asked.terms.is_empty() {
-            let counts = charged.as_constant().is_some_and(|step| step > 0)
-                || !anywhere.contains(&field) && program.fields[field].meaning != Meaning::Time;
-            if counts {
-                return Some(blank);
-            }
-        } else {
-            let asked = &asked - asked.constant;
-            let by_time = (has_lock
-                && stamp.is_none_or(|_| !strict)
-                && charged.terms.is_empty()
-                && program.fields[field].meaning == Meaning::Amount)
-                .then_some(deployment.fee_allowance);
-            let pays = |charge: &Lin| {
-                !charge.terms.is_empty() && ints.allows(|ints| ints.at_least(charge, deployment.fee_allowance))
-            };
-            let allowance =
-                [&asked, &charged].into_iter().filter(|charge| pays(charge)).filter_map(uncharged).min().or(by_time);
-            if let Some(allowance) = allowance.filter(|_| {
-                program.fields[field].meaning == Meaning::Amount
-                    || stamp.is_none() && !says(field, PERIODS) && program.fields[field].meaning != Meaning::Time
-                    || weights.iter().any(|weight| weight.1.abs() > 1)
-            }) {
-                return Some(counter(Mode::Amount { allowance: allowance.max(0) }, field));
-            }
+        let numbers = (0..fields.len()).filter(|&field| fields[field].is_int());
+        found.weights = numbers
+            .filter_map(|field| Some((field, found.weight(&number(path, &frame.inputs[frame.focus].coin, field)?)?)))
+            .collect();
+        Some(found)
+    }
+
+    fn weight(&self, unknown: &Lin) -> Option<i128> {
+        unknown.vars().next().map(|var| self.slack.factor(var)).filter(|&weight| weight != 0)
+    }
+
+    fn counter(&self, path: &Walk<'_>, mode: Mode, field: usize) -> Counter {
+        let frame = path.frame();
+        Counter {
+            mode,
+            weights: self.weights.clone(),
+            balance_weight: self.weight(&frame.inputs[frame.focus].coin.value).unwrap_or_default().max(0),
+            field,
+            line: path.deployment.subject().ops[self.op].line,
+            sites: [self.op].into(),
+            entries: [frame.entry()].into(),
         }
     }
-    // Without a lock, the age of the coin may be what proves that the claimed periods have passed.
-    let by_age = !has_lock && program.uses(frame.entry(), &[OpTxInputDaaScore]);
-    stamp.filter(|_| strict && !by_age).map(|&(field, _)| counter(Mode::Time, field))
+
+    fn is_lock(&self, path: &Walk<'_>) -> bool {
+        path.frame().lock_time.as_ref().is_some_and(|lock| self.weight(lock).is_some())
+            || path.deployment.subject().ops[self.op].code == OpCheckLockTimeVerify
+    }
+
+    /// A running total or a count: a field that this path writes, or one that looks as if it should.
+    fn as_tally(&self, path: &mut Walk<'_>) -> Option<Counter> {
+        let (frame, deployment) = (path.frames[0].clone(), path.deployment);
+        let forgotten = |field, weight| {
+            if weight < 0 { starts_at_zero(path, field) } else { says(path, field, STORES) && self.weights.len() == 1 }
+        };
+        let &(field, _) =
+            self.weights.iter().find(|&&(field, weight)| self.here.contains(&field) || forgotten(field, weight))?;
+        if self.differs || deployment.subject().ops[self.op].code == OpCheckLockTimeVerify {
+            return None;
+        }
+        let (counter, meaning) = (self.counter(path, Mode::Count, field), &deployment.subject().fields[field].meaning);
+        let (before, after) = (
+            counter.headroom(path, &frame.inputs[frame.focus].coin)?,
+            counter.headroom(path, frame.successors().next()?)?,
+        );
+        let (ints, released, fee) = (&path.store.ints, Flows::of(&path.frames).released, deployment.fee_allowance);
+        let (asked, charged) = (ints.simplify(&(&before - &self.slack)), ints.simplify(&(&before - &after)));
+        let is_time = *meaning == Meaning::Time || *meaning != Meaning::Amount && says(path, field, PERIODS);
+        if asked.terms.is_empty() {
+            let counts =
+                charged.as_constant().is_some_and(|step| step > 0) || !self.anywhere.contains(&field) && !is_time;
+            return counts.then_some(counter);
+        }
+        // The allowance is what a call can release beyond its charge.
+        let asked = &asked - asked.constant;
+        let charges = [&asked, &charged]
+            .into_iter()
+            .filter(|charge| !charge.terms.is_empty() && ints.allows(|ints| ints.at_least(*charge, fee)));
+        let measured = charges
+            .map(|charge| ints.greatest(&(&released - charge)))
+            .min()
+            .filter(|&rest| rest < deployment.large(deployment.balance));
+        let winds_back = ints.allows(|ints| ints.at_least(&released, fee).and_then(|()| ints.at_most(&charged, 0)));
+        let allowance = match measured {
+            Some(rest) if rest < i128::from(KAS / 2) || !deployment.names_fee && !winds_back => rest.max(0),
+            Some(_) if *meaning == Meaning::Amount => 2 * fee,
+            None if *meaning == Meaning::Amount && winds_back => 2 * fee,
+            _ => return None,
+        };
+        let pays = ints.allows(|ints| ints.at_least(&released, allowance + fee));
+        let is_rate = self.weights.iter().any(|weight| weight.1.abs() > 1);
+        (pays && (!is_time || is_rate)).then_some(Counter { mode: Mode::Amount { allowance }, ..counter })
+    }
+
+    /// The time or the period of the last payment, which the next one must lie beyond.
+    fn as_stamp(&self, path: &Walk<'_>) -> Option<Counter> {
+        let (program, frame, is_lock) = (path.deployment.subject(), path.frame(), self.is_lock(path));
+        let locks = frame
+            .seen
+            .iter()
+            .filter(|seen| program.ops[seen.op].code == OpCheckLockTimeVerify)
+            .flat_map(|seen| seen.condition.comparisons());
+        let in_periods = { locks }.any(|lock| {
+            path.store
+                .ints
+                .simplify(&lock.right)
+                .terms
+                .iter()
+                .any(|&(var, factor)| factor > 1 && self.slack.factor(var) != 0)
+        });
+        let &(field, _) = self.weights.iter().find(|&&(field, weight)| {
+            let timely =
+                is_lock || in_periods || program.fields[field].meaning == Meaning::Time || says(path, field, PERIODS);
+            let moves = self.here.contains(&field)
+                || says(path, field, STAMPS)
+                || starts_at_zero(path, field) && !self.anywhere.contains(&field);
+            (weight < 0 || self.differs) && timely && moves
+        })?;
+        let strict = is_lock
+            || self.differs
+            || self.slack.constant < 0
+            || self.weights.iter().filter(|(_, weight)| *weight < 0).count() > 1;
+        // Without a lock, the age of the coin may be what proves that the claimed periods have passed.
+        let by_age = !program.uses(frame.entry(), &[OpCheckLockTimeVerify, OpTxLockTime])
+            && program.uses(frame.entry(), &[OpTxInputDaaScore]);
+        (!by_age && (strict || in_periods || says(path, field, PERIODS)))
+            .then(|| self.counter(path, Mode::Time { strict }, field))
+    }
 }

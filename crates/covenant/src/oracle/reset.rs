@@ -141,7 +141,7 @@ impl Attempt<'_, '_> {
         // What the party pays in himself may well be his to take out again.
         ints.at_least(released, 0).ok()?;
         let held = match (want, self.counter.mode) {
-            (Want::Payment, _) | (Want::Rise, Mode::Time) => counted && ints.at_least(&paid, least).is_ok(),
+            (Want::Payment, _) | (Want::Rise, Mode::Time { .. }) => counted && ints.at_least(&paid, least).is_ok(),
             (Want::Rise, Mode::Amount { .. }) => {
                 ints.attempt(|ints| ints.at_least(&gain, calls * least))
                     || ints.at_least(gain + paid, calls * least).is_ok()
@@ -158,7 +158,7 @@ impl Attempt<'_, '_> {
     fn extend(&self, trail: &Trail, calls: &[Position<'_>], want: Want) -> Option<Trail> {
         let mut aimed: Vec<_> =
             calls.iter().filter_map(|at| self.aim(at, trail, want)).map(|mut walk| (walk.hurry(), walk)).collect();
-        aimed.sort_by_key(|(clock, walk)| (*clock, !self.is_counted(walk.frame())));
+        aimed.sort_by_cached_key(|(clock, walk)| (*clock, -walk.store.ints.greatest(&self.payment(walk, trail))));
         aimed.into_iter().find_map(|(_, mut walk)| {
             let frames = walk.frames.clone();
             let demands: Vec<_> =
@@ -234,9 +234,8 @@ impl Attempt<'_, '_> {
             let mut from = self.hunt.position(&trail.plan);
             from.walk.hold_clock(trail.plan.clock()).ok()?;
             let calls = self.calls(&from, &from.walk.live(trail.coin), &trail, false);
-            let risen = (trail.used || self.counter.mode == Mode::Time)
-                .then(|| self.extend(&trail, &calls, Want::Rise))
-                .flatten();
+            let risen =
+                (trail.used || self.counter.is_stamp()).then(|| self.extend(&trail, &calls, Want::Rise)).flatten();
             payments = if risen.is_some() { 0 } else { payments + 1 };
             let paid =
                 || (payments < in_a_row || !trail.used).then(|| self.extend(&trail, &calls, Want::Payment)).flatten();
