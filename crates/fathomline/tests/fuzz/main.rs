@@ -7,6 +7,7 @@ mod campaigns;
 mod findings;
 mod libraries;
 mod lifetime;
+mod reach;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -12,7 +12,7 @@ use fathomline_cases::{Case, Target};
 use fathomline_consensus::Rule;
 use fathomline_evidence::form::words::counted;
 use fathomline_evidence::{self as report, Boundary, Check, Finding, Grade, Instrument, Report, Run};
-use fathomline_probe::{Error as ProbeError, KernelSpec, Limits};
+use fathomline_probe::{Answers, Error as ProbeError, Field, KernelSpec, Limits};
 
 use self::evidence::{Shown, value_and_limit};
 use self::search::Search;
@@ -31,13 +31,38 @@ struct Audit<'a> {
 }
 
 /// What the subject made of a case.
-#[derive(Clone, Copy, PartialEq, Eq)]
 enum Answer {
     Accepted,
-    Refused,
+    /// With its reason, where the interface gives one.
+    Refused(Option<&'static str>),
     Abstained,
     /// It crashed, hung, or left the model's chain before the last step.
     Failed,
+}
+
+impl From<&Answers> for Answer {
+    fn from(answers: &Answers) -> Self {
+        let word = |field: Field| field.word(answers.get(field)?.code()?);
+        match answers.accepted() {
+            Some(true) => Self::Accepted,
+            Some(false) => Self::Refused(
+                [Field::BlockResult, Field::TxResult, Field::Valid, Field::Parsed].into_iter().find_map(word),
+            ),
+            None => Self::Abstained,
+        }
+    }
+}
+
+impl Answer {
+    fn as_case(&self, changed: String) -> Option<report::Case> {
+        match self {
+            Self::Accepted => Some(report::Case { changed, accepted: true, refused_by: None }),
+            Self::Refused(reason) => {
+                Some(report::Case { changed, accepted: false, refused_by: reason.map(String::from) })
+            }
+            Self::Abstained | Self::Failed => None,
+        }
+    }
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one for each rule, and nearly all are graded")]
@@ -171,11 +196,7 @@ impl Audit<'_> {
             .any(|difference| difference.step < last && difference.field.forks_chain());
         Ok(match trial.outcome(Side::Subject).as_ref().ok().filter(|_| !strayed) {
             None => Answer::Failed,
-            Some(seen) => match seen.steps.get(last).and_then(|answers| answers.accepted()) {
-                Some(true) => Answer::Accepted,
-                Some(false) => Answer::Refused,
-                None => Answer::Abstained,
-            },
+            Some(seen) => seen.steps.get(last).map_or(Answer::Abstained, Answer::from),
         })
     }
 
@@ -203,16 +224,14 @@ impl Audit<'_> {
         };
         let breach: Rc<Case> = refused.exhibit.standalone(|_| true);
         let answers = (self.execute(&baseline)?, self.execute(&breach)?);
-        let executed = [(describe(&baseline, accepted), answers.0), (describe(&breach, Some(refused)), answers.1)];
-        let cases = executed.into_iter().filter(|(_, answer)| matches!(answer, Answer::Accepted | Answer::Refused));
-        let cases = cases
-            .map(|(changed, answer)| report::Case { changed, accepted: answer == Answer::Accepted, refused_by: None })
-            .collect();
+        let cases =
+            [answers.0.as_case(describe(&baseline, accepted)), answers.1.as_case(describe(&breach, Some(refused)))];
+        let cases = cases.into_iter().flatten().collect();
         let failed = |remark| uncovered(rule, remark);
         let check = match answers {
-            (Answer::Accepted, Answer::Refused) => graded(rule, grade, accepted, refused),
+            (Answer::Accepted, Answer::Refused(_)) => graded(rule, grade, accepted, refused),
             (_, Answer::Accepted) => failed("the subject accepts a case that breaks it"),
-            (Answer::Refused, _) => failed("the subject refuses the baseline, which breaks no rule"),
+            (Answer::Refused(_), _) => failed("the subject refuses the baseline, which breaks no rule"),
             (Answer::Failed, _) | (_, Answer::Failed) => failed("the subject failed before it gave a verdict"),
             _ => return Ok(Outcome::Untested("the subject gives no verdict on its cases".into())),
         };
@@ -223,6 +242,7 @@ impl Audit<'_> {
 fn graded(rule: Rule, grade: Grade, accepted: Option<&Shown>, refused: &Shown) -> Check {
     let values = accepted.and_then(measured).zip(measured(refused)).filter(|_| grade == Grade::Boundary);
     let quantity = rule.unit().unwrap_or_default();
+    let unit = if ["bytes", "satoshis", "seconds", "blocks"].contains(&quantity) { quantity } else { "" };
     let remark = match grade {
         Grade::Masked => best_grade(rule).map(|(_, why)| why),
         Grade::Flip if rule.is_numeric() => Some("the search found no two cases one unit apart"),
@@ -234,7 +254,7 @@ fn graded(rule: Rule, grade: Grade, accepted: Option<&Shown>, refused: &Shown) -
             accepted,
             refused,
             quantity: quantity.into(),
-            unit: String::new(),
+            unit: unit.into(),
         }),
         masked_by: refused.also_broken.iter().map(|other| other.id().into()).collect(),
         remark: remark.map(String::from),

@@ -35,7 +35,7 @@ pub fn crowd(dice: &mut Dice) -> u16 {
         0..=6 => 0,
         7..=10 => 1,
         11..=13 => dice.between(2, 5) as u16,
-        _ => dice.weighted(&[(4, 8), (3, 11), (4, 17), (2, 33), (1, 65), (1, 129), (1, 257)]),
+        _ => dice.weighted(&[(2, 11), (4, 17), (2, 33), (1, 65), (1, 257)]),
     }
 }
 
@@ -80,7 +80,7 @@ pub fn proof_of_work(dice: &mut Dice) -> BlockPlan {
 /// Equal subtrees at each level and place, side by side under one parent or not.
 fn merkle_tree(dice: &mut Dice) -> BlockPlan {
     let width = dice.weighted(&[(6, 1), (4, 2), (3, 4), (2, 8), (1, 16), (1, 32)]);
-    let subtrees = dice.between(2, if width > 4 { 4 } else { 8 }) as u16;
+    let subtrees = dice.between(1, if width > 4 { 4 } else { 8 }) as u16;
     let mut block = BlockPlan { padding: width * subtrees - 1, ..BlockPlan::default() };
     let from = width * dice.below(subtrees.into()) as u16;
     match dice.below(8) {

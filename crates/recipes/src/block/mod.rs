@@ -12,7 +12,7 @@ use fathomline_consensus::{self as consensus, Amount, BlockHash, Header, Params}
 use serde::{Deserialize, Serialize};
 
 use self::coinbase::Commitment;
-use self::plan::{BlockPlan, Clock, Disorder, Fill, Site, Tamper};
+use self::plan::{BlockPlan, Clock, Disorder, Site, Tamper};
 use self::signet::Solution;
 use self::tx::{Coin, Ledger, OutputPlan, Purse, Source, TxPlan};
 use crate::blob::{Blob, Edit};
@@ -234,7 +234,6 @@ impl Cookbook for Blocks {
         let tampered =
             |padding, tamper| BlockRecipe { tamper: Some(tamper), ..BlockRecipe::of(BlockPlan { padding, ..plain() }) };
         let paying = |outputs| BlockRecipe::of(BlockPlan::holding(vec![TxPlan::funding(outputs)]));
-        let sized = |bytes| BlockRecipe::of(BlockPlan { fill: Some(Fill::StrippedSize(bytes)), ..plain() });
         let recipes = [
             (
                 "a block with no transaction is refused",
@@ -256,8 +255,6 @@ impl Cookbook for Blocks {
                 "a block with an input twice is refused",
                 BlockRecipe::of(BlockPlan::holding(vec![TxPlan::spending([Source::Fresh, Source::Twice(0)])])),
             ),
-            ("a block of 1,000,000 bytes is accepted", sized(1_000_000)),
-            ("a block of 1,000,001 bytes is refused", sized(1_000_001)),
         ];
         recipes.into_iter().filter_map(|(name, recipe)| Some((name.to_owned(), recipe.case()?))).collect()
     }

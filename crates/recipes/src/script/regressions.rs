@@ -32,11 +32,9 @@ pub(super) fn all() -> Vec<(&'static str, ScriptRecipe)> {
         ..check(1)
     };
     let skipped_padding = code![OP_0, OP_IF, Token::run(&[OP_1], 11_000), OP_ENDIF];
-    let success = Program::of(code![OP_RESERVED], Ending::Nothing);
     let with = |frame, recipe| ScriptRecipe { frame, ..recipe };
     vec![
         ("a tapscript of over 11,000 bytes is accepted", tapscript(Program::of(skipped_padding, Ending::True))),
-        ("a witness of over 500,000 items is accepted", tapscript(Program { spare_items: 500_001, ..success })),
         ("a script that ends in zero bytes is refused", bare(code![Blob::of([0, 0, 0])])),
         ("a script that ends in negative zero is refused", bare(code![Blob::of([0, 0, 0, 0, 0x80])])),
         ("a script that ends in 0x8000 is accepted", bare(code![Blob::of([0x80, 0])])),

@@ -9,8 +9,9 @@ use crate::blob::{Blob, Edit};
 use crate::block::generate::crowd;
 use crate::block::plan::{BlockPlan, Disorder};
 use crate::block::tx::{OutputPlan, Source, TxPlan};
-use crate::chain::episode::{Episode, Parent};
+use crate::chain::episode::Episode;
 use crate::dice::Dice;
+use crate::script::generate::opcodes::skipped;
 use crate::script::generate::{self as script, envelopes, signatures, soft_forks};
 use crate::script::program::{CheckKind, Ending, Program};
 use crate::script::signature::KeyForm;
@@ -76,7 +77,8 @@ pub fn script_flags(dice: &mut Dice) -> Episode {
     let [doubtful, sound] =
         [0..4, 4..8].map(|outputs| outputs.map(|index| among_inputs(dice, Source::First(index).into())).collect());
     // One block more wins the tie, in case the last doubtful spend was valid.
-    each_refused(dice, funded, doubtful).instead(BlockPlan::holding(sound)).then(BlockPlan::default())
+    let sound = BlockPlan { leading: 2 * crowd(dice), ..BlockPlan::holding(sound) };
+    each_refused(dice, funded, doubtful).instead(sound).then(BlockPlan::default())
 }
 
 pub fn maturity(dice: &mut Dice) -> Episode {
@@ -158,18 +160,24 @@ pub fn missing_coin(dice: &mut Dice) -> Episode {
     Episode::of(block)
 }
 
-/// Outputs on either side of being unspendable, which a coin store may drop.
-pub fn large_script(dice: &mut Dice) -> Episode {
-    let sized =
-        |length: usize| Program::of(code![OP_0, OP_IF, Token::run(&[OP_1], length - 4), OP_ENDIF], Ending::True);
-    let spend = match dice.below(8) {
-        0..=3 => Spend::new(sized(dice.pick(&[10_000, 10_000, 10_001, 121, 122, 253])), Envelope::Bare),
-        4 => Spend::literal(code![OP_RETURN]),
-        5 => Spend::literal(code![OP_0, OP_IF, OP_RETURN, OP_ENDIF, OP_1]),
-        6 => Spend::literal(Vec::new()).twisted(Twist::BeforeInputScript(code![OP_1])),
-        _ => Spend::literal(code![Blob::repeat([OP_RETURN.0], dice.between(1, 5))]),
+/// Outputs on either side of being unspendable, some of them worthless, which a coin store may drop.
+pub fn nearly_unspendable(dice: &mut Dice) -> Episode {
+    let sized = |length: usize| {
+        Spend::new(Program::of(skipped(code![Token::run(&[OP_1], length - 4)]), Ending::True), Envelope::Bare)
     };
-    let episode = Episode::default().then_tx(TxPlan::funding(vec![OutputPlan::locked(spend)]));
-    let episode = episode.then_tx(TxPlan::spending([Source::LATEST]));
-    if dice.one_in(3) { episode.on(Parent::Below(0), 2, BlockPlan::default()) } else { episode }
+    let spends = [
+        dice.pick(&[sized(10_001), Spend::literal(code![OP_RETURN]), Spend::literal(code![OP_1, OP_RETURN])]),
+        sized(10_000),
+        sized(dice.pick(&[121, 122, 252, 253, 521])),
+        Spend::literal(code![OP_0, OP_IF, OP_RETURN, OP_ENDIF, OP_1]),
+        Spend::literal(Vec::new()).twisted(Twist::BeforeInputScript(code![OP_1])),
+        Spend::literal(code![Blob::repeat([OP_RETURN.0], dice.between(1, 5))]),
+    ];
+    let amount = dice.pick(&[None, Some(0)]);
+    let spendable = TxPlan::spending((1..spends.len() as u32).map(Source::First));
+    let outputs = spends.map(|spend| OutputPlan { amount, ..OutputPlan::locked(spend) });
+    Episode::default()
+        .then_tx(TxPlan::funding(outputs.into()))
+        .then_tx(TxPlan::spending([Source::First(0)]))
+        .instead(BlockPlan::holding(vec![spendable]))
 }

@@ -85,8 +85,10 @@ pub fn landmark(dice: &mut Dice, height: u32) -> Episode {
     for _ in 0..2 {
         let [lock, _] = deadlines(dice);
         let uncommitted = Commitment { outputs: Vec::new(), ..Commitment::default() };
+        // The first block decides how a kernel is set up for this chain, so it varies.
+        let tag = Some(Blob::of(dice.bytes(4)));
         episode = episode
-            .then(changed(|block| block.coinbase.excess = 1))
+            .then(changed(|block| (block.coinbase.excess, block.coinbase.script) = (1, tag)))
             .instead(changed(|block| block.version = dice.pick(&[1, 2, 3, 3])))
             .instead(changed(|block| (block.coinbase.lock, block.coinbase.sequence) = (lock, 0)))
             .instead(changed(|block| block.coinbase.commitment = Some(uncommitted)))
@@ -114,7 +116,7 @@ pub fn commitment(dice: &mut Dice) -> Episode {
         Commitment { leading: dice.one_in(3), witness: vec![Blob::of(dice.bytes(32))], ..Commitment::default() };
     let wrong = Some(Edit::in_hash(dice, 6, 32));
     let unrecognised = Some(if dice.one_in(4) { Edit::Cut(37) } else { Edit::Xor(dice.below(6) as i32, 1) });
-    match dice.below(14) {
+    match dice.below(15) {
         0 | 1 => commitment.outputs = vec![wrong],
         2 => {
             commitment.outputs =
@@ -127,18 +129,14 @@ pub fn commitment(dice: &mut Dice) -> Episode {
         8 => commitment.outputs.clear(),
         9 => (commitment.outputs, commitment.witness) = (Vec::new(), Vec::new()),
         10 | 11 => {
-            commitment.witness = dice.pick(&[
-                vec![],
-                vec![Blob::EMPTY],
-                vec![Blob::filled(31)],
-                vec![Blob::filled(33)],
-                vec![Blob::filled(64)],
-            ])
+            commitment.witness =
+                dice.pick(&[vec![Blob::EMPTY], vec![Blob::filled(31)], vec![Blob::filled(33)], vec![Blob::filled(64)]])
         }
         12 => commitment.witness.push(dice.pick(&[Blob::EMPTY, Blob::filled(32)])),
+        13 => commitment.witness.clear(),
         _ => {}
     }
-    let mut block = ordinary(dice);
+    let mut block = if dice.one_in(3) { BlockPlan::default() } else { ordinary(dice) };
     block.coinbase.commitment = Some(commitment);
     Episode::of(block)
 }
@@ -193,7 +191,7 @@ pub fn sigop_cost(dice: &mut Dice) -> Episode {
 }
 
 pub fn weight(dice: &mut Dice) -> Episode {
-    match dice.below(8) {
+    match dice.below(6) {
         0 => Episode::of(changed(|block| block.fill = Some(Fill::StrippedSize(1_000_000)))),
         1 => {
             // Weight that the header does not commit to must not be held against it.
@@ -203,7 +201,7 @@ pub fn weight(dice: &mut Dice) -> Episode {
         }
         _ => {
             // With 253 transactions their count weighs more.
-            let (units, padding) = dice.pair(&[4_000_001, 4_000_000], &[0, 1, 252]);
+            let (units, padding) = dice.pair(&[4_000_001, 4_000_000], &[0, 252]);
             let fill = Some(Fill::Weight { units, in_witness: dice.one_in(8) });
             Episode::of(BlockPlan { fill, padding, ..ordinary(dice) })
         }

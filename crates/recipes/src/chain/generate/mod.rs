@@ -25,7 +25,7 @@ const SCENARIOS: &[(usize, Scenario)] = &[
     (3, coins::maturity),
     (4, coins::amounts),
     (7, coins::missing_coin),
-    (2, coins::large_script),
+    (1, coins::nearly_unspendable),
     (3, locks::absolute),
     (3, locks::relative_height),
     (2, locks::relative_time),
@@ -105,9 +105,10 @@ mod tests {
     /// A slip in a scenario would have its last block refused for some other reason, and no campaign would complain.
     #[test]
     fn scenarios_that_try_both_sides_end_in_an_accepted_block() {
-        let scenarios: [(&str, Scenario); 8] = [
+        let scenarios: [(&str, Scenario); 9] = [
             ("payments", coins::payments),
             ("script flags", coins::script_flags),
+            ("nearly unspendable", coins::nearly_unspendable),
             ("maturity", coins::maturity),
             ("amounts", coins::amounts),
             ("absolute", locks::absolute),

@@ -86,7 +86,7 @@ pub(super) fn recipe(dice: &mut Dice) -> ScriptRecipe {
         _ => spend(dice),
     };
     // A signature covers the other inputs and the outputs, so it is the one that a crowd of them can upset.
-    if spend.program.checks().any(|check| check.expect != Expect::Anything) && dice.one_in(32) {
+    if spend.program.checks().any(|check| check.expect != Expect::Anything) && dice.one_in(20) {
         frame.crowd(dice);
     }
     // Only without BIP 66 does the lax parser get to see an odd encoding.

@@ -310,20 +310,22 @@ pub fn multisig(dice: &mut Dice) -> Spend {
 
 /// A malformed signature ends the script only if the search for keys gets as far as it. A wrong dummy always does.
 pub fn failing_multisig(dice: &mut Dice) -> Spend {
-    let (version, (keys, signatures)) = (ecdsa_version(dice), dice.pick(&[(1, 1), (2, 2), (2, 2), (3, 2), (3, 3)]));
+    let (version, (keys, signatures)) =
+        (ecdsa_version(dice), dice.pick(&[(1, 1), (2, 2), (3, 2), (3, 3), (3, 3), (4, 3)]));
     let mut check = honest_multisig(dice, version, keys, signatures);
     check.expect = dice.pick(&[Expect::False, Expect::False, Expect::Anything]);
     let (tried_last, tried_first) = (0, signatures - 1);
     match dice.below(4) {
         0 => {}
-        1 => check.signatures[tried_first].signer = dice.below(keys + 1) as u8,
+        // It matches a later key, which may leave too few for the others.
+        1 => check.signatures[tried_first].signer = keys.saturating_sub(dice.between(2, 3)) as u8,
         _ => check.signatures[tried_first].junk = Some(Blob::EMPTY),
     }
     match dice.below(6) {
         0 => check.kind = CheckKind::Multi { dummy: Some(Blob::of([1])), key_count: None, signature_count: None },
         1 => check.signatures[tried_last].junk = Some(Blob::EMPTY),
         2 => dice.element(&mut check.signatures).into_iter().for_each(|any| any.junk = Some(Blob::filled(9))),
-        _ => check.signatures[tried_last].junk = Some(Blob::filled(9)),
+        _ => check.signatures[..tried_first].fill(Signature::junk(Blob::filled(9))),
     }
     alone(dice, check, version)
 }
