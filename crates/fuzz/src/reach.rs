@@ -7,6 +7,8 @@ use fathomline_evidence::Grade;
 /// The target whose cases are aimed at this rule.
 pub fn home(rule: Rule) -> Target {
     match rule.family() {
+        // In a chain, any target but the one that is due is refused anyway.
+        Family::Header if matches!(rule, Rule::PowTargetWellFormed | Rule::PowTargetWithinLimit) => Target::Block,
         Family::Wire | Family::Transaction => Target::Tx,
         Family::Script | Family::Witness | Family::Taproot => Target::Script,
         Family::Block => Target::Block,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Ended, Place};
+use crate::{Ended, Place, ROOT};
 
 fn rules(subject: &str) -> Ended {
     Place::new().run(&format!("fathomline rules --format json --seed 1 --subject {subject}"))
@@ -51,7 +51,9 @@ fn an_audit_of_the_rules_that_runs_out_of_time_is_incomplete() {
 #[test]
 fn the_self_check_catches_every_fault_that_it_plants() {
     for (target, runs) in [("tx", 40_000), ("script", 40_000), ("block", 10_000), ("chain", 2000)] {
-        let line = format!("fathomline fuzz --self-check --format json --seed 1 --target {target} --runs {runs}");
+        // Core takes longer to start than most faults take to find.
+        let options = format!("--reference model --format json --seed 1 --target {target} --runs {runs}");
+        let line = format!("fathomline fuzz --self-check {options}");
         let check = &Place::new().run(&line).exits(0).json["self_check"];
         assert!(check["planted"].as_u64() >= Some(10) && check["planted"] == check["caught"], "{target}: {check}");
     }
@@ -60,4 +62,14 @@ fn the_self_check_catches_every_fault_that_it_plants() {
 #[test]
 fn a_self_check_that_misses_a_fault_is_incomplete() {
     Place::new().fuzz("--self-check --target block --runs 1").exits(3).says("not noticed: block-size");
+}
+
+#[test]
+fn real_headers_bring_retargeting_within_reach() {
+    let data = format!("{ROOT}/../shared/data/bitcoin");
+    if !std::fs::exists(&data).unwrap() {
+        return eprintln!("skipping retargeting: ../shared is absent");
+    }
+    let options = "--subject model:ignore=retarget-is-clamped --target chain --runs 200 --fail-fast";
+    Place::new().fuzz(&format!("{options} --chain-data '{data}'")).exits(1);
 }
