@@ -1,6 +1,6 @@
 //! Tells differences apart by their cause. Findings store a cause, so its JSON form is stable.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fathomline_cases::{Case, Target};
 use fathomline_consensus::{Family, Rule};
@@ -90,8 +90,15 @@ impl Cause {
 pub struct Sighting {
     pub cause: Cause,
     pub step: usize,
-    /// All the telling traits of the case, of which the cause may hold only the most salient.
-    pub involved: BTreeSet<String>,
+    /// All the traits of the case, of which the cause holds only the most salient.
+    involved: BTreeMap<String, Salience>,
+}
+
+impl Sighting {
+    /// Whether its case has a telling trait that the other's lacks altogether.
+    pub fn adds_to(&self, other: &Self) -> bool {
+        self.involved.iter().any(|(name, it)| *it >= Salience::Telling && !other.involved.contains_key(name))
+    }
 }
 
 impl Trial {
@@ -116,11 +123,11 @@ impl Trial {
         });
         // The cause takes the most salient traits that the case has, from `least` upwards.
         let sighting = |(symptom, least, step): (_, Option<Salience>, _)| {
-            let all =
-                least.map(|_| traits::of(case, self.model().and_then(|it| it.steps.get(step)))).unwrap_or_default();
-            let from = |least| all.iter().filter(move |(it, _)| Some(*it) >= least).map(|(_, name)| name.clone());
-            let traits = from(all.iter().map(|(salience, _)| *salience).max().max(least)).collect();
-            let involved = from(Some(Salience::Telling)).collect();
+            let model = self.model().and_then(|model| model.steps.get(step));
+            let involved = least.map(|_| traits::of(case, model)).unwrap_or_default();
+            let highest = involved.values().copied().max().max(least);
+            let traits =
+                involved.iter().filter(|(_, it)| Some(**it) == highest).map(|(name, _)| name.clone()).collect();
             Sighting { cause: Cause { target: case.target(), symptom, traits }, step, involved }
         };
         failures.chain(differences).map(sighting).collect()

@@ -135,39 +135,42 @@ fn untested(options: &Options, tally: &Tally) -> Vec<String> {
         let unable = kernels(options, tally).find(|(_, able)| !able.targets.contains(&target));
         match unable {
             _ if ran(target) => untested.extend(untested_within(target, tally)),
-            _ if !options.wants(target) => untested.push(format!("the {target} target: it was not selected")),
-            Some((kernel, _)) => untested.push(format!("the {target} target: {kernel} does not offer it")),
-            None => untested.push(format!("the {target} target: it compared nothing")),
+            _ if !options.wants(target) => untested.push(format!("The {target} target: it was not selected.")),
+            Some((kernel, _)) => untested.push(format!("The {target} target: {kernel} does not offer it.")),
+            None => untested.push(format!("The {target} target: it compared nothing.")),
         }
     }
     for (kernel, able) in kernels(options, tally) {
         if !able.missing.is_empty() {
             untested.push(format!(
-                "{} that {kernel} lacks: {}",
+                "{} that {kernel} lacks: {}.",
                 counted(able.missing.len(), "function"),
                 able.missing.join(", ")
             ));
         }
-        untested.extend(able.changed.iter().map(|name| format!("{name}: {kernel} has it under another signature")));
+        untested.extend(
+            able.changed.iter().map(|name| format!("The function {name}: {kernel} has it under another signature.")),
+        );
     }
     if tally.unjudged_flags != 0 {
-        untested.push(format!("these script flags: {}", protocol::flag_names(tally.unjudged_flags).replace(',', ", ")));
+        untested
+            .push(format!("These script flags: {}.", protocol::flag_names(tally.unjudged_flags).replace(',', ", ")));
     }
     let within_reach = |rule: &&Rule| ran(home(**rule));
     let unreached = Rule::ALL.iter().filter(within_reach).filter(|rule| !tally.rules.contains(rule));
     let unreached: Vec<_> = unreached.map(|rule| rule.id()).collect();
     if !unreached.is_empty() {
         untested.push(format!(
-            "{} that refused no compared case: {}",
+            "{} that refused no compared case: {}.",
             counted(unreached.len(), "rule"),
             unreached.join(", ")
         ));
     }
     if ran(Target::Script) && [&options.subject, &options.reference].iter().all(|kernel| kernel.is_built_in()) {
-        untested.push("curve arithmetic: the model and Core both use libsecp256k1".into());
+        untested.push("Curve arithmetic: the model and Core both use libsecp256k1.".into());
     }
     if ran(Target::Chain) {
-        untested.push("reopening a data folder, importing block files, interrupting and logging".into());
+        untested.push("Reopening a data folder, importing block files, interrupting and logging.".into());
     }
     untested
 }
@@ -179,9 +182,9 @@ fn untested_within(target: Target, tally: &Tally) -> Vec<String> {
     let fields: Vec<_> = Field::ALL.iter().filter(skipped).map(|field| field.name()).collect();
     let abstained = tally.abstained[target as usize];
     let lines = [
-        (!fields.is_empty()).then(|| format!("in the {target} target, these answers: {}", fields.join(", "))),
+        (!fields.is_empty()).then(|| format!("In the {target} target, these answers: {}.", fields.join(", "))),
         (abstained > 0).then(|| {
-            format!("in the {target} target, the verdict on {}: a kernel gave none", counted(abstained, "case"))
+            format!("In the {target} target, the verdict on {}: a kernel gave none.", counted(abstained, "case"))
         }),
     ];
     lines.into_iter().flatten().collect()

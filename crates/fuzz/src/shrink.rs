@@ -65,7 +65,7 @@ impl Shrinker<'_> {
             self.spent += HANG_COST;
         }
         // A step that brings in what a recorded cause needs may have swapped this fault for that one.
-        if !sighting.involved.is_subset(&self.sighting.involved) && (self.is_enough)(&sighting.cause) {
+        if sighting.adds_to(&self.sighting) && (self.is_enough)(&sighting.cause) {
             return Ok(false);
         }
         if let Case::Chain(chain) = &mut case {

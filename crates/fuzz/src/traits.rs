@@ -1,6 +1,6 @@
 //! What a case involves, in the words that a finding stores.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use fathomline_cases::Case;
@@ -8,19 +8,20 @@ use fathomline_consensus::script::opcode::*;
 use fathomline_consensus::{Amount, Block, Plain, Quirk, Sequence, Transaction};
 use fathomline_probe::{Answers, Detail, Fault, KernelSpec, Probe, Salience, Trait};
 
-pub fn of(case: &Case, model: Option<&Answers>) -> Vec<(Salience, String)> {
+pub fn of(case: &Case, model: Option<&Answers>) -> BTreeMap<String, Salience> {
     let verdict = model.and_then(Answers::accepted);
-    let matters = |it: &Trait| match (it, case) {
+    let traced: Vec<Trait> = model.into_iter().flat_map(|answers| answers.trace.traits()).collect();
+    let decides = |it: &&Trait| match (it, case) {
         (Trait::Met(quirk), Case::Script(_)) => verdict_without(*quirk, case) != verdict,
-        _ => true,
+        _ => matches!(it, Trait::Met(_)),
     };
-    let traced: Vec<Trait> = model.into_iter().flat_map(|answers| answers.trace.traits()).filter(matters).collect();
-    let has_quirk = traced.iter().any(|it| matches!(it, Trait::Met(_)));
+    let quirks: Vec<Trait> = traced.iter().filter(decides).copied().collect();
     let salience = |it: Trait| match it {
+        Trait::Met(_) if !quirks.contains(&it) => Salience::Commonplace,
         // An odd signature is one cause, whichever opcodes push and check it.
         Trait::Ran(
             OP_DUP | OP_PUSHDATA1 | OP_CHECKSIG | OP_CHECKSIGVERIFY | OP_CHECKMULTISIG | OP_CHECKMULTISIGVERIFY,
-        ) if has_quirk => Salience::Commonplace,
+        ) if !quirks.is_empty() => Salience::Commonplace,
         _ => it.salience(),
     };
     let shape = match case {
@@ -28,8 +29,8 @@ pub fn of(case: &Case, model: Option<&Answers>) -> Vec<(Salience, String)> {
         Case::Block(case) => block_shape(&case.block),
         Case::Script(_) | Case::Chain(_) => Vec::new(),
     };
-    let shape = shape.into_iter().filter(|(departs, _)| *departs).map(|(_, name)| (Salience::Telling, name.into()));
-    traced.into_iter().map(|it| (salience(it), it.to_string())).chain(shape).collect()
+    let shape = shape.into_iter().filter(|(departs, _)| *departs).map(|(_, name)| (name.into(), Salience::Telling));
+    traced.into_iter().map(|it| (it.to_string(), salience(it))).chain(shape).collect()
 }
 
 /// Most spends meet some quirk in passing. Only one that decides the verdict says anything about a cause.

@@ -23,7 +23,7 @@ fn the_bitcoin_crate_differs_from_core_as_documented() {
     let ended = Place::new().fuzz(&format!("{subject} --target tx --runs 2000")).exits(1);
     assert!(ended.titles().contains(&"the subject cannot parse a transaction that the reference parses"));
     assert!(ended.titles().iter().all(|title| title.contains("parse")), "{}", ended.printed);
-    ended.says("in the tx target, these answers: valid,");
+    ended.says("In the tx target, these answers: valid,");
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn an_adapter_that_accepts_every_block_differs_on_a_chain() {
 fn spends_get_the_flags_that_an_adapter_takes() {
     let place = with_adapter("script", "print('ok parsed=1 valid=1' if ' flags=P2SH ' in line else 'abstain')");
     let ended = place.fuzz(&format!("{ADAPTER} --runs 300")).exits(1).says("with flags P2SH");
-    let ended = ended.says("these script flags: DERSIG, NULLDUMMY,");
+    let ended = ended.says("These script flags: DERSIG, NULLDUMMY,");
     // Only the fixed cases keep their flags.
     let untested = ended.json["untested"].to_string();
     let abstained: u64 = untested.split("the verdict on ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();

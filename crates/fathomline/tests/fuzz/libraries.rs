@@ -27,7 +27,7 @@ fn a_partial_kernel_is_compared_on_its_part_and_the_rest_is_untested() {
     let ended = place.fuzz("--subject kernel.so --runs 1000").exits(0).says("125 functions that kernel.so lacks");
     assert_eq!(
         ended
-            .says("the chain target: kernel.so does not offer it")
+            .says("The chain target: kernel.so does not offer it")
             .says("these answers: txid,")
             .count("tx", "executions"),
         1000

@@ -81,6 +81,9 @@ impl Probe {
             KernelSpec::Library(path) => load(path).inspect(prepare).map_err(unusable)?,
             KernelSpec::Command(_) => return Err(unusable("a command runs only in a worker".into())),
         };
+        if matches!(spec, KernelSpec::Model | KernelSpec::Faulty(_)) {
+            let _ = attempt(|| Ok(call!(kernel.logging_disable())));
+        }
         kernel.script_pubkey_verify.take_if(|_| signatures.verify_script_is_unknown);
         let fault = if let KernelSpec::Faulty(fault) = spec { Some(*fault) } else { None };
         let may_use_threads = matches!(spec, KernelSpec::Core | KernelSpec::Library(_));
