@@ -8,6 +8,9 @@ use fathomline_consensus::script::opcode::*;
 use fathomline_consensus::{Amount, Block, Plain, Quirk, Sequence, Transaction};
 use fathomline_probe::{Answers, Detail, Fault, KernelSpec, Probe, Salience, Trait};
 
+/// A known limit at megabytes must not stand for another at kilobytes.
+const SIZES: [(usize, &str); 3] = [(5_000, "over 5 kB"), (50_000, "over 50 kB"), (2_000_000, "over 2 MB")];
+
 pub fn of(case: &Case, model: Option<&Answers>) -> BTreeMap<String, Salience> {
     let verdict = model.and_then(Answers::accepted);
     let traced: Vec<Trait> = model.into_iter().flat_map(|answers| answers.trace.traits()).collect();
@@ -29,7 +32,9 @@ pub fn of(case: &Case, model: Option<&Answers>) -> BTreeMap<String, Salience> {
         Case::Block(case) => block_shape(&case.block),
         Case::Script(_) | Case::Chain(_) => Vec::new(),
     };
-    let shape = shape.into_iter().filter(|(departs, _)| *departs).map(|(_, name)| (name.into(), Salience::Telling));
+    let sizes = SIZES.into_iter().filter(|_| !matches!(case, Case::Chain(_)));
+    let sizes = sizes.map(|(size, name)| (case.size() > size, name));
+    let shape = shape.into_iter().chain(sizes).filter(|(departs, _)| *departs).map(|(_, name)| (name.into(), Salience::Telling));
     traced.into_iter().map(|it| (it.to_string(), salience(it))).chain(shape).collect()
 }
 

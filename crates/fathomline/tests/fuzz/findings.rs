@@ -92,6 +92,16 @@ fn a_known_refusal_does_not_hide_another_with_the_same_answers() {
 }
 
 #[test]
+fn a_known_limit_of_size_does_not_hide_a_much_lower_one() {
+    let place = Place::new();
+    let capped_at = |size: u32| format!("--subject model:cap=witness-item:{size} --target tx --runs 3000");
+    place.fuzz(&capped_at(100_000)).exits(1);
+    fs::rename(place.path("out/findings"), place.path("known")).unwrap();
+    place.fuzz(&format!("{} --known known", capped_at(100_000))).exits(0);
+    place.fuzz(&format!("{} --known known", capped_at(11_000))).exits(1);
+}
+
+#[test]
 fn a_finding_with_any_value_damaged_is_replayed_or_refused() {
     fn leaves(value: &Value, pointer: String) -> Vec<String> {
         match value {
