@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint, value_parser};
+use fathomline_evidence::form::terminal::{self, Length};
 use fathomline_evidence::{FolderError, Replayed, Report, Run, SavedFinding};
 use fathomline_fuzz::{Broker, KernelSpec, Limits, Options, Target};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
@@ -166,11 +167,15 @@ impl Rules {
 
 /// The folder could be written to when the run began, so a failure now is the disk's and not the caller's.
 fn publish(session: &Session, report: Report) -> Result<Exit> {
-    let (outcome, verdict) = (Exit::from(report.outcome()), report.verdict.clone());
-    session.publish(report).or_else(|error| match error.downcast_ref() {
+    session.publish(report.clone()).or_else(|error| match error.downcast_ref() {
         Some(FolderError::Unwritable { .. }) => {
-            console::fail(&error.context(format!("the report is lost ({verdict})")));
-            Ok(outcome.max(Exit::Incomplete))
+            console::fail(&error.context("the report and its findings may not be saved"));
+            let outcome = Exit::from(report.outcome()).max(Exit::Incomplete);
+            console::print(&match session.options.format.form() {
+                Some(form) => form.render(&[report]),
+                None => terminal::report(&report, Length::Full),
+            })?;
+            Ok(outcome)
         }
         _ => Err(error),
     })

@@ -99,7 +99,8 @@ impl Shared<'_> {
 
     fn watch(&self) {
         // A hang that began in time is still given the time to be confirmed.
-        let overdue = self.is_late_by(self.limits.longest_wait().saturating_mul(2) + Duration::from_secs(10));
+        let overtime = self.limits.longest_wait().saturating_mul(2) + Duration::from_secs(10);
+        let overdue = self.run.time.is_some_and(|time| self.run.started.elapsed() > time + overtime);
         if overdue {
             self.tally().incomplete.insert("a kernel was still at work long after the time limit".into());
         }
@@ -117,10 +118,6 @@ impl Shared<'_> {
             counted(cases, "case"),
             counted(rules, "rule")
         ));
-    }
-
-    pub fn is_late_by(&self, overtime: Duration) -> bool {
-        self.run.time.is_some_and(|time| self.run.started.elapsed() > time + overtime)
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {

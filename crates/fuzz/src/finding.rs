@@ -191,3 +191,48 @@ fn describe(case: &Case) -> Vec<String> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fathomline_evidence::SavedFinding;
+    use fathomline_probe::{Detail, Probe};
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// One for each target, as the first release stored them.
+    const STORED: [&str; 4] = [
+        include_str!("../tests/findings/tx.json"),
+        include_str!("../tests/findings/script.json"),
+        include_str!("../tests/findings/block.json"),
+        include_str!("../tests/findings/chain.json"),
+    ];
+
+    fn read(bytes: &[u8]) -> Option<Demonstration> {
+        Demonstration::of(&SavedFinding::decode(bytes).ok()?.finding).ok()
+    }
+
+    #[test]
+    fn findings_of_the_first_format_still_open() {
+        assert_eq!(STORED.map(|text| read(text.as_bytes()).unwrap().case.target()), fathomline_cases::Target::ALL);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_damaged_finding_is_refused_or_its_case_runs(
+            text in select(&STORED[..]), place: Index, cut in 0..3usize, damage in "[0-9a-f]{0,2}|[-*\",:{}\\[\\] ]|99999999999"
+        ) {
+            let mut bytes = text.as_bytes().to_vec();
+            let at = place.index(bytes.len() - cut);
+            bytes.splice(at..at + cut, damage.bytes());
+            if let Some(saved) = read(&bytes) {
+                let mut model = Probe::open(&KernelSpec::Model, &std::env::temp_dir()).unwrap();
+                prop_assert!(model.observe(&saved.case, Detail::Full).is_ok() && !describe(&saved.case).is_empty());
+            }
+        }
+    }
+}

@@ -34,7 +34,11 @@ pub fn of(case: &Case, model: Option<&Answers>) -> BTreeMap<String, Salience> {
     };
     let sizes = SIZES.into_iter().filter(|_| !matches!(case, Case::Chain(_)));
     let sizes = sizes.map(|(size, name)| (case.size() > size, name));
-    let shape = shape.into_iter().chain(sizes).filter(|(departs, _)| *departs).map(|(_, name)| (name.into(), Salience::Telling));
+    let shape = shape
+        .into_iter()
+        .chain(sizes)
+        .filter(|(departs, _)| *departs)
+        .map(|(_, name)| (name.into(), Salience::Telling));
     traced.into_iter().map(|it| (it.to_string(), salience(it))).chain(shape).collect()
 }
 

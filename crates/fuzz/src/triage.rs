@@ -1,6 +1,6 @@
 //! Turns a sighting into a finding: saved at once, then shrunk, verified and saved again.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fathomline_cases::Case;
 use fathomline_evidence::Finding;
@@ -14,7 +14,7 @@ use crate::finding::finding;
 use crate::lane::{Origin, Source};
 use crate::shrink::Shrinker;
 
-/// How long after the time limit a finding is still made smaller.
+/// How long a finding is still made smaller once the run is out of time.
 const SHRINKING_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -70,7 +70,9 @@ impl Triage {
         let is_settled = |cause: &Cause| shared.ledger().settles(cause, &unshrunk);
         // A case with a known symptom is never cut short, or it could pass for a new finding.
         let fails_anyway = is_first || shared.ledger().reported(&unshrunk) > 0;
-        let is_enough = |cause: &Cause| is_settled(cause) || (fails_anyway && shared.is_late_by(SHRINKING_GRACE));
+        let started = Instant::now();
+        let is_late = || fails_anyway && shared.run.out_of_time() && started.elapsed() > SHRINKING_GRACE;
+        let is_enough = |cause: &Cause| is_settled(cause) || is_late();
         let mut shrinker =
             Shrinker { bench, books, is_enough: &is_enough, case: case.clone(), sighting: first.clone(), spent: 0 };
         if shared.options.shrink {

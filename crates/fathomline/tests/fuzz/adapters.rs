@@ -33,6 +33,10 @@ fn python_bitcoinlib_differs_from_core_as_documented() {
     let ended = place.fuzz(&format!("{subject} --target tx --runs 16 --timeout 60")).exits(1);
     ended.says("(wire-size-canonical)").says("(wire-witness-present)");
     place.replay(subject).exits(1);
+    let deeper = place.fuzz(&format!("{subject} --target script --target block --runs 4000 --timeout 60")).exits(1);
+    deeper
+        .says("refuses a spend that the reference accepts")
+        .says("accepts a block that the reference refuses (coinbase-");
 }
 
 #[test]

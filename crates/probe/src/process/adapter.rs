@@ -151,3 +151,31 @@ impl Reader {
         reply.or_else(|| (inbox.len() > LONGEST_LINE).then(too_long))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_reply_is_found_after_any_noise_however_the_pipe_cuts_it(
+            noise in prop::collection::vec(prop::collection::vec(11..=u8::MAX, 0..200), 0..5), piece in 1..50usize
+        ) {
+            let lines = noise.iter().map(|line| [b"#", &line[..], b"\n"].concat());
+            let stream: Vec<u8> = lines.flatten().chain(*b"ok valid=1\r\n").collect();
+            let (mut reader, mut inbox) = (Reader::default(), Vec::new());
+            let feed = |piece: &[u8]| {
+                inbox.extend(piece);
+                reader.next_reply(&mut inbox)
+            };
+            let replies: Vec<_> = stream.chunks(piece).filter_map(feed).collect();
+            prop_assert_eq!(replies, [Ok(Some("valid=1".into()))]);
+            prop_assert_eq!(reader.noise.is_some(), !noise.is_empty());
+        }
+    }
+}
