@@ -53,7 +53,8 @@ static int climbs(const void *tx) {
 
 int btck_transaction_check(const void *tx, void *state) {
     int stale = has("stale") && REAL(uint8_t, tx_validation_state_get_validation_mode, void *)(state) != 0;
-    if (locktime(tx) == 500000000) {
+    int strikes = 499999999 <= locktime(tx) && locktime(tx) <= 500000001;
+    if (strikes) {
         if (has("segv")) raise(SIGSEGV);
         if (has("exit")) exit(0);
         while (has("hang")) pause();
@@ -67,7 +68,7 @@ int btck_transaction_check(const void *tx, void *state) {
     if (has("ladder") && climbs(tx)) return 0;
     void *checked = stale ? REAL(void *, tx_validation_state_create, void)() : state;
     int valid = REAL(int, transaction_check, const void *, void *)(tx, checked);
-    if (has("verdict") && locktime(tx) == 500000000) return 0;
+    if (has("verdict") && strikes) return 0;
     if (has("second-output") && REAL(size_t, transaction_count_outputs, const void *)(tx) == 2) return 0;
     return valid;
 }
