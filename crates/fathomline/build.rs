@@ -1,4 +1,5 @@
-//! Exports the coverage hooks, so that a kernel built with `-fsanitize-coverage` finds them when it is loaded.
+//! Exports the coverage hooks, so that a kernel built with `-fsanitize-coverage` finds them when it is loaded,
+//! and keeps Bitcoin Core from seeding its random numbers before they are needed.
 
 use std::env;
 
@@ -9,5 +10,6 @@ fn main() {
         for hooks in ["__sanitizer_cov_*", "__sancov_lowest_stack"] {
             println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={hooks}");
         }
+        println!("cargo::rustc-link-arg-bins=-Wl,--wrap=_Z10RandomInitv");
     }
 }

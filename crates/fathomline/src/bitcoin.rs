@@ -184,3 +184,9 @@ fn publish(session: &Session, report: Report) -> Result<Exit> {
 pub fn replay(saved: &SavedFinding, subject: Option<&str>, reference: Option<&str>, _: &Session) -> Result<Replayed> {
     Ok(fathomline_fuzz::replay(&saved.finding, subject, reference)?)
 }
+
+/// Stands in for Core's `RandomInit`, which would spin for 100 ms before `main` in every command and worker.
+/// Core seeds its generator in the same way when it first draws from it.
+// SAFETY: `build.rs` has the linker call this name, which nothing else defines.
+#[unsafe(no_mangle)]
+extern "C" fn __wrap__Z10RandomInitv() {}

@@ -114,31 +114,30 @@ pub fn halving(height: u32) -> Episode {
 pub fn commitment(dice: &mut Dice) -> Episode {
     let mut commitment =
         Commitment { leading: dice.one_in(3), witness: vec![Blob::of(dice.bytes(32))], ..Commitment::default() };
-    let wrong = Some(Edit::in_hash(dice, 6, 32));
-    let unrecognised = Some(if dice.one_in(4) { Edit::Cut(37) } else { Edit::Xor(dice.below(6) as i32, 1) });
-    match dice.below(15) {
-        0 | 1 => commitment.outputs = vec![wrong],
-        2 => {
-            commitment.outputs =
-                dice.pick(&[vec![wrong.clone(), None], vec![None, wrong.clone()], vec![None, wrong, None]])
+    let wrong = |dice: &mut Dice| Some(Edit::in_hash(dice, 6, 32));
+    match dice.below(12) {
+        0..=2 => commitment.outputs = vec![wrong(dice)],
+        3 | 4 => {
+            let wrong = wrong(dice);
+            commitment.outputs = dice.pick(&[vec![wrong.clone(), None], vec![None, wrong]]);
         }
-        3 | 4 => commitment.outputs = vec![unrecognised],
-        5 => (commitment.outputs, commitment.witness) = (vec![unrecognised], Vec::new()),
-        6 => commitment.outputs = vec![None, unrecognised],
-        7 => commitment.outputs = vec![Some(Edit::Insert(-1, Blob::filled(dice.pick(&[1, 1, 50]))))],
-        8 => commitment.outputs.clear(),
-        9 => (commitment.outputs, commitment.witness) = (Vec::new(), Vec::new()),
-        10 | 11 => {
-            commitment.witness =
-                dice.pick(&[vec![Blob::EMPTY], vec![Blob::filled(31)], vec![Blob::filled(33)], vec![Blob::filled(64)]])
-        }
-        12 => commitment.witness.push(dice.pick(&[Blob::EMPTY, Blob::filled(32)])),
-        13 => commitment.witness.clear(),
-        _ => {}
+        5 => commitment.outputs = vec![Some(Edit::Insert(-1, Blob::filled(dice.pick(&[1, 1, 50]))))],
+        6 => commitment.outputs.clear(),
+        7 => (commitment.outputs, commitment.witness) = (Vec::new(), Vec::new()),
+        8 | 9 => commitment.witness = vec![Blob::filled(dice.pick(&[33, 31, 0, 64]))],
+        10 => commitment.witness.push(dice.pick(&[Blob::EMPTY, Blob::filled(32)])),
+        _ => commitment.witness.clear(),
     }
     let mut block = if dice.one_in(3) { BlockPlan::default() } else { ordinary(dice) };
     block.coinbase.commitment = Some(commitment);
     Episode::of(block)
+}
+
+/// Outputs that miss being a commitment by one byte. Taken for one, any of them would call for a witness.
+pub fn commitment_lookalikes(dice: &mut Dice) -> Episode {
+    let edits = (0..6).map(|position| Edit::Xor(position, 1 << dice.below(8))).chain([Edit::Cut(37), Edit::Cut(6)]);
+    let commitment = Commitment { outputs: edits.map(Some).collect(), leading: dice.one_in(2), witness: Vec::new() };
+    Episode::of(changed(|block| block.coinbase.commitment = Some(commitment)))
 }
 
 /// An output whose spend counts, or must not count, towards the limit.

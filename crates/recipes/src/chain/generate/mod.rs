@@ -31,7 +31,8 @@ const SCENARIOS: &[(usize, Scenario)] = &[
     (2, locks::relative_time),
     (6, contents::header),
     (3, contents::coinbase_height),
-    (12, contents::commitment),
+    (11, contents::commitment),
+    (1, contents::commitment_lookalikes),
     (4, contents::sigop_cost),
     (1, contents::weight),
     (4, |dice| Episode::of(block::generate::any(dice))),
@@ -105,7 +106,7 @@ mod tests {
     /// A slip in a scenario would have its last block refused for some other reason, and no campaign would complain.
     #[test]
     fn scenarios_that_try_both_sides_end_in_an_accepted_block() {
-        let scenarios: [(&str, Scenario); 9] = [
+        let scenarios: [(&str, Scenario); 10] = [
             ("payments", coins::payments),
             ("script flags", coins::script_flags),
             ("nearly unspendable", coins::nearly_unspendable),
@@ -114,6 +115,7 @@ mod tests {
             ("absolute", locks::absolute),
             ("relative height", locks::relative_height),
             ("relative time", locks::relative_time),
+            ("commitment lookalikes", contents::commitment_lookalikes),
             ("sigop cost", contents::sigop_cost),
         ];
         let (mut decks, mut rng) = (Decks::default(), Rng::with_seed(1));
