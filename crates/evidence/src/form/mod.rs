@@ -1,5 +1,6 @@
 //! The forms in which a report is shown. All derive from the one [`Report`].
 
+mod escape;
 mod figures;
 mod json;
 mod junit;
