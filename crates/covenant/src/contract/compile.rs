@@ -17,9 +17,9 @@ use super::slot::Types;
 use super::survey::{Require, is_comparison};
 use super::{
     Check, Contract, Entry, Guard, Meaning, OWN_TEMPLATE, Op, Program, Role, Site, Slot, Value, contained,
-    decode_number, encode_number, explain, limits,
+    decode_number, encode_number, explain, limits, locate,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const LARGEST_SCRIPT: usize = 100_000;
 
@@ -93,6 +93,16 @@ impl<'s> Contract<'s> {
         self.survey.largest_literal
     }
 
+    fn blame(&self, error: &CompilerError, slots: &[Slot], values: &[Value]) -> Error {
+        let cause = error.root().to_string();
+        let fails_alike = |ast: &ContractAst<'s>| {
+            self.run_compiler(ast, slots, values, false).is_err_and(|other| other.root().to_string() == cause)
+        };
+        // Size is no one statement's fault, and a large contract is slow to compile again.
+        let locate = || (!cause.contains("past the limit")).then(|| locate::culprit(&self.ast, fails_alike)).flatten();
+        explain(self.text, error, locate)
+    }
+
     pub(super) fn run_compiler(
         &self,
         ast: &ContractAst<'s>,
@@ -113,7 +123,8 @@ impl<'s> Contract<'s> {
     }
 
     pub fn compile(&self, slots: &[Slot], values: &[Value]) -> Result<Program> {
-        let compiled = self.run_compiler(&self.ast, slots, values, true).map_err(|error| explain(self.text, &error))?;
+        let compiled =
+            self.run_compiler(&self.ast, slots, values, true).map_err(|error| self.blame(&error, slots, values))?;
         self.map(&compiled, &self.survey.requires, &lookup(slots, values)).map_err(|cause| self.text.error(cause))
     }
 
@@ -132,7 +143,7 @@ impl<'s> Contract<'s> {
     /// A program that is called as `like` is. It can be run, but its operations are not tied to the source.
     pub fn unmapped(&self, like: &Program, slots: &[Slot], values: &[Value]) -> Result<Program> {
         let compiled =
-            self.run_compiler(&self.ast, slots, values, false).map_err(|error| explain(self.text, &error))?;
+            self.run_compiler(&self.ast, slots, values, false).map_err(|error| self.blame(&error, slots, values))?;
         let mut program = Program { ops: split(&compiled.bytecode), ..like.clone() };
         program.place_state(&compiled);
         Ok(program)

@@ -3,6 +3,7 @@
 mod compile;
 mod expression;
 mod limits;
+mod locate;
 mod meaning;
 mod program;
 mod slot;
@@ -40,7 +41,7 @@ impl<'s> Contract<'s> {
             return Err(text.error("the file is empty"));
         }
         limits::check_text(&text.body).map_err(|(offset, cause)| text.error_at(offset, cause))?;
-        let ast = contained(|| parse_contract_ast(&text.body)).map_err(|error| explain(text, &error))?;
+        let ast = contained(|| parse_contract_ast(&text.body)).map_err(|error| explain(text, &error, || None))?;
         limits::check_expansion(&ast, &|_| Some(1)).map_err(|cause| text.error(cause))?;
         let survey = survey::Survey::of(&ast);
         Ok(Self { text, ast, survey })
@@ -137,7 +138,7 @@ fn objection(error: &CompilerError) -> (Option<usize>, String) {
     }
 }
 
-fn explain(text: &Text, error: &CompilerError) -> Error {
+fn explain(text: &Text, error: &CompilerError, locate: impl FnOnce() -> Option<usize>) -> Error {
     const OLDER: [(&str, &str); 5] = [
         ("entrypoint function", "entry"),
         ("byte[34]", "byte[36]"),
@@ -147,10 +148,11 @@ fn explain(text: &Text, error: &CompilerError) -> Error {
     ];
     let (offset, cause) = objection(error);
     let cause = format!("the contract does not compile: {cause}");
-    let mut error = match offset.filter(|&offset| offset > 0 || matches!(error.root(), CompilerError::Parse(_))) {
-        Some(offset) => text.error_at(offset, cause),
-        None => text.error(cause),
-    };
+    let mut error =
+        match offset.filter(|&offset| offset > 0 || matches!(error.root(), CompilerError::Parse(_))).or_else(locate) {
+            Some(offset) => text.error_at(offset, cause),
+            None => text.error(cause),
+        };
     for (old, new) in OLDER.iter().filter(|(old, _)| text.body.contains(old)) {
         error.0 += &format!("\n   = `{}` is the older SilverScript syntax; version 1.0.1 has `{new}`", old.trim());
     }
