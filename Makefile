@@ -59,6 +59,9 @@ bench: $(shell sed -n 's/^\(bench-[a-z-]*\):.*/\1/p' Makefile)
 bench-scaling: build
 	python3 scripts/bench_scaling.py $(FATHOMLINE)
 
+bench-commands: build $(VENV)/installed
+	$(VENV)/bin/python scripts/bench_commands.py $(FATHOMLINE)
+
 $(VENV)/installed: requirements-dev.txt
 	@scripts/need python
 	python3 -m venv $(VENV)

@@ -47,8 +47,9 @@ def holed(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def grant(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("grant"), "audit", ROOT / "examples/grant/grant.sil")
+def configured(tmp_path_factory):
+    """A clean audit with claims, a shape and an accepted finding."""
+    return run(tmp_path_factory.mktemp("configured"), "audit", ROOT / "tests/allowance.sil")
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +68,7 @@ def difference(tmp_path_factory):
     return run(tmp_path_factory.mktemp("difference"), "fuzz", *planted, "--runs", 600, "--seed", 1, exits=1)
 
 
-@pytest.fixture(params=["holed", "grant", "rules", "campaign", "difference"])
+@pytest.fixture(params=["holed", "configured", "rules", "campaign", "difference"])
 def any_run(request):
     return request.getfixturevalue(request.param)
 
