@@ -118,9 +118,13 @@ impl Chains {
     fn play(&mut self, episode: &Episode) -> Option<ChainCase> {
         let start = self.live.is_none().then_some(Network::Regtest);
         let mut live = self.live.take().unwrap_or_else(Live::new);
-        let steps = live.play(episode);
+        let mut steps = live.play(episode);
         let life = self.race().unwrap_or(LIFE_HEIGHTS[self.lives % LIFE_HEIGHTS.len()]);
         if live.is_older_than(life) {
+            // Its many blocks would slow every later one, so it comes last.
+            if self.lives.is_multiple_of(3) && self.race().is_none() {
+                steps.extend(live.play(&generate::upheaval()));
+            }
             (self.lives, self.skips_landmarks) = (self.lives + 1, false);
         } else if start.is_none() || !steps.is_empty() {
             self.live = Some(live);

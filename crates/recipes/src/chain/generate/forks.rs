@@ -130,20 +130,24 @@ pub fn undo(dice: &mut Dice) -> Episode {
     }
 }
 
-/// Reorganisations of more than a batch of blocks, and of more than the maturity of a coinbase.
+/// Undoes more blocks than a coinbase takes to mature, with all that they hold, and connects them again.
+pub fn upheaval() -> Episode {
+    Episode::default().on(Parent::Below(103), 103, BlockPlan::default()).on(Parent::Below(0), 1, BlockPlan::default())
+}
+
+/// Long branches: of more than a batch of blocks, or until the other branch's coinbase would be mature.
 pub fn deep(dice: &mut Dice) -> Episode {
     let plain = BlockPlan::default;
-    match dice.below(8) {
+    match dice.below(6) {
         0 => {
             // Whatever spends the old branch's coinbase is gone with it, however deep that lay.
             let reward = BlockPlan::holding(vec![TxPlan::spending([Source::Reward { back: 1, index: 3 }])]);
             Episode::of(plain()).on(Parent::Below(0), 101, reward)
         }
-        1 => Episode { lead: 110, ..Episode::default().on(Parent::Below(103), 103, plain()) },
-        2 => Episode::default()
+        1 => Episode::default()
             .on(Parent::Below(34), 33, dice.pick::<fn(&mut Dice) -> BlockPlan>(&[invalid, ordinary])(dice))
             .then(plain()),
-        3 => {
+        2 => {
             // The first block comes last, and many are connected at once.
             let episode = Episode::of(plain())
                 .on(Parent::Back(0), 34, if dice.one_in(2) { invalid(dice) } else { plain() })

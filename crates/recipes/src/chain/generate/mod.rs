@@ -16,6 +16,7 @@ use crate::dice::Dice;
 use crate::script::generate::values::{DISABLE_FLAG, TIME_FLAG};
 
 pub(super) use self::contents::{halving, landmark};
+pub(super) use self::forks::upheaval;
 
 type Scenario = fn(&mut Dice) -> Episode;
 
@@ -37,7 +38,7 @@ const SCENARIOS: &[(usize, Scenario)] = &[
     (1, contents::weight),
     (4, |dice| Episode::of(block::generate::any(dice))),
     (3, forks::mutated_first),
-    (3, forks::tree),
+    (4, forks::tree),
     (4, forks::undo),
     (1, forks::deep),
 ];

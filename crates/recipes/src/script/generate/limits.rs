@@ -73,7 +73,7 @@ pub fn stack_size(dice: &mut Dice) -> Spend {
     let peak = dice.between(1000, 1001);
     let mut program = Program::of(Vec::new(), Ending::True);
     let mut left = peak;
-    if dice.one_in(4) {
+    if dice.one_in(if version == Version::Tapscript { 2 } else { 6 }) {
         program.spare_items = peak as u32;
     } else {
         let (grow, items) = dice.pick(&[

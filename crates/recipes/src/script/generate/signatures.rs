@@ -175,13 +175,13 @@ pub fn spoil_ecdsa(dice: &mut Dice, signature: &mut Signature) {
 }
 
 pub fn spoil_schnorr(dice: &mut Dice, signature: &mut Signature) {
-    match dice.below(8) {
+    match dice.below(9) {
         0..=2 => {
             signature.hash_type =
                 Some(dice.pick(&[0, 0, 4, 5, 7, 0x21, 0x41, 0x7f, 0x80, 0x80, 0x84, 0x85, 0xc1, 0xff]))
         }
         3 => signature.hash_type = Some(dice.byte()),
-        4 => {
+        4 | 8 => {
             signature.edit = Some(Edit::append(dice.pick(&[
                 vec![0],
                 vec![1],
@@ -211,10 +211,17 @@ fn in_doubt(dice: &mut Dice, mut check: SignatureCheck, version: Version) -> Spe
 }
 
 pub fn odd_signature(dice: &mut Dice) -> Spend {
-    let version = dice.pick(&[Version::Legacy, Version::Legacy, Version::WitnessV0, Version::Tapscript]);
+    let version = dice.pick(&[Version::Legacy, Version::Legacy, Version::WitnessV0]);
     let mut check = check(dice, version);
-    spoil(dice, &mut check.signatures[0], version);
+    spoil_ecdsa(dice, &mut check.signatures[0]);
     in_doubt(dice, check, version)
+}
+
+/// A Schnorr signature is valid or ends the script, so a standard output shows all that there is to see.
+pub fn odd_schnorr(dice: &mut Dice) -> Spend {
+    let mut check = check(dice, Version::Tapscript);
+    spoil_schnorr(dice, &mut check.signatures[0]);
+    as_standard(dice, check, Version::Tapscript)
 }
 
 /// Under BIP 66 a signature's form alone decides whether the script goes on, whatever the check would give.
