@@ -33,9 +33,13 @@ fn compressible(dice: &mut Dice) -> Spend {
     if !spend.wrapped {
         spend.program = Program::template(check);
     }
-    let lookalikes =
-        [Edit::Set(-1, OP_NOP.0), Edit::Set(-1, OP_NOP.0), Edit::append([OP_NOP.0]), Edit::Set(0, OP_NOP.0)];
-    if dice.one_in(3) { spend.twisted(Twist::OutputScript(dice.pick(&lookalikes))) } else { spend }
+    match dice.below(6) {
+        0 | 1 => return spend.twisted(Twist::OutputScript(Edit::Set(-1, OP_NOP.0))),
+        2 if spend.wrapped => return spend.twisted(Twist::OutputScript(Edit::append([OP_NOP.0]))),
+        2 => spend.program.code = code![OP_NOP],
+        _ => {}
+    }
+    spend
 }
 
 /// Outputs that can be spent, with amounts that a coin store may compress, and a transaction that spends them all.

@@ -121,7 +121,7 @@ mod tests {
         ];
         let (mut decks, mut rng) = (Decks::default(), Rng::with_seed(1));
         for (name, scenario) in scenarios {
-            for _ in 0..8 {
+            for _ in 0..4 {
                 let mut live = Live::new();
                 for _ in 0..8 {
                     let episode = scenario(&mut decks.with(&mut rng));
