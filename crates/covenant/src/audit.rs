@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fathomline_evidence::{Entrypoint, Instrument, Note, Report, Run, Shape};
+use fathomline_evidence::{Check, Entrypoint, Instrument, Note, Report, Run, Shape};
 
 use crate::chain::Keys;
 use crate::config::{Config, Draft};
@@ -14,14 +14,12 @@ use crate::report::{self, Found};
 use crate::self_check;
 use crate::walk::Start;
 
-fn blocked(entrypoints: &[Entrypoint]) -> impl Iterator<Item = String> {
+fn blocked(entrypoints: &[Entrypoint], checks: &[Check]) -> impl Iterator<Item = String> {
     let blocked = entrypoints.iter().filter(|entry| !entry.baseline);
     blocked.map(|entry| {
-        format!(
-            "`{}` has no baseline: it is blocked by {}",
-            entry.name,
-            entry.blocked_by.as_deref().unwrap_or("no named check")
-        )
+        let obstacle = entry.blocked_by.as_deref().unwrap_or_default();
+        let source = checks.iter().find(|check| check.id == obstacle).map(|check| format!(", `{}`", check.says));
+        format!("`{}` has no baseline: it is blocked by {obstacle}{}", entry.name, source.unwrap_or_default())
     })
 }
 
@@ -60,7 +58,7 @@ pub fn audit(source: &Text, config: &Config, run: &Run) -> Result<Report> {
         untested: report::untested(&context, &examination),
         ..Report::default()
     };
-    report.incomplete.extend(blocked(&report.entrypoints));
+    report.incomplete.extend(blocked(&report.entrypoints, &report.checks));
     if !self_check::fired(&mutants)
         && examination.haul.attacks.iter().all(|attack| !attack.reachable)
         && !run.out_of_time()
@@ -112,8 +110,9 @@ pub fn audit(source: &Text, config: &Config, run: &Run) -> Result<Report> {
 }
 
 fn add_shape(report: &mut Report, found: &mut Vec<Found>, shape: Shape, findings: Vec<Found>) {
-    let obstacles: Vec<String> =
-        blocked(&shape.entrypoints).map(|obstacle| format!("in the shape `{}`, {obstacle}", shape.name)).collect();
+    let obstacles: Vec<String> = blocked(&shape.entrypoints, &shape.checks)
+        .map(|obstacle| format!("in the shape `{}`, {obstacle}", shape.name))
+        .collect();
     match (shape.expected_blocked, obstacles.is_empty()) {
         (false, _) => report.incomplete.extend(obstacles),
         (true, true) => report.notes.push(Note {

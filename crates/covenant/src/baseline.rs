@@ -122,11 +122,12 @@ fn obstacle(context: &Context<'_>, entry: usize, latest: Start, furthest: usize)
     let nearest = [1, 2, 4].into_iter().find_map(|tolerance| {
         let walk = Walk::honest(deployment).aimed(Aim::default().tolerate(tolerance, 0));
         let mut misses = Vec::new();
-        search(&walk, &setups, &context.effort(STEPS / 4), STEPS / 40, &mut |_, walk, effort| {
+        search(&walk, &setups, &context.effort(STEPS / 4), STEPS / 40, &mut |setup, walk, effort| {
             propose(walk, effort, |realised| {
                 let ruling = rule(deployment, &realised.plan)?;
                 let op = chain::trace(deployment, &ruling.built, ruling.script.as_ref()?.0).failed.first().copied();
-                misses.push((op, ruling.refusal(deployment)?));
+                let is_own = ruling.script.as_ref()?.0 == setup.focus;
+                misses.push(((is_own, op), ruling.refusal(deployment)?));
                 None::<()>
             })
         });

@@ -247,7 +247,7 @@ pub fn grade(context: &Context<'_>, baseline: &Baseline, index: usize) -> Graded
         (report.grade, report.boundary, report.remark, refusal) =
             (Grade::Boundary, Some(pair.boundary), pair.remark, pair.refusal);
     }
-    let refusers = [&[check.id.clone()], &report.masked_by[..]].concat().join(", ");
+    let refusers = [std::slice::from_ref(&check.id), &report.masked_by[..]].concat().join(", ");
     report.cases.push(evidence::Case {
         changed: describe::change(call, &refusal.case),
         accepted: false,

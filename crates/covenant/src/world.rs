@@ -92,7 +92,10 @@ impl World {
     fn genesis(deployment: &Arc<Deployment>) -> Self {
         let lock = chain::Lock::Program { program: 0, state: deployment.subject().genesis() };
         let (value, covenant_id) = (deployment.balance as u64, deployment.covenant_id.to_vec());
-        Self::of_coins(deployment, vec![chain::Coin { value, lock, covenant_id, daa_score: GENESIS, own: false }])
+        Self::of_coins(
+            deployment,
+            vec![chain::Coin { value, lock, covenant_id, daa_score: GENESIS, own: false, beside: None }],
+        )
     }
 
     /// The instances that a baseline spends.
@@ -160,7 +163,13 @@ impl World {
         world.vouchers.extend(realised.messages.into_iter().map(|(key, digest)| Voucher { key, digest }));
         let news =
             News { entry: frame.entry(), pending: None, spent: step.inputs[frame.focus].origin, paid, payees, cheques };
-        let tells = !new.is_empty() || realised.revealed.last().is_some_and(|digests| !digests.is_empty());
+        let script = realised
+            .plan
+            .state(news.spent)
+            .map(|state| self.deployment.subject().with_state(state))
+            .unwrap_or_default();
+        let is_committed = |digest: &[u8; 32]| script.windows(8).any(|part| digest.starts_with(part));
+        let tells = !new.is_empty() || realised.revealed.last().into_iter().flatten().any(is_committed);
         let pending = tells.then(|| {
             let mut waiting = world.clone();
             waiting.news = Some(News { pending: waiting.plan.steps.pop(), ..news.clone() });
@@ -202,6 +211,10 @@ fn calls<'a>(
     for coin in position.live.iter().rev().take(3) {
         let known = told.len();
         for company in position.companies(coin, entry) {
+            // A stranger among the inputs is brought in only where the call needs one.
+            if told.len() > known && !company.is_plain() && !company.has_kin() {
+                continue;
+            }
             let mut refuted = 0;
 
             let _ = effort.share(STEPS_EACH, |effort| {

@@ -63,8 +63,10 @@ impl<'a> Ledger<'a> {
         Self { deployment, made: HashMap::new(), steps: 0 }
     }
 
-    pub fn outpoint_of_coin(coin: usize) -> TransactionOutpoint {
-        TransactionOutpoint::new(Hash::from_bytes(blake3::hash(&coin.to_le_bytes()).into()), 0)
+    pub fn outpoint_of_coin(plan: &Plan, coin: usize) -> TransactionOutpoint {
+        let beside = plan.coins.get(coin).and_then(|coin| coin.beside);
+        let id = blake3::hash(&(beside.unwrap_or(coin) as u64).to_le_bytes());
+        TransactionOutpoint::new(Hash::from_bytes(id.into()), beside.is_some().into())
     }
 
     pub fn coin(&self, plan: &Plan, origin: Origin) -> Option<(TransactionOutpoint, UtxoEntry)> {
@@ -72,7 +74,7 @@ impl<'a> Ledger<'a> {
         let coin = plan.coins.get(index)?;
         let id = Hash::try_from(&coin.covenant_id[..]).ok();
         let script = script_of(self.deployment, &coin.lock)?;
-        Some((Self::outpoint_of_coin(index), UtxoEntry::new(coin.value, script, coin.daa_score, false, id)))
+        Some((Self::outpoint_of_coin(plan, index), UtxoEntry::new(coin.value, script, coin.daa_score, false, id)))
     }
 
     /// Makes the next transaction, without signature scripts. `None` if the step names what does not exist.

@@ -21,6 +21,9 @@ pub struct Coin {
     pub daa_score: u64,
     /// The spender made it, from his own funds.
     pub own: bool,
+    /// It is the next output of the transaction that made this other coin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beside: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::oracle::{Attack, Kind};
 use crate::setup::stand_ins_are_asked_for;
 use crate::solve::{Effort, Flow, Lin};
-use crate::walk::{Coin, Position, Walk};
+use crate::walk::{Coin, Frame, Position, Walk};
 use crate::world::World;
 
 pub struct Measure {
@@ -122,18 +122,19 @@ impl Measure {
                     .and_then(|()| walk.store.ints.at_least(&goal, before + 1))
                     .ok()?;
                 let walk = walk.first(effort, &Walk::conclude)?;
-                self.confirm(world, walk.realise()?.plan, walk.store.ints.value(paid).max(0), walk.frame().entry())
+                self.confirm(world, walk.realise()?.plan, walk.store.ints.value(paid).max(0), walk.frame())
             });
             attack.map_or(Flow::Continue(()), Flow::Break)
         });
         found.break_value()
     }
 
-    fn confirm(&self, world: &World, plan: Plan, paid: i128, entry: usize) -> Option<Attack> {
+    fn confirm(&self, world: &World, plan: Plan, paid: i128, frame: &Frame) -> Option<Attack> {
         let ruling = judge_strictly(&world.deployment, &plan)?.pop().filter(|ruling| ruling.accepted())?;
         let (before, after) =
             (self.of(&plan, &ruling.built, &world.plan.live())?, self.of(&plan, &ruling.built, &plan.live())?);
-        let called = &world.deployment.subject().entries[entry];
+        let called = &world.deployment.subject().entries[frame.entry()];
+
         let payment = if paid > 0 { format!(", though the call paid out {}", kas(paid)) } else { String::new() };
         let measure = format!(
             "the {} of `{}` over all live instances",
@@ -142,7 +143,7 @@ impl Measure {
         );
         (after > before - paid).then(|| Attack {
             kind: Kind::AuthorityGrowth,
-            entries: vec![entry],
+            entries: [frame.entry()].into_iter().chain(frame.entries()).collect(),
             line: called.line,
             title: format!("`{}` leaves the {} able to do more than before", called.name, self.role),
             details: vec![format!("{measure} goes from {} to {}{payment}", grouped(before), grouped(after))],
@@ -178,5 +179,10 @@ pub fn grown(context: &Context<'_>, measures: &[Measure], worlds: &[World]) -> V
             found.break_value()
         })
     });
-    each.collect()
+    let mut attacks: Vec<Attack> = Vec::new();
+    for attack in each.collect::<Vec<_>>() {
+        // Two entrypoints that work together are one cause.
+        attacks.extend(attacks.iter().all(|old| !attack.entries.contains(&old.entries[0])).then_some(attack));
+    }
+    attacks
 }

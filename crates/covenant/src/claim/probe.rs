@@ -12,7 +12,7 @@ use crate::describe;
 use crate::grade::{differing_argument, quantity};
 use crate::oracle::{Attack, Kind};
 use crate::setup::{Proposal, Setup, propose};
-use crate::solve::Flow;
+use crate::solve::{Condition, Flow, Solved};
 use crate::walk::{How, Side, Start, Walk};
 
 /// A walk whose scripts have run, and which is not yet closed.
@@ -21,6 +21,9 @@ pub struct Path<'a> {
     pub setup: Setup,
     pub walk: Walk<'a>,
 }
+
+/// Constrains a walk by the expression's truth, and gives the comparison that it steered.
+type Steering<'s, 'a> = dyn Fn(&mut Walk<'a>, &Condition) -> Solved<Option<(usize, Side)>> + 's;
 
 pub struct Probe<'p, 'a> {
     pub calls: &'p Calls<'a>,
@@ -108,7 +111,7 @@ impl<'a> Probe<'_, 'a> {
         path: &Path<'a>,
         wanted: Verdict,
         holds: bool,
-        steer: &dyn Fn(&mut Walk<'a>, &crate::solve::Condition) -> crate::solve::Solved<Option<(usize, Side)>>,
+        steer: &Steering<'_, 'a>,
     ) -> Option<Witness> {
         let (effort, steered, mut refuted) = (self.calls.context.effort(STEPS_EACH / 4), Cell::new(None), 0);
         let found = path.walk.clone().evaluate(self.formula, !holds, &effort, &mut |walk, truth| {

@@ -1,5 +1,7 @@
 //! From SilverScript source to bytecode whose checks are known by name. Only this module knows the compiler.
 
+#![expect(clippy::result_large_err, reason = "the error type is the compiler's")]
+
 mod compile;
 mod expression;
 mod limits;
@@ -70,6 +72,11 @@ impl<'s> Contract<'s> {
         let is_time =
             |name: &str, type_name: String| type_name == "temporal" || self.survey.unit(name) == Meaning::Time;
         declared.filter(|(name, type_ref)| is_time(name, type_ref.type_name())).map(|(name, _)| &name[..]).collect()
+    }
+
+    /// A name that the source multiplies this one by.
+    pub fn multiplier(&self, name: &str) -> Option<&str> {
+        self.survey.products.get(name).map(String::as_str)
     }
 
     /// The parameters that nothing reads, with their lines.

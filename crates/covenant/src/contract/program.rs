@@ -60,6 +60,13 @@ pub struct Check {
     pub sides: Vec<(usize, [String; 2])>,
 }
 
+impl Check {
+    /// Whether its source has this name as a word.
+    pub fn names(&self, name: &str) -> bool {
+        self.text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub name: String,
@@ -191,6 +198,10 @@ impl Program {
         })
     }
 
+    pub fn reads_time(&self, entry: usize) -> bool {
+        self.uses(entry, &[OpCheckLockTimeVerify, OpCheckSequenceVerify, OpTxLockTime, OpTxInputSeq, OpTxInputDaaScore])
+    }
+
     pub fn restricts_outputs(&self, entry: usize) -> bool {
         self.uses(entry, &[OpTxOutputAmount, OpTxOutputSpk, OpTxOutputSpkSubstr])
     }
@@ -201,10 +212,10 @@ impl Program {
         let entry = self.entries.iter().find(|entry| entry.ops.contains(&op)).map_or("", |entry| &entry.name);
         match site {
             Some(Site::Require(check) | Site::LockRange(check)) => self.checks[check].id.clone(),
-            Some(Site::BuiltIn(Guard::ArgumentSize)) => format!("{entry}: the size of an argument"),
-            Some(Site::BuiltIn(Guard::Macro)) => format!("{entry}: the covenant macro's own check"),
-            Some(Site::BuiltIn(Guard::Statement)) => format!("{entry}: the built-in check at line {line}"),
-            None => format!("{entry}: the engine's abort at line {line}"),
+            Some(Site::BuiltIn(Guard::ArgumentSize)) => format!("the size check on an argument of `{entry}`"),
+            Some(Site::BuiltIn(Guard::Macro)) => format!("the covenant macro's check in `{entry}`"),
+            Some(Site::BuiltIn(Guard::Statement)) => format!("the built-in check at line {line}"),
+            None => format!("the engine's abort at line {line}"),
         }
     }
 

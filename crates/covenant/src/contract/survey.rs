@@ -68,6 +68,8 @@ pub struct Survey {
     pub loop_starts: BTreeSet<String>,
     pub factors: BTreeSet<String>,
     pub divisors: BTreeSet<String>,
+    /// Each name with one that it is multiplied by.
+    pub products: BTreeMap<String, String>,
     pub added: BTreeSet<String>,
     /// Fields that are given something other than their old value, and those given their old value less something.
     pub rewritten: BTreeSet<String>,
@@ -285,7 +287,7 @@ impl Surveyor<'_, '_> {
         }
         if name.starts_with("OpCovInput") {
             self.look_into_input(None);
-        } else if ["readInputState", "OpInputCovenantId", "OpTxInputS", "OpAuthOutput"]
+        } else if ["readInputState", "OpInputCovenantId", "OpTxInput", "OpOutpoint", "OpAuthOutput"]
             .iter()
             .any(|start| name.starts_with(start))
         {
@@ -369,6 +371,9 @@ impl<'s> AstVisitorMut<'s> for Surveyor<'_, '_> {
         match &expr.kind {
             ExprKind::Binary { op: op @ (BinaryOp::Mul | BinaryOp::Div | BinaryOp::Mod), left, right } => {
                 self.survey.factors.extend([left, right].into_iter().filter_map(|side| alias(side)).map(str::to_owned));
+                if let (Some(a), Some(b), BinaryOp::Mul) = (alias(left), alias(right), op) {
+                    self.survey.products.extend([(a, b), (b, a)].map(|(a, b)| (a.to_owned(), b.to_owned())));
+                }
                 self.survey.divisors.extend(alias(right).filter(|_| *op != BinaryOp::Mul).map(str::to_owned));
             }
             ExprKind::Binary { op, left, right }

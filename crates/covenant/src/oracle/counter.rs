@@ -1,17 +1,19 @@
 //! Recognises the state that limits a party: a running total, a count of uses, or the time of the last one.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use kaspa_txscript::opcodes::codes::{OpCheckLockTimeVerify, OpTxInputDaaScore, OpTxLockTime};
 
 use super::survey::number;
-use crate::contract::{Meaning, Site, decode_number, name_says};
+use crate::contract::{Check, Element, Meaning, Site, decode_number, name_says};
 use crate::deployment::KAS;
-use crate::solve::{Comparison, Lin, Relation};
-use crate::walk::{Coin, Flows, Walk};
+use crate::solve::{Comparison, Ints, Lin, Relation};
+use crate::walk::{Coin, Flows, Seen, Walk};
 
 const PERIODS: &str = "period epoch day week month hour year quarter cycle";
 const STAMPS: &str = "last next due";
+const DONE: &str = "claimed used paid redeemed withdrawn taken done spent";
 const STORES: &str = "remaining left allowance credit credits quota";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,27 +24,57 @@ pub enum Mode {
     Count,
     /// Each payment takes a later time. Unless `strict`, the script lets the same one be claimed again.
     Time { strict: bool },
+    /// Each payment leaves a mark that is not understood, so the state must never come round again.
+    Mark,
+}
+
+/// How much a number in the state counts. It fills its field, or is these bytes of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Weight {
+    field: usize,
+    within: Option<Range<usize>>,
+    factor: i128,
+}
+
+impl Weight {
+    fn of(&self, walk: &mut Walk<'_>, coin: &Coin) -> Option<Lin> {
+        let Some(within) = &self.within else { return Some(&number(walk, coin, self.field)? * self.factor) };
+        let (bytes, mut value) = (walk.store.resolve(&coin.state()?[self.field]).slice(within.start, within.end), None);
+        walk.store.attempt(|store| store.number(&bytes).map(|number| value = Some(&number * self.factor)));
+        value
+    }
 }
 
 /// The part of one inequality that the state holds: the party's headroom.
 #[derive(Clone, Debug)]
 pub struct Counter {
     pub mode: Mode,
-    weights: Vec<(usize, i128)>,
+    weights: Vec<Weight>,
     balance_weight: i128,
+    /// What the inequality allows beyond the headroom.
+    pub constant: i128,
     /// The field that does the counting.
     pub field: usize,
     pub line: usize,
     pub sites: BTreeSet<usize>,
     pub entries: BTreeSet<usize>,
+    /// Its field is named for a period.
+    is_period: bool,
+    /// Some path records less than it asks for and pays, which no passing of time excuses.
+    pub is_careless: bool,
 }
 
 impl Counter {
+    /// How far a claimed time may advance and still count as the same. A period that lasts one tick is no period,
+    /// though a stream may well pay by the tick.
+    pub fn creep(&self) -> i128 {
+        i128::from(!self.is_stamp() && self.mode != Mode::Mark || self.is_period)
+    }
     pub fn is_stamp(&self) -> bool {
         matches!(self.mode, Mode::Time { .. })
     }
     pub fn headroom(&self, walk: &mut Walk<'_>, coin: &Coin) -> Option<Lin> {
-        let terms = self.weights.iter().map(|&(field, weight)| Some(&number(walk, coin, field)? * weight));
+        let terms = self.weights.iter().map(|weight| weight.of(walk, coin));
         Some(terms.collect::<Option<Vec<Lin>>>()?.into_iter().sum::<Lin>() + &coin.value * self.balance_weight)
     }
 }
@@ -64,6 +96,7 @@ pub fn find(paths: &mut [Walk<'_>]) -> Vec<Counter> {
     {
         let (frame, here) = (path.frames[0].clone(), written(path));
         let program = path.deployment.subject();
+        flags(path, &anywhere).into_iter().for_each(|counter| add(&mut counters, counter));
         for seen in frame.seen.iter().filter(|seen| matches!(program.ops[seen.op].site, Some(Site::Require(_)))) {
             for comparison in seen.condition.comparisons() {
                 let inequality = Inequality::of(path, seen.op, &comparison, &here, &anywhere);
@@ -78,6 +111,12 @@ pub fn find(paths: &mut [Walk<'_>]) -> Vec<Counter> {
     let totals = counters.iter().filter(|counter| !matches!(counter.mode, Mode::Time { .. }));
     let metered: BTreeSet<usize> = totals.flat_map(|counter| counter.entries.clone()).collect();
     counters.retain(|counter| counter.mode != Mode::Time { strict: false } || counter.entries.is_disjoint(&metered));
+    for path in paths.iter_mut() {
+        let is_understood = |mark: &Counter| {
+            counters.iter().any(|old| old.field == mark.field && old.entries.is_superset(&mark.entries))
+        };
+        counters.extend(marks(path).into_iter().filter(|mark| !is_understood(mark)).collect::<Vec<_>>());
+    }
     counters
 }
 
@@ -92,6 +131,7 @@ fn add(counters: &mut Vec<Counter>, counter: Counter) {
         (Mode::Time { strict: false }, Mode::Time { .. }) => old.mode = counter.mode,
         _ => {}
     }
+    old.is_careless |= counter.is_careless;
     old.sites.extend(counter.sites);
     old.entries.extend(counter.entries);
 }
@@ -101,7 +141,7 @@ struct Inequality<'i> {
     op: usize,
     slack: Lin,
     differs: bool,
-    weights: Vec<(usize, i128)>,
+    weights: Vec<Weight>,
     /// The fields that this path writes, and that any does.
     here: &'i BTreeSet<usize>,
     anywhere: &'i BTreeSet<usize>,
@@ -111,8 +151,61 @@ fn says(path: &Walk<'_>, field: usize, words: &str) -> bool {
     name_says(&path.deployment.subject().fields[field].name, words)
 }
 
+/// How much more a call can release for each further unit of `charge`, where a counter counts things and not sompi.
+fn price(ints: &Ints, released: &Lin, charge: &Lin) -> i128 {
+    let mut positive = ints.clone();
+    let least = positive.at_least(charge, 1).map_or(1, |()| positive.minimise(charge));
+    let most = |units: i128| {
+        let mut ints = ints.clone();
+        ints.equal(charge, units).ok().map(|()| ints.greatest(released))
+    };
+    most(least + 1).zip(most(least)).map_or(1, |(more, less)| more - less).max(1)
+}
+
+/// A flag that allows a payment at genesis, and that the payment turns.
+fn flags(path: &mut Walk<'_>, anywhere: &BTreeSet<usize>) -> Vec<Counter> {
+    let (frame, program) = (path.frames[0].clone(), path.deployment.subject());
+    let each = (0..program.fields.len()).filter_map(|field| {
+        let (before, after) =
+            (number(path, &frame.inputs[frame.focus].coin, field)?, number(path, frame.successors().next()?, field)?);
+        let (var, was, is) =
+            (before.vars().next()?, path.store.ints.constant(&before)?, path.store.ints.constant(&after)?);
+        let forgotten = !anywhere.contains(&field) && was == 0 && says(path, field, DONE);
+        let tests =
+            |seen: &&Seen| seen.condition.mentions(var) && matches!(program.ops[seen.op].site, Some(Site::Require(_)));
+        let op = frame
+            .seen
+            .iter()
+            .find(tests)
+            .filter(|_| (is != was || forgotten) && was == i128::from(decode_number(&program.genesis()[field])))?
+            .op;
+        let weights = vec![Weight { field, within: None, factor: if is < was { 1 } else { -1 } }];
+        let inequality = Inequality { op, slack: Lin::default(), differs: false, weights, here: anywhere, anywhere };
+        Some(inequality.counter(path, Mode::Count, field))
+    });
+    each.collect()
+}
+
+/// The small fields that a path writes and that one of its entrypoint's checks tests, such as a bitmap of claims.
+fn marks(path: &mut Walk<'_>) -> Vec<Counter> {
+    let (here, program) = (written(path), path.deployment.subject());
+    let each = here.iter().filter(|&&field| program.field_data[field].len() <= 8).filter_map(|&field| {
+        let tests = |check: &&Check| {
+            check.names(&program.fields[field].name)
+                && check.text.contains(['&', '%', '/', '['])
+                && check.text.contains("==")
+        };
+        let op =
+            *program.checks_of(path.frame().entry()).map(|check| &program.checks[check]).find(tests)?.sites.first()?;
+        let inequality =
+            Inequality { op, slack: Lin::default(), differs: false, weights: Vec::new(), here: &here, anywhere: &here };
+        Some(inequality.counter(path, Mode::Mark, field))
+    });
+    each.collect()
+}
+
 fn starts_at_zero(path: &Walk<'_>, field: usize) -> bool {
-    decode_number(&path.deployment.subject().genesis()[field]) == 0
+    path.deployment.subject().genesis()[field].iter().all(|&byte| byte == 0)
 }
 
 impl<'i> Inequality<'i> {
@@ -134,10 +227,18 @@ impl<'i> Inequality<'i> {
             here,
             anywhere,
         };
-        let numbers = (0..fields.len()).filter(|&field| fields[field].is_int());
-        found.weights = numbers
-            .filter_map(|field| Some((field, found.weight(&number(path, &frame.inputs[frame.focus].coin, field)?)?)))
-            .collect();
+        for (field, value) in frame.inputs[frame.focus].coin.state()?.iter().enumerate() {
+            let mut at = 0;
+            for piece in path.store.resolve(value).pieces() {
+                let within = (!fields[field].is_int()).then_some(at..at + piece.len);
+                let factor = piece
+                    .number()
+                    .filter(|_| fields[field].element != Element::Bool)
+                    .and_then(|number| found.weight(&number.value));
+                found.weights.extend(factor.map(|factor| Weight { field, within, factor }));
+                at += piece.len;
+            }
+        }
         Some(found)
     }
 
@@ -151,10 +252,13 @@ impl<'i> Inequality<'i> {
             mode,
             weights: self.weights.clone(),
             balance_weight: self.weight(&frame.inputs[frame.focus].coin.value).unwrap_or_default().max(0),
+            constant: self.slack.constant,
             field,
             line: path.deployment.subject().ops[self.op].line,
             sites: [self.op].into(),
             entries: [frame.entry()].into(),
+            is_period: says(path, field, PERIODS),
+            is_careless: false,
         }
     }
 
@@ -169,9 +273,15 @@ impl<'i> Inequality<'i> {
         let forgotten = |field, weight| {
             if weight < 0 { starts_at_zero(path, field) } else { says(path, field, STORES) && self.weights.len() == 1 }
         };
-        let &(field, _) =
-            self.weights.iter().find(|&&(field, weight)| self.here.contains(&field) || forgotten(field, weight))?;
-        if self.differs || deployment.subject().ops[self.op].code == OpCheckLockTimeVerify {
+        let field = self
+            .weights
+            .iter()
+            .find(|weight| self.here.contains(&weight.field) || forgotten(weight.field, weight.factor))?
+            .field;
+        // A floor under an output that ignores the input is no limit on what leaves.
+        let is_floor = frame.seats.iter().any(|seat| self.weight(&seat.value) > Some(0))
+            && self.weight(&frame.inputs[frame.focus].coin.value).is_none();
+        if self.differs || is_floor || deployment.subject().ops[self.op].code == OpCheckLockTimeVerify {
             return None;
         }
         let (counter, meaning) = (self.counter(path, Mode::Count, field), &deployment.subject().fields[field].meaning);
@@ -182,13 +292,24 @@ impl<'i> Inequality<'i> {
         let (ints, released, fee) = (&path.store.ints, Flows::of(&path.frames).released, deployment.fee_allowance);
         let (asked, charged) = (ints.simplify(&(&before - &self.slack)), ints.simplify(&(&before - &after)));
         let is_time = *meaning == Meaning::Time || *meaning != Meaning::Amount && says(path, field, PERIODS);
-        if asked.terms.is_empty() {
-            let counts =
-                charged.as_constant().is_some_and(|step| step > 0) || !self.anywhere.contains(&field) && !is_time;
-            return counts.then_some(counter);
+        if let (true, Some(step)) = (asked.terms.is_empty(), charged.as_constant()) {
+            return (step > 0 || !self.anywhere.contains(&field) && !is_time).then_some(counter);
         }
-        // The allowance is what a call can release beyond its charge.
         let asked = &asked - asked.constant;
+        let price =
+            if is_time { 1 } else { price(ints, &released, if charged.terms.is_empty() { &asked } else { &charged }) };
+        let (asked, charged) = (&asked * price, &charged * price);
+        let counter = Counter {
+            weights: self
+                .weights
+                .iter()
+                .map(|weight| Weight { factor: weight.factor * price, ..weight.clone() })
+                .collect(),
+            constant: counter.constant * price,
+            ..counter
+        };
+        let is_money = *meaning == Meaning::Amount || price > 1;
+        // The allowance is what a call can release beyond its charge.
         let charges = [&asked, &charged]
             .into_iter()
             .filter(|charge| !charge.terms.is_empty() && ints.allows(|ints| ints.at_least(*charge, fee)));
@@ -199,13 +320,17 @@ impl<'i> Inequality<'i> {
         let winds_back = ints.allows(|ints| ints.at_least(&released, fee).and_then(|()| ints.at_most(&charged, 0)));
         let allowance = match measured {
             Some(rest) if rest < i128::from(KAS / 2) || !deployment.names_fee && !winds_back => rest.max(0),
-            Some(_) if *meaning == Meaning::Amount => 2 * fee,
-            None if *meaning == Meaning::Amount && winds_back => 2 * fee,
+            Some(_) if is_money => 2 * fee,
+            None if is_money && winds_back => 2 * fee,
             _ => return None,
         };
         let pays = ints.allows(|ints| ints.at_least(&released, allowance + fee));
-        let is_rate = self.weights.iter().any(|weight| weight.1.abs() > 1);
-        (pays && (!is_time || is_rate)).then_some(Counter { mode: Mode::Amount { allowance }, ..counter })
+        let unrecorded = |ints: &mut Ints| {
+            ints.at_least(&asked - &charged, fee).and_then(|()| ints.at_least(&released - &charged, allowance + fee))
+        };
+        let is_careless = charged.as_constant().is_some_and(|step| step > 0) && ints.allows(unrecorded);
+        let is_rate = self.weights.iter().any(|weight| weight.factor.abs() > 1);
+        (pays && (!is_time || is_rate)).then_some(Counter { mode: Mode::Amount { allowance }, is_careless, ..counter })
     }
 
     /// The time or the period of the last payment, which the next one must lie beyond.
@@ -224,7 +349,7 @@ impl<'i> Inequality<'i> {
                 .iter()
                 .any(|&(var, factor)| factor > 1 && self.slack.factor(var) != 0)
         });
-        let &(field, _) = self.weights.iter().find(|&&(field, weight)| {
+        let &Weight { field, .. } = self.weights.iter().find(|&&Weight { field, factor: weight, .. }| {
             let timely =
                 is_lock || in_periods || program.fields[field].meaning == Meaning::Time || says(path, field, PERIODS);
             let moves = self.here.contains(&field)
@@ -235,7 +360,7 @@ impl<'i> Inequality<'i> {
         let strict = is_lock
             || self.differs
             || self.slack.constant < 0
-            || self.weights.iter().filter(|(_, weight)| *weight < 0).count() > 1;
+            || self.weights.iter().filter(|weight| weight.factor < 0).count() > 1;
         // Without a lock, the age of the coin may be what proves that the claimed periods have passed.
         let by_age = !program.uses(frame.entry(), &[OpCheckLockTimeVerify, OpTxLockTime])
             && program.uses(frame.entry(), &[OpTxInputDaaScore]);

@@ -6,6 +6,7 @@ use kaspa_txscript::opcodes::codes::{
 
 use super::hunt::{Hunt, Opening, has_free_rider, no_later};
 use super::{Kind, Remark, Scope};
+
 use crate::contract::{Meaning, Program, name_says};
 use crate::describe::{self, kas};
 use crate::solve::{Bytes, Lin};
@@ -76,12 +77,11 @@ pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>], roles: usize) {
             if is_usual {
                 hunt.remark(Remark::Allowance { entry, role: Some(role), most: fee_part(opening), continues });
             }
-        } else if !guards_value(program)
-            && (roles == 1 || is_owner())
-            && frame.outputs.iter().all(|made| made.payee != Payee::Named || made.binding.is_some())
+        } else if roles == 1 && only_moves(opening)
+            || !guards_value(program)
+                && (roles == 1 || is_owner())
+                && frame.outputs.iter().all(|made| made.payee != Payee::Named || made.binding.is_some())
         {
-            hunt.remark(Remark::ValueUnguarded { entry, role });
-        } else if roles == 1 && only_moves(opening) {
             hunt.remark(Remark::ValueUnguarded { entry, role });
         } else if !hunt.has_blamed(entry) && !freely_given(hunt, openings, &opening.coin, opening.leak, opening.clock) {
             convict(hunt, &opening.earliest, &opening.at, &opening.coin);
@@ -223,6 +223,7 @@ fn is_designed(
     let (program, deployment) = (hunt.program(), hunt.deployment());
     let holder = |bytes: &[u8]| deployment.keys.holder(bytes).map(|key| key.role.clone());
     let mut changes = changes(concluded);
+    let renames = changes.iter().any(|change| change.after.len() >= 32);
     changes.retain(|change| holder(&change.before).is_none_or(|role| Some(role) != hunt.party.role));
     let pays = |opening: &Opening<'_>| {
         opening.earliest.store.ints.greatest(&opening.at.flows().released) > deployment.fee_allowance
@@ -262,8 +263,13 @@ fn is_designed(
             opening.frame().successors().next().is_some() && opening.leak < hunt.large(&opening.at.walk, &opening.coin);
         opening.company.is_plain() && bounded && hunt.signs(&opening.at.walk, opening.frame()) && pays(opening)
     });
-    let leaks = last.successors().next().is_some();
-    !no_later(clock, first.clock) || !(unlocks || limited || leaks)
+    // A last call that checks its outputs and still leaks is no handover, unless the state names the attacker as its payee.
+
+    let leaks = last.successors().next().is_some() || last.reads_outputs() && !renames;
+    let large = hunt.large(&first.at.walk, &first.coin);
+    let carves = first.frame().successors().count() > 1
+        && first.frame().successors().any(|coin| first.at.walk.store.ints.greatest(&coin.value) < large);
+    !no_later(clock, first.clock) || !(unlocks || limited || carves || leaks)
 }
 
 /// A call that pays out before its time, because the lock time that it reads is void.

@@ -71,7 +71,7 @@ pub fn has_free_rider(program: &Program, frame: &Frame) -> bool {
 }
 
 /// Whether a call can leave an instance other than the one that it spent.
-fn changes_state(walk: &Walk<'_>) -> bool {
+pub fn changes_state(walk: &Walk<'_>) -> bool {
     let frame = walk.frame();
     let before = frame.inputs[frame.focus].coin.state();
     let differs = |coin: &Rc<Coin>| {
@@ -146,13 +146,7 @@ impl<'w> Hunt<'w> {
 
     /// Whether the call is one that this search is about.
     pub fn concerns(&self, opening: &Opening<'_>) -> bool {
-        opening
-            .frame()
-            .inputs
-            .iter()
-            .filter(|input| input.coin.state().is_some())
-            .filter_map(|input| input.entry)
-            .any(|entry| self.begins_with(entry))
+        opening.frame().entries().any(|entry| self.begins_with(entry))
     }
 
     /// Every way to call `entry` on `coin` in `company`, up to a bound.
@@ -220,19 +214,23 @@ impl<'w> Hunt<'w> {
     pub fn sequences<'a>(&self, openings: &[Opening<'a>], visit: &mut dyn FnMut(&Opening<'a>, &Position<'a>)) {
         let useful = |walk: &Walk<'_>| changes_state(walk) && !has_free_rider(self.program(), walk.frame());
         let mut firsts: Vec<&Opening<'a>> = Vec::new();
-        for opening in openings.iter().filter(|opening| self.concerns(opening) && useful(&opening.at.walk)) {
+        for opening in openings
+            .iter()
+            .filter(|opening| self.concerns(opening) && opening.frame().minable && useful(&opening.at.walk))
+        {
             // A spare coin adds nothing to a route that can be taken without one, unless the call pays in.
             let same = |old: &&Opening<'a>| {
-                old.coin.origin == opening.coin.origin && old.company.is_plain() && old.frame().is_like(opening.frame())
+                old.coin.origin == opening.coin.origin
+                    && old.company.is_plain()
+                    && old.frame().seats.len() == opening.frame().seats.len()
+                    && old.frame().is_like(opening.frame())
             };
             let pays_in = || {
                 opening.company.before == 0
                     && opening.at.walk.store.ints.greatest(&-&opening.at.flows().released) > 0
                     && self.program().uses(opening.entry(), &[OpTxOutputAmount])
             };
-            if !opening.company.is_plain()
-                || !firsts.iter().any(same)
-                || opening.company.others.len() == 1 && self.party.role.is_none() && pays_in()
+            if !opening.company.is_plain() || !firsts.iter().any(same) || opening.company.others.len() == 1 && pays_in()
             {
                 firsts.push(opening);
             }
@@ -320,10 +318,10 @@ impl<'w> Hunt<'w> {
         }
         let mut walk = walk.clone();
         walk.store.ints.at_least(goal, least).ok()?;
-        for frame in walk.frames.clone() {
-            let fee = walk.relay_fee(&frame);
-            walk.store.ints.attempt(|ints| ints.at_least(frame.fee(), fee));
-        }
+        // What makes a transaction tidy may cost the attacker a little, but no more.
+        let most = walk.store.ints.greatest(goal);
+        walk.store.ints.attempt(|ints| ints.at_least(goal, most - (most / 100).abs()));
+        walk.make_relayable();
         walk.hurry();
         let plain = walk.clone();
         walk.store.ints.maximise(goal);
@@ -341,8 +339,10 @@ impl<'w> Hunt<'w> {
     /// The line at which `entry` last looks at an output, or else where it begins.
     pub fn line_of(&self, entry: usize) -> usize {
         let (program, entry) = (self.program(), &self.program().entries[entry]);
-        let last = |code| program.ops[entry.ops.clone()].iter().rev().find(|op| op.code == code);
-        last(OpTxOutputAmount).or(last(OpTxOutputSpk)).map_or(entry.line, |op| op.line)
+        let last = program.ops[entry.ops.clone()]
+            .iter()
+            .rfind(|op| matches!(op.code, OpTxOutputAmount | OpTxOutputSpk) && op.line != entry.line);
+        last.map_or(entry.line, |op| op.line)
     }
 
     /// Keeps the attack if the engine and the node accept every step of `plan`.

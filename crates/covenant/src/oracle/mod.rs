@@ -5,6 +5,7 @@ mod double;
 mod escape;
 mod hunt;
 mod inflation;
+mod quantity;
 mod repeat;
 mod reset;
 mod survey;
@@ -164,6 +165,7 @@ impl Haul {
                 self.attacks.push(attack);
             }
         }
+        self.attacks.sort_by_key(|attack| (attack.kind, attack.entries[0]));
     }
 }
 

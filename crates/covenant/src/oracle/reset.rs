@@ -1,20 +1,21 @@
 //! Uses up a counter, and then looks for ways to go on while the clock stands still.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use kaspa_txscript::opcodes::codes::OpCheckLockTimeVerify;
 
 use super::counter::{Counter, Mode};
 use super::escape::freely_given;
-use super::hunt::{Charge, Hunt};
+use super::hunt::{Charge, Hunt, changes_state};
 use super::survey::Survey;
 use super::{Haul, Kind, Remark, Scope};
 use crate::chain::{Origin, Plan};
 use crate::context::Context;
 use crate::describe::kas;
 use crate::solve::Lin;
-use crate::walk::{Company, Flows, Frame, Lock, Payee, Position, Walk};
+use crate::walk::{Coin, Flows, Frame, Lock, Payee, Position, Walk};
 use crate::world::World;
 
 /// The most calls in one attempt on a counter.
@@ -22,6 +23,9 @@ pub const LONGEST_TRAIL: usize = 48;
 const RISES: usize = 3;
 /// How often the clock may move on before it must stand still.
 const THAWS: usize = 3;
+/// How many calls may come between two payments, and how many such ways are followed.
+const LONGEST_DETOUR: usize = 3;
+const MOST_DETOURS: usize = 10;
 const PAYMENTS_IN_A_ROW: usize = 12;
 /// Stands for the bare lock time among the operations that demand one.
 const BARE_LOCK: usize = usize::MAX;
@@ -39,8 +43,6 @@ struct Trail {
     paid: i128,
     calls: Vec<usize>,
     void_lock: bool,
-    /// A payment has been made since the last rise.
-    used: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,32 +74,31 @@ impl Attempt<'_, '_> {
     }
 
     /// The calls that leave an instance. Unless `thaw`, none claims a later time than the trail has proved.
-    fn calls<'a>(
-        &self,
-        from: &Position<'a>,
-        coin: &std::rc::Rc<crate::walk::Coin>,
-        trail: &Trail,
-        thaw: bool,
-    ) -> Vec<Position<'a>> {
+    fn calls<'a>(&self, from: &Position<'a>, coin: &Rc<Coin>, trail: &Trail, thaw: bool) -> Vec<Position<'a>> {
         let counts = |entry: &usize| self.counter.entries.contains(entry);
         let worth = |entry: &usize| {
             counts(entry) || !thaw && !matches!(self.scope, Scope::Mutant { entry: changed, .. } if changed != *entry)
         };
         let entries = self.survey.continuing.iter().copied().filter(worth).flat_map(|entry| {
-            let mut companies = Company::plain()
-                .into_iter()
-                .map(|company| self.hunt.calls(from, coin, entry, &company, &self.hunt.effort()));
-            companies.find(|calls| !calls.is_empty()).unwrap_or_default()
+            let mut calls: Vec<Position<'a>> = Vec::new();
+            let looks_around = self.hunt.program().entries[entry].traits.reads_other_inputs;
+            for company in from.companies(coin, entry).iter().filter(|company| !company.has_kin()) {
+                // An input that no script looks at matters only by moving the instance to another index.
+                if calls.is_empty() || looks_around || company.before > 0 {
+                    calls.extend(self.hunt.calls(from, coin, entry, company, &self.hunt.effort()));
+                }
+            }
+            calls
         });
         let frozen = entries.filter_map(|mut at| {
             let frame = at.walk.frames.last()?.clone();
             frame.successors().next()?;
-            for (lock, demand) in demands(&at.walk, &frame).into_iter().filter(|_| !thaw) {
+            for (lock, demand) in demands(&at.walk, &frame).into_iter().filter(|_| !thaw && !self.counter.is_careless) {
                 let ints = &mut at.walk.store.ints;
                 if frame.void_lock {
                     ints.at_least(demand, &frame.daa)
                 } else {
-                    ints.at_most(demand, *trail.proved.get(&lock).unwrap_or(&0))
+                    ints.at_most(demand, trail.proved.get(&lock).unwrap_or(&0) + self.counter.creep())
                 }
                 .ok()?;
             }
@@ -114,8 +115,8 @@ impl Attempt<'_, '_> {
     }
 
     /// What the calls pay that the counter ought to count. Another entrypoint may pay its own named payees.
-    fn payment(&self, walk: &Walk<'_>, trail: &Trail) -> Lin {
-        let each = walk.frames.iter().map(|frame| {
+    fn payment(&self, walk: &Walk<'_>, frames: &[Rc<Frame>], trail: &Trail) -> Lin {
+        let each = frames.iter().map(|frame| {
             let (flows, entry) = (Flows::of([frame]), frame.entry());
             let has_its_own = |other: &Counter| other.entries.contains(&entry) && other.entries.is_disjoint(&self.counter.entries);
             let known = |lock: &Lock| matches!(lock, Lock::Script(script) if walk.store.known(script).is_some_and(|script| trail.payees.contains(&script)));
@@ -129,42 +130,56 @@ impl Attempt<'_, '_> {
         each.sum()
     }
 
-    /// Constrains the calls to do what is wanted.
+    /// Constrains the calls to end in a payment, and to do what is wanted.
     fn aim<'a>(&self, at: &Position<'a>, trail: &Trail, want: Want) -> Option<Walk<'a>> {
         let mut walk = at.walk.clone();
         let (first, last) = (walk.frames[0].clone(), walk.frames[walk.frames.len() - 1].clone());
-        let (paid, least) = (self.payment(&walk, trail), self.least_payment());
+        let (paid, last_paid, least) = (
+            self.payment(&walk, &walk.frames, trail),
+            self.payment(&walk, std::slice::from_ref(&last), trail),
+            self.least_payment(),
+        );
         let gain = self.counter.headroom(&mut walk, last.successors().next()?)?
             - self.counter.headroom(&mut walk, &first.inputs[first.focus].coin)?;
-        let (counted, calls, released) = (self.is_counted(&last), walk.frames.len() as i128, at.flows().released);
-        let ints = &mut walk.store.ints;
+        let (counted, calls, ints) = (self.is_counted(&last), walk.frames.len() as i128, &mut walk.store.ints);
         // What the party pays in himself may well be his to take out again.
-        ints.at_least(released, 0).ok()?;
+        ints.at_least(at.flows().released, 1).and_then(|()| ints.at_least(last_paid, least)).ok()?;
         let held = match (want, self.counter.mode) {
-            (Want::Payment, _) | (Want::Rise, Mode::Time { .. }) => counted && ints.at_least(&paid, least).is_ok(),
-            (Want::Rise, Mode::Amount { .. }) => {
-                ints.attempt(|ints| ints.at_least(&gain, calls * least))
-                    || ints.at_least(gain + paid, calls * least).is_ok()
-            }
-            (Want::Rise, Mode::Count) => {
-                ints.attempt(|ints| ints.at_least(&gain, 1))
-                    || counted && ints.at_least(gain, 0).and_then(|()| ints.at_least(paid, least)).is_ok()
-            }
+            (Want::Payment, _) | (Want::Rise, Mode::Time { .. }) => counted,
+            (Want::Rise, Mode::Amount { .. }) => ints.at_least(gain + paid, calls * least).is_ok(),
+            (Want::Rise, Mode::Mark) => counted && self.comes_round(&mut walk, trail),
+            (Want::Rise, Mode::Count) => counted && ints.at_least(gain, 0).is_ok(),
         };
         held.then_some(walk)
+    }
+
+    /// Gives the last successor the state of an earlier one, whose mark is not that of the instance just spent.
+    fn comes_round(&self, walk: &mut Walk<'_>, trail: &Trail) -> bool {
+        let Some(state) = walk.frame().successors().next().and_then(|coin| coin.state()).cloned() else { return false };
+        let outputs = trail.plan.steps.iter().flat_map(|step| &step.outputs);
+        let mut earlier = outputs.filter_map(|output| output.lock.state()).filter(|&earlier| {
+            trail.plan.state(trail.coin).is_some_and(|now| now[self.counter.field] != earlier[self.counter.field])
+        });
+        earlier.any(|earlier| {
+            walk.store.attempt(|store| {
+                state.iter().zip(earlier).try_for_each(|(open, value)| store.unify(open, &value[..].into()))
+            })
+        })
     }
 
     /// The trail with the first of `calls` that does what is wanted, as early as it can and paying the most.
     fn extend(&self, trail: &Trail, calls: &[Position<'_>], want: Want) -> Option<Trail> {
         let mut aimed: Vec<_> =
             calls.iter().filter_map(|at| self.aim(at, trail, want)).map(|mut walk| (walk.hurry(), walk)).collect();
-        aimed.sort_by_cached_key(|(clock, walk)| (*clock, -walk.store.ints.greatest(&self.payment(walk, trail))));
+        aimed.sort_by_cached_key(|(clock, walk)| {
+            (*clock, -walk.store.ints.greatest(&self.payment(walk, &walk.frames, trail)))
+        });
         aimed.into_iter().find_map(|(_, mut walk)| {
             let frames = walk.frames.clone();
             let demands: Vec<_> =
                 frames.iter().filter(|frame| !frame.void_lock).flat_map(|frame| demands(&walk, frame)).collect();
-            let paid = self.payment(&walk, trail);
-            walk.store.ints.attempt(|ints| ints.at_least(&paid, self.least_payment()));
+            let paid = self.payment(&walk, &walk.frames, trail);
+
             for (_, demand) in &demands {
                 walk.store.ints.minimise(demand);
             }
@@ -187,27 +202,49 @@ impl Attempt<'_, '_> {
             next.rises.extend((want == Want::Rise).then(|| frames[0].entry()));
             next.calls.extend(frames.iter().map(|frame| frame.entry()));
             next.void_lock |= frame.void_lock;
-            (next.used, next.paid) = (paid >= self.least_payment() || want == Want::Payment, trail.paid + paid.max(0));
+            next.paid += paid.max(0);
             Some(next)
         })
     }
 
-    /// A rise that takes two calls.
-    fn detour(&self, trail: &Trail, calls: &[Position<'_>]) -> Option<Trail> {
-        calls.iter().filter(|at| !self.is_counted(at.walk.frame())).take(8).find_map(|at| {
-            let successor = at.walk.frame().successors().next()?;
-            self.extend(
-                trail,
-                &self.calls(&Position { still: true, ..at.clone() }, successor, trail, false),
-                Want::Rise,
-            )
-        })
+    /// A rise that takes other calls before its payment.
+    fn detour<'a>(&self, trail: &Trail, calls: Vec<Position<'a>>) -> Option<Trail> {
+        let mut frontier = calls;
+        for _ in 0..if matches!(self.scope, Scope::Whole) { LONGEST_DETOUR } else { 1 } {
+            let mut leads: Vec<Position<'a>> = Vec::new();
+            for at in frontier.into_iter().filter(|at| changes_state(&at.walk)) {
+                let same = |old: &Position<'a>| old.walk.frames.iter().zip(&at.walk.frames).all(|(a, b)| a.is_like(b));
+                leads.extend(
+                    (leads.len() < MOST_DETOURS && !leads.iter().any(same)).then_some(Position { still: true, ..at }),
+                );
+            }
+            frontier = leads
+                .iter()
+                .filter_map(|at| Some(self.calls(at, at.walk.frame().successors().next()?, trail, false)))
+                .flatten()
+                .collect();
+            if let Some(risen) = self.extend(trail, &frontier, Want::Rise) {
+                return Some(risen);
+            }
+        }
+        None
     }
 
     fn thaw(&self, trail: &Trail) -> Option<Trail> {
         let from = self.hunt.position(&trail.plan);
         let fresh = Trail { rises: Vec::new(), paid: 0, calls: Vec::new(), void_lock: false, ..trail.clone() };
         self.extend(&fresh, &self.calls(&from, &from.walk.live(trail.coin), trail, true), Want::Payment)
+    }
+
+    /// What the counter lets through from the start. A demonstration goes on until it has paid out more, if it can.
+    fn limit(&self, coin: Origin) -> i128 {
+        let mut walk = self.hunt.position(&self.hunt.world.plan).walk;
+        let coin = walk.live(coin);
+        let headroom = self
+            .counter
+            .headroom(&mut walk, &coin)
+            .filter(|_| matches!((self.counter.mode, self.scope), (Mode::Amount { .. }, Scope::Whole)));
+        headroom.map_or(0, |headroom| walk.store.ints.value(&headroom) + self.counter.constant)
     }
 
     /// `None` if the party cannot use the counter from here, or need not.
@@ -222,51 +259,50 @@ impl Attempt<'_, '_> {
             paid: 0,
             calls,
             void_lock: false,
-            used: false,
         };
         let mut trail = self.thaw(&blank)?;
-        let (mut thaws, mut payments) = (1, 0);
+        let (mut thaws, mut payments, limit) = (1, 0, self.limit(coin));
         let (most_thaws, in_a_row) =
             if matches!(self.scope, Scope::Whole) { (THAWS, PAYMENTS_IN_A_ROW) } else { (2, 1) };
         while trail.plan.steps.len() - blank.plan.steps.len() < LONGEST_TRAIL
-            && (trail.rises.len() < RISES || !trail.used)
+            && (trail.rises.len() < RISES || trail.paid <= limit)
         {
-            let mut from = self.hunt.position(&trail.plan);
-            from.walk.hold_clock(trail.plan.clock()).ok()?;
-            let calls = self.calls(&from, &from.walk.live(trail.coin), &trail, false);
-            let risen =
-                (trail.used || self.counter.is_stamp()).then(|| self.extend(&trail, &calls, Want::Rise)).flatten();
-            payments = if risen.is_some() { 0 } else { payments + 1 };
-            let paid =
-                || (payments < in_a_row || !trail.used).then(|| self.extend(&trail, &calls, Want::Payment)).flatten();
-            let next = risen
-                .or_else(paid)
-                .or_else(|| (trail.used && thaws == 1).then(|| self.detour(&trail, &calls)).flatten());
-            drop((calls, from));
+            let next = {
+                let mut from = self.hunt.position(&trail.plan);
+                if !self.counter.is_careless {
+                    from.walk.hold_clock(trail.plan.clock()).ok()?;
+                }
+                let calls = self.calls(&from, &from.walk.live(trail.coin), &trail, false);
+                let risen = self.extend(&trail, &calls, Want::Rise);
+                let direct = risen
+                    .or_else(|| (payments < in_a_row).then(|| self.extend(&trail, &calls, Want::Payment)).flatten());
+                direct.or_else(|| (thaws == 1 || thaws == THAWS).then(|| self.detour(&trail, calls)).flatten())
+            };
+            payments = if next.as_ref().is_some_and(|next| next.rises == trail.rises) { payments + 1 } else { 0 };
             trail = match next {
                 Some(next) => next,
-                None if thaws == most_thaws => return Some(()),
+                None if trail.rises.len() >= RISES || thaws == most_thaws => break,
                 None => {
-                    let Some(next) = self
-                        .thaw(&trail)
-                        .filter(|next| next.plan.clock() != trail.plan.clock() || next.proved != trail.proved)
-                    else {
-                        return Some(());
-                    };
+                    let is_later =
+                        |next: &Trail| next.plan.clock() != trail.plan.clock() || next.proved != trail.proved;
+                    let Some(next) = self.thaw(&trail).filter(is_later) else { break };
                     self.hunt.remark(Remark::ElapsedPeriods { entry: next.calls[0] });
-                    (thaws, payments) = (thaws + 1, 0);
+                    thaws += 1;
                     next
                 }
             };
         }
-        if trail.rises.len() >= RISES && trail.used {
+        if trail.rises.len() >= RISES {
             self.convict(trail, coin);
         }
         Some(())
     }
 
-    fn convict(&self, trail: Trail, origin: Origin) {
+    fn convict(&self, mut trail: Trail, origin: Origin) {
         let hunt = self.hunt;
+        // Calls that were free to wait all fit in the last one's block.
+        let (last, first) = (trail.plan.last().clone(), trail.plan.steps.len() - trail.calls.len());
+        trail.plan.steps[first..].iter_mut().for_each(|step| (step.daa_score, step.time) = (last.daa_score, last.time));
         let coin = hunt.position(&hunt.world.plan).walk.live(origin);
         if freely_given(hunt, &hunt.openings(false), &coin, hunt.world.plan.value(origin).into(), trail.plan.clock()) {
             return;
@@ -274,8 +310,13 @@ impl Attempt<'_, '_> {
         let (entry, field) = (trail.rises[0], &hunt.program().fields[self.counter.field].name);
         let title =
             format!("{} can get round the limit that `{field}` keeps, through `{}`", hunt.who(), hunt.name(entry));
+        let beyond = Some(self.limit(origin))
+            .filter(|limit| (1..trail.paid).contains(limit))
+            .map(|limit| format!(", where it allows {}", kas(limit)))
+            .unwrap_or_default();
         let mut details = vec![format!(
-            "the limit starts afresh {RISES} times while the clock stands still: {} calls in one block pay out {}",
+            "the limit gives way {} times while the clock stands still: {} calls in one block pay out {}{beyond}",
+            trail.rises.len(),
             trail.calls.len(),
             kas(trail.paid)
         )];
@@ -288,7 +329,7 @@ impl Attempt<'_, '_> {
     }
 }
 
-/// Tries the counter from the first worlds in which the party can use it.
+/// Tries the counter from the first worlds in which the party can use it, with and without signed messages to show.
 pub fn search(
     context: &Context<'_>,
     worlds: &[World],
@@ -297,8 +338,8 @@ pub fn search(
     survey: &Survey,
     scope: Scope<'_>,
 ) -> Haul {
-    let starts = if matches!(scope, Scope::Whole) { 2 } else { 1 };
-    let hauls = worlds.iter().filter(|world| world.novel && !world.is_pending()).filter_map(|world| {
+    let starts = if matches!(scope, Scope::Whole) { 4 } else { 1 };
+    let attempt = |world: &World| {
         let hunt = Hunt::new(context, world, role.clone(), survey, Scope::Whole);
         world
             .plan
@@ -308,6 +349,15 @@ pub fn search(
             .take(2)
             .find_map(|coin| Attempt { hunt: &hunt, counter, survey, scope }.run(coin))?;
         Some(hunt.haul())
-    });
-    hauls.take(starts).fold(Haul::default(), Haul::merge)
+    };
+    // The trail makes the counted calls itself, so a world adds something only if another call led to it.
+    let is_new = |world: &World| {
+        !world.vouchers.is_empty() || world.news.as_ref().is_none_or(|news| !counter.entries.contains(&news.entry))
+    };
+    let (plain, vouched): (Vec<_>, Vec<_>) = worlds
+        .iter()
+        .filter(|world| world.novel && !world.is_pending() && is_new(world))
+        .partition(|world| world.vouchers.is_empty());
+    let hauls = [plain, vouched].map(|worlds| worlds.into_iter().filter_map(attempt).take(starts));
+    hauls.into_iter().flatten().fold(Haul::default(), Haul::merge)
 }

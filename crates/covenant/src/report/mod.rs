@@ -5,7 +5,7 @@ mod subject;
 mod untested;
 
 use fathomline_evidence::form::words::counted;
-use fathomline_evidence::{Finding, Grade, Mutant, Note, Oracle, Report};
+use fathomline_evidence::{Finding, Mutant, Note, Oracle, Report, Tally};
 
 pub use notes::notes;
 pub use subject::{chosen, parameters, subject};
@@ -103,27 +103,19 @@ pub fn oracles(config: &Config, findings: &[Finding], mutants: &[Mutant]) -> Vec
 
 /// `chosen` is how many parameters the audit chose.
 pub fn verdict(report: &Report, chosen: usize) -> String {
-    let accepted = report.findings.iter().filter(|finding| finding.accepted.is_some()).count();
-    let outcome = match (report.findings.len() - accepted, accepted, report.incomplete.is_empty()) {
-        (0, _, false) => "No finding, but the audit could not finish".to_owned(),
-        (0, 0, true) => "No finding".to_owned(),
-        (0, _, true) => format!("No finding beyond {accepted} accepted"),
-        (open, ..) => counted(open, "finding"),
+    let (accepted, open): (Vec<&Finding>, _) = report.findings.iter().partition(|finding| finding.accepted.is_some());
+    let mut kinds: Vec<&str> = open.iter().map(|finding| &finding.kind[..]).collect();
+    kinds.dedup();
+    let outcome = match (open.len(), accepted.len(), report.incomplete.is_empty()) {
+        (0, _, false) => "could not finish, and found no fault".to_owned(),
+        (0, 0, true) => "found no fault".to_owned(),
+        (0, accepted, true) => format!("found no fault beyond the {accepted} accepted"),
+        (open, ..) => format!("found {} ({})", counted(open, "fault"), kinds.join(", ")),
     };
-    let uncovered = |grades: Vec<Grade>, noun| {
-        format!(
-            "{} of {} uncovered",
-            grades.iter().filter(|&&grade| grade == Grade::Uncovered).count(),
-            counted(grades.len(), noun)
-        )
-    };
-    let checks = uncovered(report.checks.iter().map(|check| check.grade).collect(), "check");
-    let claims = (!report.claims.is_empty())
-        .then(|| uncovered(report.claims.iter().map(|claim| claim.grade).collect(), "claim"));
-    let parameters = if chosen > 0 {
-        format!(", under {} that the tool chose", counted(chosen, "parameter"))
-    } else {
-        String::new()
-    };
-    format!("{outcome}{parameters}; {}.", list([checks].into_iter().chain(claims)))
+    let uncovered = |tally: Tally, noun| format!("{} of {}", tally.uncovered, counted(tally.total(), noun));
+    let claims = (!report.claims.is_empty()).then(|| uncovered(report.claim_tally(), "claim"));
+    let uncovered = list([uncovered(report.check_tally(), "check")].into_iter().chain(claims));
+    let parameters =
+        if chosen > 0 { format!(" under {} that the tool chose", counted(chosen, "parameter")) } else { String::new() };
+    format!("The audit {outcome}{parameters}, with {uncovered} uncovered.")
 }

@@ -133,10 +133,7 @@ fn time_bounds(context: &Context<'_>) -> Vec<Note> {
     let program = context.program();
     let is_timed = |entry: usize| program.uses(entry, &[OpCheckLockTimeVerify, OpCheckSequenceVerify, OpTxLockTime]);
     let each = context.contract.times().into_iter().filter_map(|time| {
-        let bounds = |check: &&Check| {
-            check.text.contains(['<', '>'])
-                && check.text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == time)
-        };
+        let bounds = |check: &&Check| check.text.contains(['<', '>']) && check.names(time);
         let first = program.checks.iter().filter(bounds).find(|check| is_timed(check.entry))?;
         let (reading, ignoring): (Vec<usize>, Vec<usize>) = (0..program.entries.len())
             .partition(|&entry| program.checks.iter().filter(bounds).any(|check| check.entry == entry));

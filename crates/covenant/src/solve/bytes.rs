@@ -35,6 +35,7 @@ pub struct Hashed {
     pub algorithm: Algorithm,
     pub key: Bytes,
     pub data: Bytes,
+    weight: usize,
 }
 
 /// A little-endian number, in sign and magnitude unless it is unsigned.
@@ -134,7 +135,7 @@ impl Bytes {
     }
 
     pub fn hash(algorithm: Algorithm, key: Bytes, data: Bytes) -> Self {
-        Self::whole(Source::Hash(Rc::new(Hashed { algorithm, key, data })), 32)
+        Self::whole(Source::Hash(Rc::new(Hashed { algorithm, weight: key.weight() + data.weight(), key, data })), 32)
     }
 
     pub fn join<'a>(parts: impl IntoIterator<Item = &'a Bytes>) -> Self {
@@ -148,6 +149,11 @@ impl Bytes {
     /// Its length, leaving out whatever is still open.
     pub fn known_len(&self) -> usize {
         self.0.iter().map(|piece| piece.len).sum()
+    }
+
+    /// How many pieces a full traversal meets, inside hashes too.
+    pub fn weight(&self) -> usize {
+        self.0.iter().map(|piece| if let Source::Hash(hash) = &piece.source { hash.weight + 1 } else { 1 }).sum()
     }
 
     pub fn is_open(&self) -> bool {

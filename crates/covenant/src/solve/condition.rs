@@ -103,6 +103,25 @@ impl Condition {
         }
     }
 
+    /// How many parts a full traversal meets.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Not(inner) => inner.weight(),
+            Self::Both(parts) => parts.iter().map(Self::weight).sum(),
+            _ => 1,
+        }
+    }
+
+    /// Whether any comparison of numbers in it involves this unknown.
+    pub fn mentions(&self, var: super::Var) -> bool {
+        match self {
+            Self::Compare(comparison) => comparison.left.factor(var) != 0 || comparison.right.factor(var) != 0,
+            Self::Not(inner) => inner.mentions(var),
+            Self::Both(parts) => parts.iter().any(|part| part.mentions(var)),
+            _ => false,
+        }
+    }
+
     /// The same formula with the comparison made at `op` no longer helping it to be `wanted`.
     pub fn without(&self, op: usize, wanted: bool) -> Self {
         match self {

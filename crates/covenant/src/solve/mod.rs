@@ -1,6 +1,7 @@
 //! A small constraint solver over integers and byte strings. It only proposes cases: it knows no engine, and its
 //! failure to find a case proves nothing.
 
+mod arithmetic;
 mod bytes;
 mod condition;
 mod ints;

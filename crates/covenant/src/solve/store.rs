@@ -3,10 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use kaspa_txscript::{deserialize_i64, serialize_i64};
+use kaspa_txscript::serialize_i64;
+
+use smallvec::SmallVec;
 
 use super::ints::Ints;
-use super::{AtomId, Bytes, Choices, Demand, Digest, Knowledge, Lin, Piece, Solved, Source, Stiffness, Stop, possible};
+use super::{AtomId, Bytes, Choices, Demand, Digest, Knowledge, Lin, Piece, Solved, Source, Stiffness, Stop};
 
 /// How many values of an index, a length or a factor are tried.
 const VALUES_TRIED: usize = 6;
@@ -60,7 +62,7 @@ pub struct Store {
     pub(super) unequal: Vec<(Bytes, Bytes)>,
     pub(super) invalid: Vec<Rc<Demand>>,
     reads: Vec<Read>,
-    quotients: Vec<Rc<(Lin, i128, Lin)>>,
+    pub(super) quotients: Vec<Rc<(Lin, i128, Lin)>>,
 }
 
 impl Store {
@@ -151,14 +153,23 @@ impl Store {
         open.sum::<Lin>() + bytes.known_len()
     }
 
-    /// Picks a value for `lin`: the current one, then others that the solver finds.
+    /// Picks a value for `lin`: the current one, then the next ones above it and below it.
     pub fn enumerate(&mut self, lin: &Lin, tries: usize) -> Solved<i128> {
+        let far = self.ints.value(lin) - tries as i128;
+        if (0..far).contains(&self.ints.range(lin).0) && self.choose(2) == 1 {
+            // Too far down to be reached by steps, and an empty string or list is always worth a try.
+            self.ints.minimise(lin);
+            return self.ints.pin(lin);
+        }
         for _ in 0..tries {
             let value = self.ints.value(lin);
-            if self.ints.constant(lin).is_some() || self.choose(2) == 0 {
-                return self.ints.pin(lin);
+            let (low, high) = self.ints.range(lin);
+            let steps: SmallVec<[i128; 3]> =
+                [0, 1, -1].into_iter().filter(|step| (low..=high).contains(&(value + step)) || *step == 0).collect();
+            match steps[self.choose(steps.len())] {
+                0 => return self.ints.pin(lin),
+                step => self.ints.at_least(&(lin - value) * step, 1)?,
             }
-            self.ints.unequal(lin, value)?;
         }
         Err(Stop::GaveUp)
     }
@@ -232,94 +243,6 @@ impl Store {
         Ok(())
     }
 
-    /// The script number that `bytes` encode.
-    pub fn number(&mut self, bytes: &Bytes) -> Solved<Lin> {
-        let mut bytes = self.resolve(bytes);
-        if let [piece] = bytes.pieces()
-            && let Some(constant) = piece.constant()
-        {
-            return deserialize_i64(constant).map(Lin::from).map_err(|_| Stop::Impossible);
-        }
-        if bytes.is_open() {
-            let len = self.len(&bytes);
-            let widths = [8, 4, 1, 2].into_iter().filter(|&width| self.ints.allows(|ints| ints.equal(&len, width)));
-            let widths: Vec<i32> = widths.collect();
-            match widths.get(self.choose(widths.len())) {
-                Some(&width) => self.ints.equal(len, width)?,
-                None => self.ints.at_most(len, 8)?,
-            }
-            bytes = self.close(&bytes)?;
-        }
-        let width = bytes.known_len();
-        possible(width <= 8)?;
-        let pieces = bytes.pieces();
-        let padded = pieces.len() > 1 && pieces[1..].iter().all(|piece| piece.constant().is_some_and(is_zero));
-        let digits = if padded { pieces[0].clone().into() } else { bytes.clone() };
-        if let [piece] = digits.pieces()
-            && let Some(number) = piece.number()
-        {
-            let sign_bit = 1i128 << (8 * number.width - 1);
-            let limit = if number.signed { 0 } else { sign_bit };
-            if number.signed != padded {
-                return Ok(number.value.clone());
-            }
-            // The same bytes read with and without a sign differ only when the top bit is set.
-            let above = self.decide_at_least(&(&number.value - limit))?;
-            return Ok(if above == number.signed { number.value.clone() } else { Lin::from(sign_bit) - &number.value });
-        }
-        if width > 0 && digits.pieces().iter().all(|piece| matches!(piece.source, Source::Free(_))) {
-            let digits_width = digits.known_len();
-            let most = ((1i128 << (8 * digits_width - usize::from(!padded))) - 1).min(super::WIDE);
-            let hint = i128::from(digits_width > 1);
-            let value = self.ints.fresh(if padded { 0 } else { -most }, most, hint, Stiffness::Argument);
-            self.unify(&digits, &Bytes::number(value.clone(), digits_width, !padded))?;
-            return Ok(value);
-        }
-        deserialize_i64(&self.ground(&bytes)?).map(Lin::from).map_err(|_| Stop::Impossible)
-    }
-
-    /// Assumes that `lin` is, or else is not, at least zero, and says which.
-    pub fn decide_at_least(&mut self, lin: &Lin) -> Solved<bool> {
-        let holds = match self.ints.range(lin) {
-            (0.., _) => return Ok(true),
-            (_, ..0) => return Ok(false),
-            _ => (self.ints.value(lin) >= 0) == (self.choose(2) == 0),
-        };
-        if holds { self.ints.at_least(lin, 0) } else { self.ints.at_most(lin, -1) }.map(|()| holds)
-    }
-
-    /// Division that rounds toward zero, as the engine's does.
-    pub fn divide(&mut self, dividend: &Lin, divisor: i128) -> Solved<Lin> {
-        let dividend = self.ints.simplify(dividend);
-        if dividend.terms.is_empty() || (dividend.constant % divisor == 0 && dividend.stride() % divisor == 0) {
-            let terms = dividend.terms.iter().map(|&(var, factor)| (var, factor / divisor)).collect();
-            return Ok(Lin { constant: dividend.constant / divisor, terms });
-        }
-        if let Some(known) = self.quotients.iter().find(|known| known.0 == dividend && known.1 == divisor) {
-            return Ok(known.2.clone());
-        }
-        let sign = if self.decide_at_least(&dividend)? { 1 } else { -1 };
-        let (magnitude, step) = (&dividend * sign, divisor.abs());
-        let most = self.ints.range(&magnitude).1.clamp(0, i64::MAX.into()) / step;
-        let steps = self.ints.fresh(0, most, self.ints.value(&magnitude) / step, Stiffness::Derived);
-        self.ints.at_least(&magnitude, &steps * step)?;
-        self.ints.at_most(&magnitude, &steps * step + (step - 1))?;
-        let quotient = &steps * (sign * divisor.signum());
-        self.quotients.push(Rc::new((dividend, divisor, quotient.clone())));
-        Ok(quotient)
-    }
-
-    /// A product stays linear by fixing the factor that is less likely to be steered.
-    pub fn multiply(&mut self, a: &Lin, b: &Lin) -> Solved<Lin> {
-        let (a, b) = (self.ints.simplify(a), self.ints.simplify(b));
-        let rank = |lin: &Lin| self.ints.softest(lin).map(|softest| std::cmp::Reverse(softest.0));
-        let (first, second) = if rank(&a) <= rank(&b) { (a, b) } else { (b, a) };
-        let swap = first.as_constant().is_none() && first.terms != second.terms && self.choose(2) == 1;
-        let (fixed, steered) = if swap { (second, first) } else { (first, second) };
-        let factor = self.enumerate(&fixed, 3)?;
-        Ok(&self.ints.simplify(&steered) * factor)
-    }
-
     /// Fixes every unknown in `bytes`, for the operations that the solver cannot see through.
     pub fn ground(&mut self, bytes: &Bytes) -> Solved<Vec<u8>> {
         let mut ground = Vec::new();
@@ -362,10 +285,6 @@ impl Store {
     pub fn is_free(&self, bytes: &Bytes) -> bool {
         self.resolve(bytes).pieces().iter().all(|piece| matches!(piece.source, Source::Free(_) | Source::Rest(_)))
     }
-}
-
-fn is_zero(bytes: &[u8]) -> bool {
-    bytes.iter().all(|&byte| byte == 0)
 }
 
 pub(super) fn encode(value: i128, width: usize, signed: bool) -> Option<Vec<u8>> {

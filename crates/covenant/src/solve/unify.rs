@@ -114,6 +114,10 @@ impl Store {
             _ => match (x.number(), y.number(), y.constant()) {
                 (Some(a), Some(b), _) if a.signed == b.signed => self.ints.equal(&a.value, &b.value),
                 (Some(a), _, Some(bytes)) => self.ints.equal(&a.value, decode(bytes, a).ok_or(Stop::Impossible)?),
+                _ if [x, y].iter().all(|piece| matches!(piece.source, Source::Number(_) | Source::Constant(_))) => {
+                    let (a, b) = (self.unsigned(x)?, self.unsigned(y)?);
+                    self.ints.equal(a, b)
+                }
                 _ if x.len >= IDENTIFYING => Err(Stop::Impossible),
                 _ => {
                     let (fixed, other) = if x.number().is_some() { (y, x) } else { (x, y) };

@@ -280,7 +280,10 @@ impl Walk<'_> {
         let count = outputs.clone().count();
         for made in outputs {
             let floors = [Self::floor(made, count + 1), Self::floor(made, 1) * 21 / 20, 1];
-            floors.iter().any(|&floor| self.store.ints.attempt(|ints| ints.at_least(&made.coin.value, floor)));
+            let met = floors
+                .into_iter()
+                .find(|&floor| self.store.ints.attempt(|ints| ints.at_least(&made.coin.value, floor)));
+            self.frame_mut().minable &= met > Some(1);
         }
     }
 
@@ -292,7 +295,8 @@ impl Walk<'_> {
         }
         let Some(lock_time) = &frame.lock_time else { return Ok(()) };
         let all_final = frame.inputs.iter().all(|input| matches!(input.sequence, Sequence::Final));
-        let may_be_final = frame.inputs.iter().all(|input| !matches!(input.sequence, Sequence::Lock(_)));
+        let may_be_final =
+            frame.inputs.iter().all(|input| matches!(input.sequence, Sequence::Unread | Sequence::Final));
         let void = may_be_final && (all_final || (self.party.is_some() && self.store.choose(2) == 1));
         if void {
             drop(frame);

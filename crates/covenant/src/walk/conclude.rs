@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::frame::Sequence;
 use super::{Frame, Lock, Payee, Walk, Wish};
 use crate::chain::STRANGER;
-use crate::solve::{Bytes, Condition, Demand, Lin, Solved, Source, Stiffness, possible};
+use crate::solve::{Bytes, Condition, Demand, Ints, Lin, Solved, Source, Stiffness, possible};
 
 /// The role whose signature stands where a check must fail.
 const OUTSIDER: &str = "#outsider";
@@ -76,6 +76,7 @@ impl Walk<'_> {
             };
             self.can_sign(&signature.key)
                 || is_voucher()
+                || signature.message.is_some() && self.is_sponsor(&signature.key)
                 || self.store.known(&signature.key).is_some_and(|key| self.is_outsider(&key))
         })
     }
@@ -144,8 +145,22 @@ impl Walk<'_> {
         }
     }
 
+    /// Gives each transaction a fee that is relayed, and a spare output that is either minable or absent, where it can.
+    pub fn make_relayable(&mut self) {
+        for frame in self.frames.clone() {
+            let (relay, ints) = (self.relay_fee(&frame), &mut self.store.ints);
+            ints.attempt(|ints| ints.at_least(frame.fee(), relay));
+            for spare in frame.outputs.iter().filter(|made| made.optional) {
+                let (value, floor) = (&spare.coin.value, Self::floor(spare, frame.outputs.len()));
+                if !ints.attempt(|ints| ints.at_least(value, floor)) {
+                    ints.attempt(|ints| ints.equal(value, 0));
+                }
+            }
+        }
+    }
+
     /// A fee that is enough for relay.
-    pub fn relay_fee(&self, frame: &Frame) -> usize {
+    fn relay_fee(&self, frame: &Frame) -> usize {
         let size: usize = frame
             .inputs
             .iter()
@@ -167,10 +182,10 @@ impl Walk<'_> {
         }
         for spare in frame.outputs.iter().filter(|made| made.optional) {
             let (value, floor) = (&spare.coin.value, Self::floor(spare, frame.outputs.len()));
-            let unneeded = |ints: &mut crate::solve::Ints| {
-                ints.equal(value, 0).and_then(|()| ints.at_most(&fee, relay + floor as usize))
-            };
-            if !(honest && ints.attempt(unneeded)) && !ints.attempt(|ints| ints.at_least(value, floor)) {
+            let unneeded =
+                |ints: &mut Ints| ints.equal(value, 0).and_then(|()| ints.at_most(&fee, relay + floor as usize));
+            let settled = honest && ints.attempt(unneeded) || ints.attempt(|ints| ints.at_least(value, floor));
+            if !settled {
                 ints.attempt(|ints| ints.equal(value, 0));
             }
         }

@@ -1,11 +1,12 @@
 //! One transaction in the making. Its inputs are fixed from the start; its outputs take shape as scripts look at them.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Coin, Gate, Lock, MOST_OUTPUTS, Made, Member, Seen, Walk, Wish};
 use crate::chain::STRANGER;
 use crate::contract::{Count, Program, Role};
-use crate::solve::{Bytes, Condition, Lin, Relation, Solved, Stiffness, WIDE, possible};
+use crate::solve::{Bytes, Condition, Lin, Piece, Relation, Solved, Source, Stiffness, WIDE, possible};
 
 const ONE_KAS: i128 = 100_000_000;
 /// The most outputs of one covenant id that are told apart by authorising input.
@@ -32,6 +33,8 @@ pub enum Sequence {
     Final,
     /// Not final, with this relative lock.
     Lock(Lin),
+    /// This whole number, which is not final and locks nothing: its lock is turned off, or its low half is zero.
+    Idle(Lin),
 }
 
 /// An output that some script has looked at. Its index may still be open.
@@ -86,6 +89,8 @@ pub struct Frame {
     pub vouched: bool,
     /// Filled in when it is closed.
     pub outputs: Vec<Made>,
+    /// Each of its outputs can be large enough to be mined.
+    pub minable: bool,
     /// Its lock time is void, since every sequence is final.
     pub void_lock: bool,
 }
@@ -93,6 +98,11 @@ pub struct Frame {
 impl Frame {
     pub fn entry(&self) -> usize {
         self.inputs[self.focus].entry.unwrap_or_default()
+    }
+
+    /// The entrypoint by which each instance is spent.
+    pub fn entries(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().filter(|input| input.coin.state().is_some()).filter_map(|input| input.entry)
     }
 
     pub fn successors(&self) -> impl Iterator<Item = &Rc<Coin>> {
@@ -128,6 +138,12 @@ impl Frame {
     pub fn is_like(&self, other: &Self) -> bool {
         let shape = |frame: &Self| (frame.entry(), frame.void_lock, frame.instances(), frame.successors().count());
         self.branches == other.branches && shape(self) == shape(other)
+    }
+
+    /// Whether a key that stands in the program's code, and so is the same for every instance, signs it.
+    pub fn is_signed_in_code(&self, program: &Program) -> bool {
+        let in_code = |piece: &Piece| matches!(&piece.source, Source::Constant(bytes) if Arc::ptr_eq(bytes, &program.code) && piece.at >= program.state.end);
+        self.signers.iter().flat_map(|key| key.pieces()).any(in_code)
     }
 
     pub fn fee(&self) -> Lin {
@@ -190,6 +206,7 @@ impl<'a> Walk<'a> {
             vouchers: Vec::new(),
             vouched: false,
             outputs: Vec::new(),
+            minable: true,
             void_lock: false,
         }));
     }
@@ -357,7 +374,7 @@ impl<'a> Walk<'a> {
     /// The relative lock of an input, which makes its sequence other than final.
     pub(super) fn relative_lock(&mut self, input: usize) -> Option<Lin> {
         match &self.frame().inputs[input].sequence {
-            Sequence::Final => None,
+            Sequence::Final | Sequence::Idle(_) => None,
             Sequence::Lock(lock) => Some(lock.clone()),
             Sequence::Unread => {
                 let lock = self.store.ints.fresh(0, u32::MAX.into(), 0, Stiffness::Transaction);

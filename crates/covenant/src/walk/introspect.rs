@@ -64,7 +64,7 @@ impl Walk<'_> {
             OpTxInputScriptSigLen | OpTxInputScriptSigSubstr => self.signature_script(input)?,
             OpInputCovenantId => coin.id.clone().unwrap_or_else(|| self.no_id()),
             OpOutpointTxId => match coin.origin {
-                Origin::Coin(coin) => Ledger::outpoint_of_coin(coin).transaction_id.as_bytes()[..].into(),
+                Origin::Coin(coin) => Ledger::outpoint_of_coin(self.past, coin).transaction_id.as_bytes()[..].into(),
                 Origin::Output { step, .. } if step >= self.past.steps.len() => {
                     Bytes::whole(Source::Late(Late::TransactionId { step }), 32)
                 }
@@ -74,14 +74,29 @@ impl Walk<'_> {
                     coin.0.transaction_id.as_bytes()[..].into()
                 }
             },
-            OpTxInputSeq => {
-                if matches!(self.frame().inputs[input].sequence, Sequence::Unread) && self.store.choose(2) == 1 {
-                    self.frame_mut().inputs[input].sequence = Sequence::Final;
-                }
-                self.relative_lock(input).map_or([0xff; 8][..].into(), |lock| Bytes::number(lock, 8, true))
-            }
+            OpTxInputSeq => self.sequence_bytes(input),
             _ => self.script_public_key(&coin.lock),
         })
+    }
+
+    fn sequence_bytes(&mut self, input: usize) -> Bytes {
+        const HALF: i128 = 1 << 32;
+        if matches!(self.frame().inputs[input].sequence, Sequence::Unread) {
+            let kind = self.store.choose(4);
+            let mut number = |low, high| self.store.ints.fresh(low, high, low, Stiffness::Transaction);
+            let sequence = match kind {
+                0 => Sequence::Unread,
+                1 => Sequence::Final,
+                2 => Sequence::Idle(&number(1, HALF / 2 - 1) * HALF),
+                _ => Sequence::Idle(&number(HALF / 2, HALF - 2) * HALF + number(0, HALF - 1)),
+            };
+            self.frame_mut().inputs[input].sequence = sequence;
+        }
+        match (self.relative_lock(input), &self.frame().inputs[input].sequence) {
+            (Some(lock), _) => Bytes::number(lock, 8, true),
+            (None, Sequence::Idle(whole)) => Bytes::number(whole.clone(), 8, false),
+            (None, _) => [0xff; 8][..].into(),
+        }
     }
 
     /// The same bytes that building the plan will give.
@@ -166,6 +181,9 @@ impl Walk<'_> {
                     (OpTxInputAmount, coin) => coin.value.clone(),
                     (OpTxInputDaaScore, coin) => coin.daa.clone(),
                     (OpOutpointIndex, super::Coin { origin: Origin::Output { index, .. }, .. }) => (*index).into(),
+                    (OpOutpointIndex, super::Coin { origin: Origin::Coin(coin), .. }) => {
+                        (Ledger::outpoint_of_coin(self.past, *coin).index as usize).into()
+                    }
                     _ => 0.into(),
                 }
             }

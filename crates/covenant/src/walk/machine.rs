@@ -3,13 +3,15 @@
 use std::rc::Rc;
 
 use kaspa_txscript::opcodes::codes::*;
-use kaspa_txscript::{LOCK_TIME_THRESHOLD, serialize_i64};
+use kaspa_txscript::{LOCK_TIME_THRESHOLD, MAX_SCRIPT_ELEMENT_SIZE, serialize_i64};
 
 use super::frame::Sequence;
 use super::{Lock, Walk};
 use crate::chain::STRANGER;
 use crate::contract::{Program, Role, Site};
 use crate::solve::{Algorithm, Bytes, Comparison, Condition, Demand, Lin, Progress, Relation, Solved, Stop, possible};
+
+const HEAVIEST: usize = 4_096;
 
 #[derive(Clone)]
 pub enum Item {
@@ -145,6 +147,7 @@ impl<'a> Walk<'a> {
 
     fn pop_truth(&mut self) -> Solved<Condition> {
         Ok(match self.pop()? {
+            Item::Truth(truth) if truth.weight() > HEAVIEST / 8 => Condition::Known(self.store.decide(&truth)?),
             Item::Truth(truth) => truth,
             other => Condition::compare(self.as_number(other)?, Relation::Unequal, 0),
         })
@@ -324,7 +327,10 @@ impl<'a> Walk<'a> {
             _ => Relation::Equal,
         };
         Ok(match (self.pop()?, self.pop()?) {
-            (Item::Truth(b), Item::Truth(a)) if matches!(relation, Relation::Equal | Relation::Unequal) => {
+            (Item::Truth(b), Item::Truth(a))
+                if matches!(relation, Relation::Equal | Relation::Unequal)
+                    && a.weight() + b.weight() < HEAVIEST / 8 =>
+            {
                 let same = a.clone().and(b.clone()).or(a.negated().and(b.negated()));
                 if relation == Relation::Equal { same } else { same.negated() }
             }
@@ -374,7 +380,9 @@ impl<'a> Walk<'a> {
             }
             OpCat => {
                 let (b, a) = (self.pop_bytes()?, self.pop_bytes()?);
-                Item::Bytes(Bytes::join([&a, &b]))
+                let joined = Bytes::join([&a, &b]);
+                possible(joined.known_len() <= MAX_SCRIPT_ELEMENT_SIZE)?;
+                Item::Bytes(self.lightened(joined)?)
             }
             OpNum2Bin => {
                 let (width, number) = (self.pop_number()?, self.pop_number()?);
@@ -389,13 +397,24 @@ impl<'a> Walk<'a> {
             _ => {
                 let (b, a) = (self.pop_bytes()?, self.pop_bytes()?);
                 self.need(Condition::compare(self.store.len(&a), Relation::Equal, self.store.len(&b)))?;
-                let (a, b) = (self.store.ground(&a)?, self.store.ground(&b)?);
-                let combine = |(a, b): (&u8, &u8)| [a & b, a | b, a ^ b][usize::from(code - OpAnd)];
-                Item::Bytes(a.iter().zip(&b).map(combine).collect::<Vec<u8>>()[..].into())
+                Item::Bytes(self.store.bitwise(
+                    &a,
+                    &b,
+                    [|a, b| a & b, |a, b| a | b, |a, b| a ^ b][usize::from(code - OpAnd)],
+                )?)
             }
         };
         self.push(result);
         Ok(())
+    }
+
+    /// A script can double a value at every line, so one that has grown heavy is flattened, or ends the path.
+    fn lightened(&self, bytes: Bytes) -> Solved<Bytes> {
+        if bytes.weight() <= HEAVIEST {
+            Ok(bytes)
+        } else {
+            self.store.known(&bytes).map(|known| known[..].into()).ok_or(Stop::GaveUp)
+        }
     }
 
     fn hash(&mut self, algorithm: Algorithm, keyed: bool) -> Solved {
@@ -418,6 +437,11 @@ impl<'a> Walk<'a> {
         self.deployment.keys.holder(&key).is_some_and(|holder| {
             self.party.is_none_or(|party| &*holder.role == STRANGER || party.role.as_ref() == Some(&holder.role))
         })
+    }
+
+    pub(super) fn is_sponsor(&self, key: &Bytes) -> bool {
+        let mut vouchers = self.party.iter().flat_map(|party| &party.vouchers).filter(|_| self.sponsored);
+        vouchers.any(|voucher| self.store.known(key).as_ref() == Some(&voucher.key))
     }
 
     fn signature(&mut self, of_message: bool, ecdsa: bool) -> Solved {
@@ -444,7 +468,7 @@ impl<'a> Walk<'a> {
                     ecdsa,
                 )?)
             }
-            _ if self.can_sign(&key) => signed,
+            _ if self.can_sign(&key) || of_message && self.is_sponsor(&key) => signed,
             (None, known_key) => {
                 let vouchers = self.party.iter().flat_map(|party| party.vouchers.iter().enumerate());
                 let vouchers: Vec<_> =
@@ -481,11 +505,16 @@ impl<'a> Walk<'a> {
 
     fn time_lock(&mut self, at: usize, relative: bool) -> Solved {
         let (right, input) = (self.pop_number()?, self.run().input);
-        let Some(lock) = self.relative_lock(input) else {
-            debug_assert!(matches!(self.frame().inputs[input].sequence, Sequence::Final));
-            return self.verify(at, Condition::Known(false));
+        // A final sequence is the one way to fail a lock that compares the lock time with itself.
+        let is_target = self.sites_ahead(input, at).is_some_and(|sites| sites.first() == Some(&at));
+        if is_target && matches!(self.frame().inputs[input].sequence, Sequence::Unread) && self.store.choose(2) == 1 {
+            self.frame_mut().inputs[input].sequence = Sequence::Final;
+        }
+        let left = match (self.relative_lock(input), relative) {
+            (Some(lock), true) => lock,
+            (_, false) if !matches!(self.frame().inputs[input].sequence, Sequence::Final) => self.lock_time(),
+            _ => return self.verify(at, Condition::Known(false)),
         };
-        let left = if relative { lock } else { self.lock_time() };
         let is_date = self.store.decide_at_least(&(&right - LOCK_TIME_THRESHOLD))?;
         let same_kind =
             Condition::compare(&left, if is_date { Relation::AtLeast } else { Relation::Less }, LOCK_TIME_THRESHOLD);

@@ -82,6 +82,8 @@ pub struct Walk<'a> {
     pub furthest: Rc<Cell<usize>>,
     /// Whether to bind one more output to the covenant than the script asks for, and make it an instance.
     pub counterfeit: bool,
+    /// Whoever signed one of the party's vouchers signs the like for other instances.
+    pub sponsored: bool,
     /// Keeps the keys made here apart from those of other walks.
     pub salt: &'static str,
     unknowns: Option<Rc<Unknowns>>,
@@ -126,6 +128,7 @@ impl<'a> Walk<'a> {
             time: time.into(),
             furthest: Rc::default(),
             counterfeit: false,
+            sponsored: false,
             salt: "",
             unknowns: None,
             run: None,

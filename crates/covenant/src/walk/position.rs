@@ -43,6 +43,10 @@ impl Company {
         (0..=others.len()).map(move |before| Self { before, ..Self::of(others.clone()) })
     }
 
+    pub fn has_kin(&self) -> bool {
+        self.others.iter().any(|member| matches!(member.supply, Supply::Live(_)))
+    }
+
     pub fn is_plain(&self) -> bool {
         !self.counterfeit && self.others.iter().all(|member| matches!(member.supply, Supply::Wallet))
     }
@@ -151,8 +155,10 @@ impl<'a> Position<'a> {
                 .flat_map(|program| [Id::None, Id::Other].map(|id| made(program, id)))
                 .collect(),
         };
-        companies.extend(kin.iter().chain(&strange).flat_map(|other| Company::in_every_order(vec![other.clone()])));
-        companies.extend(kin.iter().chain(strange.first()).map(|other| Company::of([other.clone(), Member::WALLET])));
+        for (others, funded) in [(&kin, kin.len()), (&strange, 1)] {
+            companies.extend(others.iter().flat_map(|other| Company::in_every_order(vec![other.clone()])));
+            companies.extend(others.iter().take(funded).map(|other| Company::of([other.clone(), Member::WALLET])));
+        }
         companies.push(Company::of([Member::WALLET, Member::WALLET]));
         if let [first, second] = &kin[..] {
             companies.extend(Company::in_every_order(vec![second.clone(), first.clone()]));

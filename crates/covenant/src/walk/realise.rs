@@ -49,6 +49,7 @@ impl Walk<'_> {
                 covenant_id: coin.id.as_ref().map_or(Some(Vec::new()), |id| reader.bytes(id))?,
                 daa_score: reader.amount(&coin.daa)?,
                 own: coin.own,
+                beside: None,
             };
             reader.plan.coins.push(coin);
         }
@@ -71,7 +72,7 @@ impl Reader<'_, '_> {
         let mut inputs = Vec::new();
         for input in &frame.inputs {
             let sequence = match &input.sequence {
-                Sequence::Lock(lock) => self.amount(lock)?,
+                Sequence::Lock(number) | Sequence::Idle(number) => self.amount(number)?,
                 Sequence::Unread if !frame.void_lock => 0,
                 _ => u64::MAX,
             };

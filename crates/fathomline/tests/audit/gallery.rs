@@ -1,0 +1,101 @@
+use std::fs;
+use std::path::Path;
+
+use crate::{Place, ROOT, audit, edited, example};
+
+/// Audits each pair that the folder's README lists with the kind of its hole, and gives how many there were.
+fn check_pairs(folder: &Path) -> usize {
+    let readme = fs::read_to_string(folder.join("README.md")).unwrap();
+    let rows = readme.lines().map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());
+    let pairs: Vec<_> = rows.filter(|row| row.len() > 3 && folder.join(row[1]).join("holed.sil").exists()).collect();
+    let mut wrong = Vec::new();
+    for row in &pairs {
+        let [holed, sound] =
+            ["holed.sil", "sound.sil"].map(|name| fs::read_to_string(folder.join(row[1]).join(name)).unwrap());
+        let place = Place::with(&holed, "").and("sound.sil", &sound);
+        let (found, clean) = (place.audit(), audit(&sound, ""));
+        if found.status != 1 || !found.each("findings", "kind").contains(&row[2]) || clean.status != 0 {
+            wrong.push(format!(
+                "{}: {:?}, then {} with {:?}",
+                row[1],
+                found.findings(),
+                clean.status,
+                clean.findings()
+            ));
+            continue;
+        }
+        let saved = found.each("findings", "replay")[0];
+        let replays =
+            [place.run(&["replay", saved]).status, place.run(&["replay", saved, "--contract", "sound.sil"]).status];
+        wrong.extend((replays != [1, 0]).then(|| format!("{}: the replays exit {replays:?}", row[1])));
+    }
+    assert_eq!(wrong, [] as [String; 0]);
+    pairs.len()
+}
+
+#[test]
+fn each_hole_in_the_gallery_is_found_and_each_mended_twin_is_clean() {
+    let folder = Path::new(ROOT).join("examples/gallery");
+    assert_eq!(check_pairs(&folder), fs::read_dir(&folder).unwrap().count() - 1);
+}
+
+#[test]
+fn each_hole_in_the_shared_pairs_is_found_and_each_mended_twin_is_clean() {
+    let folder = Path::new(ROOT).join("../shared/data/covenants");
+    if !folder.exists() {
+        return eprintln!("skipped: ../shared/data/covenants is missing");
+    }
+    assert!(check_pairs(&folder) >= 6);
+}
+
+#[test]
+fn the_search_goes_on_after_a_finding() {
+    let two = edited(&example("gallery/fuel-card/holed.sil"), "require(checkSig(s, fleet));", "");
+    assert_eq!(audit(&two, "").findings(), [("theft", "cancel"), ("limit-reset", "rotateKey")]);
+}
+
+#[test]
+fn a_seed_gives_the_same_report_on_any_number_of_threads() {
+    let place = Place::with(&example("gallery/gift-card/holed.sil"), "");
+    let [one, two] = ["1", "2"].map(|jobs| place.run(&["audit", "c.sil", "--seed", "7", "--jobs", jobs]).json);
+    for field in ["findings", "notes", "checks", "self_check", "cases"] {
+        assert_eq!(one[field], two[field], "{field}");
+    }
+}
+
+#[test]
+fn a_boundary_is_the_contracts_own_number() {
+    let ended = audit(&example("gallery/fuel-card/sound.sil"), "");
+    let check = ended.list("checks").iter().find(|check| check["says"] == "require(tally + price <= BUDGET);").unwrap();
+    assert_eq!([&check["accepted"], &check["refused"]], [400_000_000, 400_000_001]);
+}
+
+#[test]
+fn an_entrypoint_that_nothing_satisfies_makes_the_run_incomplete() {
+    let stuck = edited(&example("gallery/fuel-card/sound.sil"), "price >= 50_000_000", "price < 0 && price > 0");
+    let ended = audit(&stuck, "");
+    let line = stuck.lines().position(|line| line.contains("price < 0")).unwrap() + 1;
+    assert_eq!((ended.status, &ended.json["entrypoints"][0]["blocked_by"]), (3, &format!("fillUp:{line}").into()));
+}
+
+#[test]
+fn a_time_limit_that_cuts_the_audit_is_never_clean() {
+    let ended = Place::with(&example("grant/grant.sil"), "").run(&["audit", "c.sil", "--time", "0.2"]);
+    assert_eq!(ended.status, 3);
+    assert!(ended.json["incomplete"].to_string().contains("time limit"));
+}
+
+#[test]
+fn a_value_that_doubles_at_every_line_does_not_exhaust_the_audit() {
+    for (kind, first, twice, last) in [
+        ("byte[]", "byte[](0x0102)", "@ + @", "@.length > x"),
+        ("byte[32]", "sha256(byte[](x as byte[8]))", "sha256(byte[](@ + @))", "@ != sha256(byte[](0x01))"),
+        ("bool", "x > 1", "@ && @", "@"),
+    ] {
+        let lines: String =
+            (1..=60).map(|n| format!("{kind} a{n} = {};", twice.replace('@', &format!("a{}", n - 1)))).collect();
+        let body = format!("{kind} a0 = {first}; {lines} require({});", last.replace('@', "a60"));
+        let ended = audit(&format!("pragma silverscript ^0.1.0; contract C() {{ entry e(int x) {{ {body} }} }}"), "");
+        assert!([1, 3].contains(&ended.status), "{kind}: {}", ended.errors);
+    }
+}

@@ -1,0 +1,84 @@
+use crate::{Ended, audit, example};
+
+/// The grant without the checks that carry these rule ids, from the text `from` on.
+fn without(rules: &[&str], from: &str) -> String {
+    let source = example("grant/grant.sil");
+    let (kept, rest) = source.split_at(source.find(from).unwrap());
+    let rest: Vec<&str> =
+        rest.lines().filter(|line| !rules.iter().any(|rule| line.ends_with(&format!("// {rule}")))).collect();
+    format!("{kept}{}", rest.join("\n"))
+}
+
+/// The example's configuration up to the given heading.
+fn config_before(heading: &str) -> String {
+    example("grant/grant.toml").split(heading).next().unwrap().to_owned()
+}
+
+fn notes(ended: &Ended, kind: &str) -> String {
+    ended.list("notes").iter().filter(|note| note["kind"] == kind).map(|note| note["title"].to_string()).collect()
+}
+
+#[test]
+fn the_grant_is_clean_and_covered() {
+    let config = example("grant/grant.toml");
+    let ended = audit(&example("grant/grant.sil"), &config);
+    assert_eq!(ended.status, 0, "{:?} {}", ended.findings(), ended.json["incomplete"]);
+    assert!(config.lines().count() < 300);
+
+    let (checks, claims) = (ended.each("checks", "grade"), ended.each("claims", "grade"));
+    assert!(claims.len() >= 40 && !claims.contains(&"uncovered") && !checks.contains(&"uncovered"));
+    assert!(claims.iter().filter(|&&grade| grade == "boundary").count() >= 18);
+    let mutants = ended.json["self_check"]["mutants"].as_array().unwrap();
+    assert!(ended.each("checks", "id").iter().all(|id| mutants.iter().any(|mutant| mutant["check"] == *id)));
+    assert_eq!(ended.findings(), [("violated-claim", "spend")], "the one known limit");
+
+    let cap =
+        ended.list("claims").iter().find(|claim| claim["says"] == "No payment exceeds the per-spend cap").unwrap();
+    assert_eq!([&cap["accepted"], &cap["refused"]], [200_000_000, 200_000_001]);
+    let tiny = ended.list("shapes").iter().find(|shape| shape["name"] == "one-sompi").unwrap();
+    assert!(tiny["entrypoints"][0]["blocked_by"].as_str().unwrap().contains("storage mass"));
+    assert!(tiny["checks"].as_array().unwrap().iter().any(|check| check["accepted"] == 1 && check["refused"] == 2));
+}
+
+#[test]
+fn v1_an_epoch_that_can_be_revisited_is_found_unaided() {
+    assert_eq!(audit(&without(&["S9"], ""), "").findings(), [("limit-reset", "spend")]);
+}
+
+#[test]
+fn v2_no_expiry_breaks_a_claim_and_is_noted_without_one() {
+    let claim = "[[claims]]\nsays = 'It expires'\nentrypoint = 'spend'\nmust = 'claimedDaa < expiresAt'";
+    let ended = audit(&without(&["S10"], ""), claim);
+    assert_eq!(ended.findings(), [("violated-claim", "spend")]);
+    assert!(
+        notes(&ended, "ignored-time-bound").contains("`expiresAt` bounds `delegate` and `reclaim`, but not `spend`")
+    );
+}
+
+#[test]
+fn v3_exits_that_burn_are_found_unaided() {
+    assert_eq!(audit(&without(&["R3", "C4"], ""), "").findings(), [("escape", "revoke"), ("escape", "reclaim")]);
+}
+
+#[test]
+fn v4_the_template_id_of_another_build_blocks_settlement() {
+    let (source, key) = (example("grant/grant.sil"), format!("0x{}", "11".repeat(32)));
+    let same_keys =
+        crate::Place::with(&source, &format!("[parameters]\nprincipalKey = '{key}'\nrevocationKey = '{key}'"));
+    let other_build = same_keys.run(&["audit", "c.sil", "--time", "0.1"]);
+    let ended =
+        audit(&source, &format!("[parameters]\ninitTemplateId = '{}'", other_build.fact("template hash").unwrap()));
+    assert_eq!((ended.status, ended.findings()), (1, vec![("pinned-value", "reabsorb")]));
+    assert!(ended.each("findings", "title")[0].contains("`settle`"));
+}
+
+#[test]
+fn v5_a_settlement_beside_the_revokers_own_coin_is_found_unaided() {
+    assert_eq!(audit(&without(&["T3", "T4", "T5", "H2"], "entry settle"), "").findings(), [("escape", "settle")]);
+}
+
+#[test]
+fn v6_live_grandchildren_are_found_from_declared_authority() {
+    let ended = audit(&without(&["A6"], ""), &config_before("[shapes]"));
+    assert_eq!((ended.list("claims").len(), ended.findings()), (0, vec![("authority-growth", "reabsorb")]));
+}
