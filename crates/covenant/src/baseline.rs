@@ -112,6 +112,24 @@ pub fn find(context: &Context<'_>, entry: usize, latest: Start) -> Baseline {
     Baseline { call: Some(case), report }
 }
 
+/// Gives an entrypoint with no baseline the call of another in which it takes part.
+pub fn borrow(baselines: &mut [Baseline]) {
+    for entry in 0..baselines.len() {
+        let mut lenders = baselines.iter().filter(|other| other.report.baseline && baselines[entry].call.is_none());
+        let borrowed = lenders.find_map(|other| {
+            let call = other
+                .call
+                .as_ref()
+                .filter(|call| call.setup.companions.len() == 1 && call.setup.partner == Some(entry))?;
+            let setup =
+                Setup { entry, focus: 1 - call.setup.focus, partner: Some(call.setup.entry), ..call.setup.clone() };
+            let report = Entrypoint { name: baselines[entry].report.name.clone(), ..other.report.clone() };
+            Some(Baseline { call: Some(Case { setup, ..call.clone() }), report })
+        });
+        borrowed.into_iter().for_each(|borrowed| baselines[entry] = borrowed);
+    }
+}
+
 /// What stands in the way: the check that refuses the nearest miss, or else where the furthest path ended.
 fn obstacle(context: &Context<'_>, entry: usize, latest: Start, furthest: usize) -> String {
     let (deployment, program) = (&context.deployment, context.program());

@@ -19,6 +19,8 @@ pub const FIRST_FOREIGN_PROGRAM: usize = 3;
 pub const KAS: i64 = 100_000_000;
 /// The balance is this many times the largest amount in the contract, so that no cap explains a large loss.
 const BALANCE_OVER_CAPS: i64 = 10_000;
+/// It is ten times that again, as far as it can still be multiplied by basis points.
+const ROOMY_BALANCE: i64 = 1_000_000 * KAS;
 const LARGEST_BALANCE: i64 = 500_000_000 * KAS;
 
 #[derive(Clone)]
@@ -187,7 +189,8 @@ impl Deployment {
             self.slots.iter().zip(&self.values).filter(|(slot, _)| slot.is_int() && slot.meaning != Meaning::Time);
         let caps = amounts.map(|(_, value)| decode_number(value)).chain([contract.largest_literal(), KAS]);
         self.largest_cap = caps.filter(|&cap| cap < LARGEST_BALANCE / 10).max().unwrap_or(KAS);
-        self.balance = self.largest_cap.saturating_mul(BALANCE_OVER_CAPS).min(LARGEST_BALANCE);
+        let least = self.largest_cap.saturating_mul(BALANCE_OVER_CAPS).min(LARGEST_BALANCE);
+        self.balance = least.saturating_mul(10).min(ROOMY_BALANCE).max(least);
         let named = self
             .slots
             .iter()
@@ -222,6 +225,6 @@ impl Deployment {
 
     /// The least loss from a coin of `value` that no cap in the contract explains.
     pub fn large(&self, value: i64) -> i128 {
-        i128::from((10 * self.largest_cap).min(value / 2).max(KAS / 2))
+        i128::from((10 * self.largest_cap).max(self.balance / 1_000).min(value / 2).max(KAS / 2))
     }
 }

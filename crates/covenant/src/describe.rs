@@ -179,8 +179,10 @@ pub fn drawings(deployment: &Deployment, contract: &str, plan: &Plan, from: usiz
                 format!(", lock time {}{}", grouped(time), if void { " with every sequence final" } else { "" })
             }
         };
+        let spent: i128 = step.inputs.iter().map(|input| i128::from(plan.value(input.origin))).sum();
+        let fee = kas(spent - step.outputs.iter().map(|output| i128::from(output.value)).sum::<i128>());
         let caption = format!(
-            "Step {}{}, at DAA score {}{lock}",
+            "Step {}{}, at DAA score {}{lock}, with a fee of {fee}",
             index + 1,
             if index < from { " (honest)" } else { "" },
             grouped(step.daa_score)

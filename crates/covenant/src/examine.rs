@@ -42,11 +42,12 @@ impl Examination {
         let measures = Measure::compile(context, config)?;
         let mut claims = claim::compile(context, config, |_| &context.deployment)?;
         progress("finding baselines");
-        let baselines: Vec<Baseline> = (0..program.entries.len())
+        let mut baselines: Vec<Baseline> = (0..program.entries.len())
             .into_par_iter()
             .with_max_len(1)
             .map(|entry| baseline::find(context, entry, latest(entry)))
             .collect();
+        baseline::borrow(&mut baselines);
         let deployment_of =
             |entry: usize| baselines[entry].call.as_ref().map_or(&context.deployment, |call| &call.deployment);
         if (0..baselines.len()).any(|entry| !Arc::ptr_eq(deployment_of(entry), &context.deployment)) {
@@ -103,5 +104,6 @@ fn blocked_by_pins(context: &Context<'_>, baselines: &[Baseline], doubtful: &[us
         honest: plan.steps.len(),
         plan,
         reachable: true,
+        by_newcomer: false,
     })
 }

@@ -7,7 +7,7 @@ use crate::baseline::{Baseline, Case};
 use crate::chain::{self, Origin, Plan, STRANGER, judge};
 use crate::context::Context;
 use crate::contract::decode_number;
-use crate::deployment::{Deployment, KAS};
+use crate::deployment::{Deployment, FIRST_FOREIGN_PROGRAM, KAS};
 use crate::setup::stand_ins_are_asked_for;
 use crate::solve::{Effort, Flow, Knowledge};
 use crate::walk::{Flows, GENESIS, Payee, Position, Realised, Start, Voucher, Walk};
@@ -16,6 +16,8 @@ use crate::walk::{Flows, GENESIS, Payee, Position, Realised, Start, Voucher, Wal
 pub const LONGEST_STORY: usize = 5;
 /// How often one call is repeated to bring an entrypoint within reach.
 pub const MOST_REPEATS: usize = 64;
+/// Marks the keys that honest calls bring in.
+pub const SALT: &str = "world";
 const MOST_WORLDS: usize = 24;
 const ROUTES_EACH: usize = 4;
 const STEPS_EACH: u32 = 3_000;
@@ -112,7 +114,14 @@ impl World {
     /// Where all parties together stand in it.
     pub fn position(&self) -> Position<'_> {
         let mut walk = Walk::new(&self.deployment, &self.plan, &self.secrets, None);
-        walk.salt = "world";
+        walk.salt = SALT;
+        // Nobody honest hands a coin to an owner that anyone can pass for.
+        let deployment = &self.deployment;
+        walk.store.taboo = [&deployment.covenant_id, &deployment.no_id]
+            .into_iter()
+            .chain(deployment.programs[..FIRST_FOREIGN_PROGRAM].iter().map(|program| &program.code))
+            .cloned()
+            .collect();
         Position::new(walk)
     }
 

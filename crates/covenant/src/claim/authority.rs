@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::contract::{Formula, Meaning};
 use crate::describe::kas;
 use crate::error::Result;
-use crate::oracle::{Attack, Kind};
+use crate::oracle::{Attack, Kind, has_free_rider};
 use crate::setup::stand_ins_are_asked_for;
 use crate::solve::{Effort, Flow, Lin};
 use crate::walk::{Coin, Frame, Position, Walk};
@@ -94,6 +94,13 @@ impl Measure {
     /// An executed call, from `from` to `at`, after which the role can do more.
     fn raise<'a>(&'a self, world: &World, from: &Position<'a>, at: &Position<'a>, effort: &Effort) -> Option<Attack> {
         let (frame, flows, allowance) = (at.walk.frame(), at.flows(), world.deployment.fee_allowance);
+        let is_counted =
+            |coin: &Coin| coin.own || coin.state().is_none() || from.live.iter().any(|live| live.origin == coin.origin);
+        if !frame.inputs.iter().all(|input| is_counted(&input.coin))
+            || has_free_rider(world.deployment.subject(), frame)
+        {
+            return None;
+        }
         let made: Vec<Rc<Coin>> = frame.successors().cloned().collect();
         let payments = match self.is_money {
             true => vec![&flows.released - &flows.leaked, &flows.released - allowance],
@@ -151,6 +158,7 @@ impl Measure {
             honest: world.plan.steps.len(),
             plan,
             reachable: true,
+            by_newcomer: false,
         })
     }
 }

@@ -217,6 +217,7 @@ impl<'a> Probe<'_, 'a> {
             honest: plan.steps.len() - 1,
             plan,
             reachable: true,
+            by_newcomer: false,
         });
     }
 }

@@ -2,10 +2,12 @@
 
 use fathomline_evidence::{self as evidence, Grade, Note};
 
-use super::probe::{Probe, Verdict, Witness};
-use super::{Tested, reach};
+use super::probe::{Path, Probe, Verdict, Witness};
+use super::{STEPS_EACH, Tested, reach};
 use crate::oracle::Kind;
-use crate::walk::How;
+use crate::setup::Setup;
+use crate::solve::Flow;
+use crate::walk::{Aim, How, Start, Walk};
 
 pub fn test(probe: &Probe<'_, '_>, tested: &mut Tested) {
     match probe.accepted(How::Break, Verdict::Mined) {
@@ -42,7 +44,7 @@ fn grade(probe: &Probe<'_, '_>, tested: &mut Tested) {
         enforcing.push(*check);
         first.get_or_insert(witness);
     }
-    let Some(refused) = first else {
+    let Some(refused) = first.or_else(|| refused_by_several(probe)) else {
         report.remark = Some("the search found no call that breaks it, accepted or refused".to_owned());
         return;
     };
@@ -70,6 +72,19 @@ fn grade(probe: &Probe<'_, '_>, tested: &mut Tested) {
     if edge.is_some() {
         one_unit_short(probe, tested);
     }
+}
+
+/// A call that breaks the claim where no single check is all that stands in its way.
+fn refused_by_several(probe: &Probe<'_, '_>) -> Option<Witness> {
+    let (setup, effort) =
+        (Setup { start: Start::Any, ..probe.call.setup.clone() }, probe.calls.context.effort(STEPS_EACH));
+    let walk = Walk::honest(&probe.call.deployment).aimed(Aim::default().tolerate(usize::MAX, 0));
+    let found = walk.spend_against(probe.formula, &setup.members(), setup.focus, &effort, &mut |walk| {
+        probe
+            .witness(&Path { setup: setup.clone(), walk }, How::Break, Verdict::Refused)
+            .map_or(Flow::Continue(()), Flow::Break)
+    });
+    found.break_value()
 }
 
 /// A bound that the contract keeps one unit inside the claim's. A bound of zero only says which sign is meant.

@@ -6,9 +6,10 @@ use kaspa_consensus_core::hashing::sighash::SigHashReusedValuesUnsync;
 use kaspa_consensus_core::tx::PopulatedTransaction;
 use kaspa_txscript::caches::Cache;
 use kaspa_txscript::{EngineFlags, TxScriptEngine};
-use silverscript_lang::ast::visit::{AstVisitorMut, NameKind};
+use silverscript_lang::ast::visit::{AstVisitorMut, NameKind, walk_expr_mut};
 use silverscript_lang::ast::{
-    ContractAst, FunctionAst, ParamAst, Span, Statement, parse_expression_ast, parse_statement_ast, parse_type_ref,
+    ContractAst, Expr, ExprKind, FunctionAst, ParamAst, Span, Statement, parse_expression_ast, parse_statement_ast,
+    parse_type_ref,
 };
 use silverscript_lang::compiler::compile_debug_expr;
 use silverscript_lang::errors::CompilerError;
@@ -40,11 +41,26 @@ pub struct Formula {
 }
 
 #[derive(Default)]
-struct Names(BTreeSet<String>);
+struct Names {
+    values: BTreeSet<String>,
+    fields: BTreeSet<String>,
+    functions: BTreeSet<String>,
+}
 
 impl<'s> AstVisitorMut<'s> for Names {
-    fn visit_name(&mut self, name: &mut String, _: NameKind, _: Span<'s>) {
-        self.0.insert(name.clone());
+    fn visit_name(&mut self, name: &mut String, kind: NameKind, _: Span<'s>) {
+        match kind {
+            NameKind::IdentifierExpr => self.values.insert(name.clone()),
+            NameKind::CallTarget => self.functions.insert(name.clone()),
+            _ => false,
+        };
+    }
+
+    fn visit_expr(&mut self, expr: &mut Expr<'s>) {
+        if let ExprKind::FieldAccess { field, .. } = &expr.kind {
+            self.fields.insert(field.clone());
+        }
+        walk_expr_mut(self, expr);
     }
 }
 
@@ -104,44 +120,51 @@ impl<'s> Contract<'s> {
         })?;
         let mut names = Names::default();
         names.visit_statement(&mut statement);
-        if names.0.contains("readInputState") {
+        if names.functions.contains("readInputState") {
             return Err((0, "use `sibling` for the state of the other instance among the inputs".to_owned()));
         }
         let scope = self.scope(entry);
         let (params, operands): (Vec<_>, Vec<_>) =
-            scope.iter().filter(|(param, _)| names.0.contains(&param.name)).cloned().unzip();
+            scope.iter().filter(|(param, _)| names.values.contains(&param.name)).cloned().unzip();
         let (line, column) = statement.span().start_pos().line_col();
         let require =
             Require { line, column, text: condition.to_owned(), sides: sides(&statement).unwrap_or_default() };
         let operands = params.iter().map(|param| param.name.clone()).zip(operands).collect();
         let probe = Contract { text: self.text, ast: self.probe(params, statement), survey: self.survey.clone() };
-        let compiled = probe.run_compiler(&probe.ast, slots, values, true).map_err(|error| match error.root() {
-            CompilerError::UndefinedIdentifier(name) => {
-                let declared =
-                    scope.iter().map(|(param, _)| &param.name).chain(self.ast.fields.iter().map(|field| &field.name));
-                let fixed = self
-                    .ast
-                    .params
-                    .iter()
-                    .map(|param| &param.name)
-                    .chain(self.ast.constants.iter().map(|constant| &constant.name));
-                let advice = suggestion(name, declared.chain(fixed).map(String::as_str));
-                (condition.find(name).unwrap_or_default(), format!("`{name}` is not known here{advice}"))
-            }
-            _ => {
+        let compiled = probe.run_compiler(&probe.ast, slots, values, true).map_err(|error| {
+            let arguments = scope.iter().map(|(param, _)| &param.name[..]);
+            self.unknown_name(condition, &names, arguments.collect()).unwrap_or_else(|| {
                 let (offset, cause) = objection(&error);
-                let field = cause.rsplit('\'').nth(1).filter(|_| cause.contains("field"));
-                let advice = field.map(|field| suggestion(field, self.ast.fields.iter().map(|field| &field.name[..])));
-                (
-                    inside(offset.unwrap_or_default()),
-                    format!("this does not compile: {cause}{}", advice.unwrap_or_default()),
-                )
-            }
+                (inside(offset.unwrap_or_default()), format!("this does not compile: {cause}"))
+            })
         })?;
         let parameter =
             |name: &str| slots.iter().position(|slot| slot.name == name).map(|at| decode_number(&values[at]));
         let program = probe.map(&compiled, &[require], &parameter).map_err(|cause| (0, cause))?;
         Ok(Formula { program, operands })
+    }
+
+    /// The first name in `condition` that nothing declares, with the nearest that is declared.
+    fn unknown_name<'n>(&'n self, condition: &str, names: &Names, mut values: Vec<&'n str>) -> Option<Mistake> {
+        let ast = &self.ast;
+        let mut fields: Vec<&str> = ast.fields.iter().map(|field| &field.name[..]).collect();
+        values.extend(
+            ast.params
+                .iter()
+                .map(|param| &param.name[..])
+                .chain(ast.constants.iter().map(|constant| &constant.name[..])),
+        );
+        values.extend(&fields);
+        fields.extend(ast.structs.iter().flat_map(|item| &item.fields).map(|field| &field.name[..]));
+        [(&names.values, values), (&names.fields, fields)].into_iter().find_map(|(used, known)| {
+            let name = used.iter().find(|name| {
+                !known.contains(&&name[..]) && !name.starts_with(|letter: char| letter.is_ascii_digit())
+            })?;
+            Some((
+                condition.find(name).unwrap_or_default(),
+                format!("`{name}` is not known here{}", suggestion(name, known)),
+            ))
+        })
     }
 
     /// The names that a claim about `entry` may use. The contract's own names come first.

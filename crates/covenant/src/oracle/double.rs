@@ -119,7 +119,12 @@ fn pair(
                 continue;
             }
             let leaked = joint.at.flows().leaked;
-            let Some(walk) = hunt.push(&joint.earliest, &leaked, apart + LEAST_GAIN) else { continue };
+            let mut leaking = joint.earliest.clone();
+            let pushed = leaking.store.ints.at_least(&leaked, apart + LEAST_GAIN).ok();
+            let taken = pushed.and_then(|()| hunt.push(&leaking, &joint.at.flows().pocketed, apart + LEAST_GAIN));
+            let Some(walk) = taken.or_else(|| hunt.push(&joint.earliest, &leaked, apart + LEAST_GAIN)) else {
+                continue;
+            };
             let through = if entry == other {
                 format!("`{}`", hunt.name(entry))
             } else {
@@ -132,7 +137,7 @@ fn pair(
                 Kind::DoubleSatisfaction,
                 title,
                 vec![format!(
-                    "{} spends both in one transaction and pays once: {gain} more leak than from the two apart",
+                    "{} spends both in one transaction and pays only once, so that {gain} never reach their payee",
                     hunt.who()
                 )],
             );

@@ -36,19 +36,25 @@ fn is_gap(hunt: &Hunt<'_>, opening: &Opening<'_>, openings: &[Opening<'_>]) -> b
 pub fn freely_given(hunt: &Hunt<'_>, openings: &[Opening<'_>], coin: &Coin, amount: i128, clock: Clock) -> bool {
     let honest =
         |free: &&Opening<'_>| free.coin.origin == coin.origin && free.company.is_plain() && !free.frame().void_lock;
-    openings.iter().filter(honest).filter(|free| hunt.party.role.is_some() && no_later(free.clock, clock)).any(|free| {
-        // What he pays himself from his own wallet is no gift.
-        let paid_in: Lin =
-            free.frame().inputs.iter().filter(|input| input.coin.own).map(|input| &input.coin.value).sum();
-        let own = || free.earliest.store.ints.greatest(&(hunt.paid_to_self(&free.earliest) - &paid_in));
-        match free.frame().reads_outputs() {
-            false => !is_gap(hunt, free, openings),
-            true => {
-                free.leak < hunt.large(&free.at.walk, coin)
-                    && own() > (amount - hunt.large(&free.at.walk, coin)).max(amount / 2)
+    openings
+        .iter()
+        .filter(honest)
+        .filter(|free| {
+            (free.frame().reads_outputs() || hunt.signs(&free.at.walk, free.frame())) && no_later(free.clock, clock)
+        })
+        .any(|free| {
+            // What he pays himself from his own wallet is no gift.
+            let paid_in: Lin =
+                free.frame().inputs.iter().filter(|input| input.coin.own).map(|input| &input.coin.value).sum();
+            let own = || free.earliest.store.ints.greatest(&(hunt.paid_to_self(&free.earliest) - &paid_in));
+            match free.frame().reads_outputs() {
+                false => !is_gap(hunt, free, openings),
+                true => {
+                    free.leak < hunt.large(&free.at.walk, coin)
+                        && own() > (amount - hunt.large(&free.at.walk, coin)).max(amount / 2)
+                }
             }
-        }
-    })
+        })
 }
 
 pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>], roles: usize) {

@@ -186,6 +186,7 @@ impl<'w> Hunt<'w> {
         for coin in start.live.iter().rev().take(3) {
             for (entry, called) in entries.iter().enumerate() {
                 let mut companies = start.companies(coin, entry);
+                companies.retain(|company| self.world.novel || !company.has_made_up_coin());
                 let shares_state = self.program().knows_covenants()
                     && (conserves || entries.iter().any(|entry| entry.traits.reads_other_inputs));
                 companies.extend(
@@ -244,8 +245,11 @@ impl<'w> Hunt<'w> {
             (true, _) => 2,
         };
         for (depth, steps) in (2..=deepest).zip(DEEP_STEPS) {
-            let steps =
-                if matches!(self.scope, Scope::Whole) && self.world.plan.steps.len() <= 1 { steps } else { steps / 6 };
+            let steps = match (self.scope, self.world.plan.steps.len()) {
+                (Scope::Whole, 0) => 3 * steps,
+                (Scope::Whole, 1) => steps / 2,
+                _ => steps / 6,
+            };
             let share = (steps / frontier.len().max(1) as u32).max(200);
             let (effort, mut further) = (self.context.effort(steps), Vec::new());
             for (first, from) in &frontier {
@@ -282,6 +286,10 @@ impl<'w> Hunt<'w> {
                     .map(move |(rank, company)| (rank, coin, entry, company))
             })
             .collect();
+        // A forged coin seldom needs preparing, so it is tried after one call from genesis and no later.
+        let forges =
+            self.world.plan.steps.is_empty() && from.walk.frames.len() == 1 && matches!(self.scope, Scope::Whole);
+        calls.retain(|call| forges || !call.3.has_made_up_coin());
         calls.sort_by_key(|call| call.0);
         calls
             .into_iter()
@@ -358,6 +366,7 @@ impl<'w> Hunt<'w> {
                 self.name(news.entry)
             ));
         }
+        let by_newcomer = self.party.role.as_ref().is_some_and(|role| super::is_newcomer(role));
         let (deployment, reachable) = (self.world.deployment.clone(), self.world.reachable);
         self.haul.borrow_mut().attacks.push(Attack {
             kind,
@@ -369,6 +378,7 @@ impl<'w> Hunt<'w> {
             plan,
             honest,
             reachable,
+            by_newcomer,
         });
         true
     }

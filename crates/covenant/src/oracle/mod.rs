@@ -18,14 +18,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use hunt::{DEEPEST, Hunt};
+use hunt::Hunt;
+pub use hunt::{DEEPEST, has_free_rider};
 pub use reset::LONGEST_TRAIL;
 use survey::Survey;
 
 use crate::chain::Plan;
 use crate::context::Context;
 use crate::deployment::Deployment;
-use crate::world::World;
+use crate::world::{self, World};
 
 const MUTANT_WORLDS: usize = 2;
 
@@ -85,6 +86,8 @@ pub struct Attack {
     /// How many of its steps are honest.
     pub honest: usize,
     pub reachable: bool,
+    /// The attacker is a key holder whom an honest call brought in, as anyone might have been.
+    pub by_newcomer: bool,
 }
 
 /// What a search saw that is no attack.
@@ -113,6 +116,10 @@ pub enum Remark {
         role: Arc<str>,
     },
     ElapsedPeriods {
+        entry: usize,
+    },
+    /// One party alone could call it.
+    Open {
         entry: usize,
     },
     /// A search ran out of steps.
@@ -154,6 +161,7 @@ impl Haul {
             (
                 !attack.reachable,
                 attack.kind >= Kind::LimitReset,
+                attack.by_newcomer,
                 (attack.plan.steps.len() - attack.honest).min(DEEPEST),
                 attack.kind,
                 attack.entries.len(),
@@ -172,9 +180,15 @@ impl Haul {
 impl Attack {
     /// Whether `other` goes through the entrypoint that this one blames, to a like end.
     fn explains(&self, other: &Self) -> bool {
-        let touches = other.entries.contains(&self.entries[0]);
+        let touches =
+            other.entries.contains(&self.entries[0]) || other.by_newcomer && self.entries.contains(&other.entries[0]);
         touches && (self.kind == other.kind || self.kind != Kind::Inflation && other.kind != Kind::Inflation)
     }
+}
+
+/// Whether an honest call brought this key in, so that the contract was not built with it.
+fn is_newcomer(role: &str) -> bool {
+    role.split_once('@').is_some_and(|(_, mark)| mark.starts_with(world::SALT))
 }
 
 /// The stranger, then each key holder.
@@ -206,7 +220,7 @@ pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>
         }
         match role {
             None => theft::search(&hunt, &openings),
-            Some(_) => escape::search(&hunt, &openings, roles.len()),
+            Some(_) => escape::search(&hunt, &openings, roles.iter().filter(|role| !is_newcomer(role)).count()),
         }
         voucher::search(&hunt, &openings);
         if world.novel {
@@ -220,6 +234,10 @@ pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>
             }
             inflation::follow(&hunt, at, &survey, &mints);
         });
+        openings
+            .iter()
+            .flat_map(|opening| opening.frame().entries())
+            .for_each(|entry| hunt.remark(Remark::Open { entry }));
         let called = openings.iter().any(|opening| hunt.concerns(opening));
         drop(openings);
         Haul { called, ..hunt.haul() }

@@ -115,7 +115,7 @@ fn remarks(context: &Context<'_>, examination: &Examination) -> Vec<Note> {
                     name(*entry)
                 ),
             ),
-            Remark::Allowance { .. } | Remark::Cut { .. } => continue,
+            Remark::Allowance { .. } | Remark::Open { .. } | Remark::Cut { .. } => continue,
         };
         let is_blamed = examination.haul.attacks.iter().any(|attack| attack.entries[0] == entry);
         if !is_blamed && titles.get(&(entry, kind)).is_none_or(|(best, _)| rank > *best) {

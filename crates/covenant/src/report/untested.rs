@@ -34,6 +34,11 @@ pub fn untested(context: &Context<'_>, examination: &Examination) -> Vec<String>
             ": none was found, so attacks there are notes at most",
         ),
         (
+            "Attacks through",
+            entries(&|entry| !examination.haul.remarks.contains(&Remark::Open { entry })),
+            ": no party could make the call alone",
+        ),
+        (
             "Some attack paths through",
             entries(&|entry| examination.haul.remarks.contains(&Remark::Cut { entry })),
             ": there are more than the search follows",

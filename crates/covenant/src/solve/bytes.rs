@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use smallvec::SmallVec;
+
 use super::Lin;
 
 pub type AtomId = usize;
@@ -191,7 +193,7 @@ impl From<&[u8]> for Bytes {
 impl FromIterator<Piece> for Bytes {
     /// Neighbouring parts of one source become one piece again.
     fn from_iter<I: IntoIterator<Item = Piece>>(pieces: I) -> Self {
-        let mut joined: Vec<Piece> = Vec::new();
+        let mut joined: SmallVec<[Piece; 48]> = SmallVec::new();
         for piece in pieces.into_iter().filter(|piece| piece.len > 0 || piece.is_rest()) {
             match joined.last_mut() {
                 Some(last) if !piece.is_rest() && last.source.same(&piece.source) && last.at + last.len == piece.at => {
@@ -200,6 +202,6 @@ impl FromIterator<Piece> for Bytes {
                 _ => joined.push(piece),
             }
         }
-        Self(joined.into())
+        Self(Rc::from(&joined[..]))
     }
 }

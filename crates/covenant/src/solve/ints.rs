@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::linear::scaled;
 use super::simplex::{Column, Tableau};
 use super::{Lin, Solved, Stop, Var, possible};
 
@@ -45,15 +46,22 @@ impl Ints {
 
     /// The same term without eliminated or fixed unknowns.
     pub fn simplify(&self, lin: &Lin) -> Lin {
-        let mut simple = Lin::from(lin.constant);
+        let mut simple = Lin::default();
+        self.expand(lin, 1, &mut simple);
+        simple
+    }
+
+    fn expand(&self, lin: &Lin, times: i128, into: &mut Lin) {
+        into.constant = into.constant.saturating_add(scaled(lin.constant, times));
         for &(var, factor) in &lin.terms {
-            match &self.unknowns[var] {
-                Unknown { definition: Some(definition), .. } => simple.add_multiple(&self.simplify(definition), factor),
-                Unknown { low, high, .. } if low == high => simple.add_multiple(&Lin::from(*low), factor),
-                _ => simple.add_term(var, factor),
+            match (&self.unknowns[var], scaled(factor, times)) {
+                (Unknown { definition: Some(definition), .. }, factor) => self.expand(definition, factor, into),
+                (Unknown { low, high, .. }, factor) if low == high => {
+                    into.constant = into.constant.saturating_add(scaled(*low, factor))
+                }
+                (_, factor) => into.add_term(var, factor),
             }
         }
-        simple
     }
 
     /// Its value under the current assignment.
@@ -61,15 +69,18 @@ impl Ints {
         lin.terms.iter().fold(lin.constant, |sum, &(var, factor)| {
             let unknown = &self.unknowns[var];
             let value = unknown.definition.as_ref().map_or(unknown.value, |definition| self.value(definition));
-            sum.saturating_add(value.saturating_mul(factor))
+            sum.saturating_add(scaled(value, factor))
         })
     }
 
     /// The least and greatest values that the unknowns' own ranges allow.
     pub fn range(&self, lin: &Lin) -> (i128, i128) {
-        let lin = self.simplify(lin);
+        self.range_of_simple(&self.simplify(lin))
+    }
+
+    fn range_of_simple(&self, lin: &Lin) -> (i128, i128) {
         lin.terms.iter().fold((lin.constant, lin.constant), |(low, high), &(var, factor)| {
-            let ends = [self.unknowns[var].low, self.unknowns[var].high].map(|end| end.saturating_mul(factor));
+            let ends = [self.unknowns[var].low, self.unknowns[var].high].map(|end| scaled(end, factor));
             (low.saturating_add(ends[0].min(ends[1])), high.saturating_add(ends[0].max(ends[1])))
         })
     }
@@ -84,8 +95,10 @@ impl Ints {
     }
 
     pub fn at_least(&mut self, lin: impl Into<Lin>, floor: impl Into<Lin>) -> Solved {
-        self.add_row(&(lin.into() - floor))?;
-        self.repair()
+        let row = lin.into() - floor;
+        let holds = self.value(&row) >= 0;
+        self.add_row(&row)?;
+        if holds { Ok(()) } else { self.repair() }
     }
 
     pub fn at_most(&mut self, lin: impl Into<Lin>, ceiling: impl Into<Lin>) -> Solved {
@@ -98,7 +111,7 @@ impl Ints {
             return possible(constant == 0);
         }
         possible(lin.constant % lin.stride() == 0)?;
-        let lin = lin.reduced();
+        let (holds, lin) = (self.value(&lin) == 0, lin.reduced());
         let unit = lin.terms.iter().filter(|term| term.1.abs() == 1);
         match unit.min_by_key(|term| (self.unknowns[term.0].stiffness, usize::MAX - term.0)) {
             Some(&(var, factor)) => self.eliminate(var, &lin * -factor + Lin::of(var))?,
@@ -107,12 +120,14 @@ impl Ints {
                 self.add_row(&lin)?;
             }
         }
-        self.repair()
+        if holds { Ok(()) } else { self.repair() }
     }
 
     pub fn unequal(&mut self, a: impl Into<Lin>, b: impl Into<Lin>) -> Solved {
-        self.add_nonzero(&(a.into() - b))?;
-        self.repair()
+        let gap = a.into() - b;
+        let holds = self.value(&gap) != 0;
+        self.add_nonzero(&gap)?;
+        if holds { Ok(()) } else { self.repair() }
     }
 
     /// Fixes `lin` at its current value.
@@ -159,7 +174,7 @@ impl Ints {
 
     fn add_row(&mut self, lin: &Lin) -> Solved {
         let row = self.simplify(lin).reduced();
-        let (low, high) = self.range(&row);
+        let (low, high) = self.range_of_simple(&row);
         possible(high >= 0)?;
         match row.terms[..] {
             _ if low >= 0 => {}

@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::ops::{Add, Mul, Neg, Sub};
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub type Var = usize;
 
@@ -11,12 +11,12 @@ pub type Var = usize;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lin {
     pub constant: i128,
-    pub terms: SmallVec<[(Var, i128); 1]>,
+    pub terms: SmallVec<[(Var, i128); 2]>,
 }
 
 impl Lin {
     pub fn of(var: Var) -> Self {
-        Self { constant: 0, terms: SmallVec::from_buf([(var, 1)]) }
+        Self { constant: 0, terms: smallvec![(var, 1)] }
     }
 
     pub fn as_constant(&self) -> Option<i128> {
@@ -32,9 +32,9 @@ impl Lin {
     }
 
     pub fn add_multiple(&mut self, other: &Lin, times: i128) {
-        self.constant = self.constant.saturating_add(other.constant.saturating_mul(times));
+        self.constant = self.constant.saturating_add(scaled(other.constant, times));
         for &(var, factor) in &other.terms {
-            self.add_term(var, factor.saturating_mul(times));
+            self.add_term(var, scaled(factor, times));
         }
     }
 
@@ -64,6 +64,16 @@ impl Lin {
             self.terms.iter_mut().for_each(|term| term.1 /= stride);
         }
         self
+    }
+}
+
+/// A saturating product. Nearly every factor is one or minus one, and the general case is slow in 128 bits.
+#[inline]
+pub fn scaled(value: i128, factor: i128) -> i128 {
+    match factor {
+        1 => value,
+        -1 => value.saturating_neg(),
+        _ => value.saturating_mul(factor),
     }
 }
 

@@ -58,6 +58,8 @@ pub struct Store {
     /// Constants, known by their address, on whose end no parameter may depend. While there are any, no two
     /// parameters may be made equal either.
     pub taboo: Vec<Arc<[u8]>>,
+    /// The atoms below this number were chosen in an earlier transaction, and are held to the taboo too.
+    pub sealed: usize,
     pub(super) bindings: Vec<Binding>,
     pub(super) unequal: Vec<(Bytes, Bytes)>,
     pub(super) invalid: Vec<Rc<Demand>>,
@@ -75,6 +77,7 @@ impl Store {
             knowledge,
             opened: Vec::new(),
             taboo: Vec::new(),
+            sealed: 0,
             bindings: Vec::new(),
             unequal: Vec::new(),
             invalid: Vec::new(),
@@ -146,11 +149,15 @@ impl Store {
     }
 
     pub fn len(&self, bytes: &Bytes) -> Lin {
-        let open = bytes.pieces().iter().filter_map(|piece| match piece.source {
-            Source::Rest(atom) => Some(&self.atoms[atom].len - piece.at),
-            _ => None,
-        });
-        open.sum::<Lin>() + bytes.known_len()
+        let mut len = Lin::default();
+        for piece in bytes.pieces() {
+            len.constant += piece.len as i128;
+            if let Source::Rest(atom) = piece.source {
+                len.add_multiple(&self.atoms[atom].len, 1);
+                len.constant -= piece.at as i128;
+            }
+        }
+        len
     }
 
     /// Picks a value for `lin`: the current one, then the next ones above it and below it.

@@ -137,7 +137,7 @@ impl Store {
         let forbidden = self.mentions(&to, &mut |piece| match &piece.source {
             Source::Free(other) => *other == atom && piece.at < free.at + free.len && free.at < piece.at + piece.len,
             Source::Constant(bytes) => {
-                guarded
+                (guarded || atom < self.sealed)
                     && piece.at + piece.len == bytes.len()
                     && self.taboo.iter().any(|taboo| Arc::ptr_eq(taboo, bytes))
             }

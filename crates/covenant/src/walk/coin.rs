@@ -222,6 +222,9 @@ impl Walk<'_> {
 
     fn past_id(&self, origin: Origin) -> Option<Bytes> {
         match origin {
+            Origin::Coin(coin) if self.past.coins[coin].covenant_id == *self.deployment.covenant_id => {
+                Some(Bytes::shared(&self.deployment.covenant_id, 0..32))
+            }
             Origin::Coin(coin) => {
                 Some(&self.past.coins[coin].covenant_id[..]).filter(|id| !id.is_empty()).map(Bytes::from)
             }

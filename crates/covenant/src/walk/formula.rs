@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Walk;
 use super::machine::{Item, Purpose, Run};
+use super::{Member, Walk};
 use crate::contract::{Count, Formula, Operand};
 use crate::solve::{Bytes, Condition, Effort, Flow, Progress, Solved, Stop, explore};
 
@@ -21,7 +21,25 @@ impl<'a> Walk<'a> {
         self.evaluate_on(formula, &state, may_abort, effort, found)
     }
 
-    /// The same, with the contract's fields taken from `state`.
+    /// Every path through the scripts of `members`, past the checks that must fail, once `formula` is taken to be false.
+    pub fn spend_against<T>(
+        mut self,
+        formula: &'a Formula,
+        members: &[Member],
+        focus: usize,
+        effort: &Effort,
+        found: &mut dyn FnMut(Self) -> Flow<T>,
+    ) -> Flow<T> {
+        let aim = self.aim.clone();
+        self.begin(members, focus);
+        self.evaluate(formula, false, effort, &mut |walk, truth| {
+            walk.each(effort, &|walk| walk.store.assume(&truth, false), &mut |walk| {
+                explore(walk.aimed(aim.clone()), effort, &Self::advance, found)
+            })
+        })
+    }
+
+    /// The same as `evaluate`, with the contract's fields taken from `state`.
     pub fn evaluate_on<T>(
         mut self,
         formula: &'a Formula,

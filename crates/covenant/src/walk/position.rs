@@ -47,6 +47,10 @@ impl Company {
         self.others.iter().any(|member| matches!(member.supply, Supply::Live(_)))
     }
 
+    pub fn has_made_up_coin(&self) -> bool {
+        self.others.iter().any(|member| matches!(member.supply, Supply::New { .. }))
+    }
+
     pub fn is_plain(&self) -> bool {
         !self.counterfeit && self.others.iter().all(|member| matches!(member.supply, Supply::Wallet))
     }
@@ -73,6 +77,7 @@ impl<'a> Position<'a> {
             walk.let_time_pass();
         }
         walk.counterfeit = company.counterfeit;
+        walk.store.sealed = walk.store.atoms.len();
         walk.spend(&members, company.before, effort, found)
     }
 
