@@ -62,6 +62,13 @@ bench-scaling: build
 bench-commands: build $(VENV)/installed
 	$(VENV)/bin/python scripts/bench_commands.py $(FATHOMLINE)
 
+bench-faults: build
+	python3 scripts/bench_faults.py $(FATHOMLINE) --build $(TARGET)/byte-level --limit 1
+
+# How much of Bitcoin Core's consensus code a campaign executes.
+core-coverage: build
+	python3 scripts/core_coverage.py $(FATHOMLINE) --runs 100000 --seed 1 --jobs 1 $(addprefix --chain-data ,$(wildcard ../shared/data/bitcoin))
+
 $(VENV)/installed: requirements-dev.txt
 	@scripts/need python
 	python3 -m venv $(VENV)

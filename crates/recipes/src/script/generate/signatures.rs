@@ -330,7 +330,12 @@ pub fn failing_multisig(dice: &mut Dice) -> Spend {
     }
     match dice.below(6) {
         0 => check.kind = CheckKind::Multi { dummy: Some(Blob::of([1])), key_count: None, signature_count: None },
-        1 => check.signatures[tried_last].junk = Some(Blob::EMPTY),
+        1 => {
+            // An empty signature takes each OP_0 out of the script code, which decides how far the search gets.
+            check.signatures.fill(Signature::junk(Blob::filled(9)));
+            check.signatures[tried_first] = Signature::by(keys as u8 - 1);
+            check.signatures[tried_last] = Signature::junk(Blob::EMPTY);
+        }
         2 => dice.element(&mut check.signatures).into_iter().for_each(|any| any.junk = Some(Blob::filled(9))),
         _ => check.signatures[..tried_first].fill(Signature::junk(Blob::filled(9))),
     }
