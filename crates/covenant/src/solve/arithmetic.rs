@@ -139,7 +139,7 @@ impl Store {
         let (mut whole, mut result, mut weight) = (Lin::default(), Lin::default(), 1);
         for run in bits.chunk_by(|a, b| a == b) {
             let ones = (1 << run.len()) - 1;
-            let part = self.ints.fresh(0, ones, self.ints.value(&value) / weight & ones, Stiffness::Derived);
+            let part = self.ints.fresh(0, ones, (self.ints.value(&value) / weight) & ones, Stiffness::Derived);
             let [on_zero, on_one] = [0, 1].map(|bit| i128::from(combine(bit, run[0])));
             result.add_multiple(&(&part * (on_one - on_zero) + on_zero * ones), weight);
             whole.add_multiple(&part, weight);
