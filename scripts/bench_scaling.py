@@ -23,10 +23,11 @@ def main() -> None:
     parser.add_argument("program")
     parser.add_argument("--seconds", type=float, default=8)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--target", action="append", choices=TARGETS)
     arguments = parser.parse_args()
     print(f"Load average before the start: {os.getloadavg()[0]:.2f}. Medians of {arguments.rounds} rounds.\n")
     print("| Target | One job, cases a second | Two jobs | Ratio |\n|---|---|---|---|")
-    for target in TARGETS:
+    for target in arguments.target or TARGETS:
         rounds = [
             [cases_a_second(arguments.program, target, jobs, arguments.seconds, seed) for jobs in (1, 2)]
             for seed in range(arguments.rounds)
