@@ -12,7 +12,6 @@ use crate::error::{Result, Text};
 use crate::examine::Examination;
 use crate::report::{self, Found};
 use crate::self_check;
-use crate::walk::Start;
 
 fn blocked(entrypoints: &[Entrypoint], checks: &[Check]) -> impl Iterator<Item = String> {
     let blocked = entrypoints.iter().filter(|entry| !entry.baseline);
@@ -43,7 +42,7 @@ pub fn audit(source: &Text, config: &Config, run: &Run) -> Result<Report> {
     shapes.sort_by_key(|(name, ..)| name.span().start);
 
     let context = Context::found(&contract, usual.deployment.clone(), run)?;
-    let examination = Examination::of(&context, config, &usual.doubtful, &|_| Start::Any)?;
+    let examination = Examination::of(&context, config, &usual.doubtful, None)?;
     let mutants = self_check::plant(&context, &examination);
     let mut found = report::findings(&context, &examination);
     let mut report = Report {
@@ -72,11 +71,7 @@ pub fn audit(source: &Text, config: &Config, run: &Run) -> Result<Report> {
             continue;
         }
         let context = Context::found(&contract, draft.deployment.clone(), run)?;
-        // A made-up state must not pass for a way in where the usual parameters need none.
-        let latest = |entry: usize| {
-            examination.baselines[entry].call.as_ref().map_or(Start::Any, |call| call.setup.start.max(Start::Funded))
-        };
-        let shaped = Examination::of(&context, config, &draft.doubtful, &latest)?;
+        let shaped = Examination::of(&context, config, &draft.doubtful, Some(&examination))?;
         let parameters = report::parameters(&context.deployment, &draft).into_iter();
         let shape = Shape {
             name: name.get_ref().clone(),

@@ -31,17 +31,21 @@ pub struct Examination {
 }
 
 impl Examination {
-    /// `latest` says how far from genesis each entrypoint's baseline may start. `doubtful` are pinned derived parameters.
-    pub fn of(
-        context: &Context<'_>,
-        config: &Config,
-        doubtful: &[usize],
-        latest: &(dyn Fn(usize) -> Start + Sync),
-    ) -> Result<Self> {
+    /// `usual` is the examination of the default parameters, if these are a shape's. `doubtful` are pinned derived parameters.
+    pub fn of(context: &Context<'_>, config: &Config, doubtful: &[usize], usual: Option<&Self>) -> Result<Self> {
         let (program, progress) = (context.program(), &context.run.progress);
         let measures = Measure::compile(context, config)?;
         let mut claims = claim::compile(context, config, |_| &context.deployment)?;
         progress("finding baselines");
+        // A made-up state must not pass for a way in where the usual parameters need none.
+        let latest = |entry: usize| {
+            usual
+                .and_then(|usual| usual.baselines[entry].call.as_ref())
+                .map_or(Start::Any, |call| call.setup.start.max(Start::Funded))
+        };
+        let like = |check: usize| {
+            usual?.graded.get(check).filter(|graded| graded.check.id == program.checks[check].id)?.refusal.as_ref()
+        };
         let mut baselines: Vec<Baseline> = (0..program.entries.len())
             .into_par_iter()
             .with_max_len(1)
@@ -56,7 +60,7 @@ impl Examination {
         let done = AtomicUsize::new(0);
         let grade = |check: usize| {
             progress(&format!("grading {}/{}", done.fetch_add(1, Ordering::Relaxed) + 1, program.checks.len()));
-            grade::grade(context, &baselines[program.checks[check].entry], check)
+            grade::grade(context, &baselines[program.checks[check].entry], check, like(check))
         };
         let (worlds, graded) = rayon::join(
             || Worlds::explore(context, &baselines),

@@ -217,7 +217,8 @@ fn nearest(accepted: impl Fn(i64) -> Option<i64>) -> Option<i64> {
     Some(best)
 }
 
-pub fn grade(context: &Context<'_>, baseline: &Baseline, index: usize) -> Graded {
+/// `like` is the check's refusal under other parameters. A check that was masked there is tried as masked first.
+pub fn grade(context: &Context<'_>, baseline: &Baseline, index: usize, like: Option<&Refusal>) -> Graded {
     let (program, check) = (context.program(), &context.program().checks[index]);
     let mut report = evidence::Check {
         id: check.id.clone(),
@@ -230,7 +231,11 @@ pub fn grade(context: &Context<'_>, baseline: &Baseline, index: usize) -> Graded
         |report, why: &str| Graded { check: evidence::Check { remark: Some(why.to_owned()), ..report }, refusal: None };
     let Some(call) = &baseline.call else { return uncovered(report, "its entrypoint has no baseline") };
     let setups = call.setup.variations(&context.deployment);
-    let Some(mut refusal) = isolate(context, &setups, Target::Check(index)) else {
+    let masked = like.filter(|like| !like.masks.is_empty());
+    let again = masked.and_then(|like| {
+        refuse(&context.deployment, std::slice::from_ref(&like.case.setup), &like.aim, &context.effort(STEPS_EACH))
+    });
+    let Some(mut refusal) = again.or_else(|| isolate(context, &setups, Target::Check(index))) else {
         let why = if context.run.out_of_time() { "time ran out" } else { "the search found no case that it refuses" };
         return uncovered(report, why);
     };

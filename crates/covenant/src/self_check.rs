@@ -33,7 +33,7 @@ impl Planter<'_> {
         let (mutant, worlds) = (Arc::new(mutant), &self.examination.worlds);
         let own = worlds.all.iter().filter(|world| Arc::ptr_eq(&world.deployment, of));
         let moved: Vec<World> = own.filter_map(|world| world.transplant(&mutant)).collect();
-        let scope = Scope::Mutant { entry, known: &self.examination.haul.attacks };
+        let scope = Scope::Mutant { entry, known: &self.examination.haul };
         let kinds: BTreeSet<_> = oracle::search(self.context, &moved, &worlds.roles, scope)
             .attacks
             .iter()

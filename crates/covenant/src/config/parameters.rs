@@ -55,6 +55,19 @@ fn literal(text: &str) -> Option<Value> {
     hex::decode(text.strip_prefix("0x").unwrap_or(&text)).ok().or_else(address)
 }
 
+/// SilverScript has no fractions, so `2.5 kas` becomes `25 kas / 10`.
+fn without_decimals(text: &str) -> String {
+    let parts = text.trim().split_once('.').and_then(|(whole, rest)| Some((whole, rest.split_once(' ')?)));
+    match parts {
+        Some((whole, (part, unit)))
+            if part.len() <= 8 && [whole, part].iter().all(|digits| digits.parse::<u64>().is_ok()) =>
+        {
+            format!("{} {unit} / 1{}", format!("{whole}{part}").trim_start_matches('0'), "0".repeat(part.len()))
+        }
+        _ => text.to_owned(),
+    }
+}
+
 fn encode(slot: &Slot, value: &Toml, is_text: bool) -> std::result::Result<Value, String> {
     let bytes = match value {
         Toml::Array(elements) if slot.count != Count::One => {
@@ -73,8 +86,9 @@ fn encode(slot: &Slot, value: &Toml, is_text: bool) -> std::result::Result<Value
         Toml::String(text) if is_text => text.as_bytes().to_vec(),
         Toml::String(text) => match literal(text).filter(|_| !slot.element.is_number()) {
             Some(bytes) => bytes,
-            None => Contract::constant(text, slot)
-                .or_else(|mistake| Contract::constant(&text.to_lowercase(), slot).map_err(|_| mistake.1))?,
+            None => Contract::constant(&without_decimals(text), slot).or_else(|mistake| {
+                Contract::constant(&without_decimals(&text.to_lowercase()), slot).map_err(|_| mistake.1)
+            })?,
         },
         other => {
             return Err(format!(

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use kaspa_txscript::opcodes::codes::OpOutpointTxId;
 
-use super::Kind;
 use super::escape::freely_given;
 use super::hunt::{Hunt, Opening};
+use super::{Kind, Scope};
 use crate::chain::Origin;
 use crate::describe::kas;
 use crate::walk::{Clock, Coin, Company, Id, Member, Position, Start, Supply};
@@ -25,7 +25,7 @@ pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
     for (shared, together) in BTreeSet::from([(steps, false), (0, false), (0, reads_outpoint)]).into_iter().rev() {
         let (mut plan, places) = hunt.world.plan.with_twin(hunt.deployment(), shared);
         plan.coins[hunt.world.plan.coins.len()].beside = together.then_some(0);
-        let mut from = hunt.position(&plan);
+        let mut from = Position::new(hunt.unhurried(&plan));
         from.walk.sponsored = hunt.world.is_pending();
         for &(origin, entry) in doors.iter().filter(|door| hunt.begins_with(door.1)) {
             let coin = from.walk.live(places(origin)[0]);
@@ -37,8 +37,12 @@ pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
                 .map(|other| places(other)[0]);
             for partner in [twin].into_iter().chain(kin).collect::<BTreeSet<_>>() {
                 let partner = from.walk.live(partner);
-                for other in (0..hunt.program().entries.len()).filter(|&other| hunt.program().restricts_outputs(other))
-                {
+                for other in (0..hunt.program().entries.len()).filter(|&other| {
+                    hunt.program().restricts_outputs(other)
+                        && (other == entry
+                            || matches!(hunt.scope, Scope::Whole)
+                            || hunt.program().entries[other].traits.reads_other_inputs)
+                }) {
                     pair(hunt, openings, &from, origin, [(&coin, entry), (&partner, other)]);
                 }
             }

@@ -271,7 +271,9 @@ fn is_designed(
     });
     // A last call that checks its outputs and still leaks is no handover, unless the state names the attacker as its payee.
 
-    let leaks = last.successors().next().is_some() || last.reads_outputs() && !renames;
+    // Nor is it one if he pays himself, with his own key, what was to go to another.
+    let redirects = hunt.signs(concluded, last) && changes.iter().any(|change| holder(&change.before).is_some());
+    let leaks = last.successors().next().is_some() || last.reads_outputs() && (!renames || redirects);
     let large = hunt.large(&first.at.walk, &first.coin);
     let carves = first.frame().successors().count() > 1
         && first.frame().successors().any(|coin| first.at.walk.store.ints.greatest(&coin.value) < large);

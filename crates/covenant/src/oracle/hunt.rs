@@ -119,10 +119,15 @@ impl<'w> Hunt<'w> {
         self.context.effort(STEPS_EACH)
     }
 
+    /// A walk after `plan`, in which a pending call may have been sent at any time.
+    pub fn unhurried<'a>(&'a self, plan: &'a Plan) -> Walk<'a> {
+        let known = if self.party.role.is_some() { &self.world.secrets } else { &self.world.public };
+        Walk::new(self.deployment(), plan, known, Some(&self.party))
+    }
+
     /// Where the party stands after `plan`.
     pub fn position<'a>(&'a self, plan: &'a Plan) -> Position<'a> {
-        let known = if self.party.role.is_some() { &self.world.secrets } else { &self.world.public };
-        let mut walk = Walk::new(self.deployment(), plan, known, Some(&self.party));
+        let mut walk = self.unhurried(plan);
         let pending = self.world.news.as_ref().and_then(|news| news.pending.as_ref());
         if let Some(step) = pending.filter(|_| plan.clock() == self.world.plan.clock()) {
             walk.hold_clock([step.daa_score, step.time].map(i128::from))
@@ -178,6 +183,13 @@ impl<'w> Hunt<'w> {
         Opening { at, coin: coin.clone(), company: company.clone(), earliest, clock, leak }
     }
 
+    fn may_be_exit(&self, entry: usize) -> bool {
+        let Scope::Mutant { known, .. } = self.scope else { return true };
+        let is_unrestricted =
+            |role: &Arc<str>| known.remarks.contains(&Remark::Unrestricted { entry, role: role.clone() });
+        !known.survey.continuing.contains(&entry) || self.party.role.as_ref().is_some_and(is_unrestricted)
+    }
+
     /// The first calls that the party can make in this world.
     pub fn openings(&self, conserves: bool) -> Vec<Opening<'_>> {
         let start = self.position(&self.world.plan);
@@ -200,7 +212,9 @@ impl<'w> Hunt<'w> {
                     && (0..entries.len())
                         .any(|other| self.begins_with(other) && entries[other].traits.reads_other_inputs);
                 companies.retain(|company| {
-                    self.begins_with(entry) || partners || company.is_plain() && self.party.role.is_some()
+                    self.begins_with(entry)
+                        || partners
+                        || company.is_plain() && self.party.role.is_some() && self.may_be_exit(entry)
                 });
                 for company in companies {
                     let calls = self.calls(&start, coin, entry, &company, &self.effort());

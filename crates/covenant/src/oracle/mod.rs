@@ -134,6 +134,7 @@ pub struct Haul {
     pub remarks: BTreeSet<Remark>,
     /// The party could make a call that the search is about.
     called: bool,
+    survey: Survey,
 }
 
 /// How much of the search to run.
@@ -143,7 +144,7 @@ pub enum Scope<'s> {
     /// Only sequences that begin with this entrypoint, and only until one shows what `known` does not.
     Mutant {
         entry: usize,
-        known: &'s [Attack],
+        known: &'s Haul,
     },
 }
 
@@ -199,7 +200,10 @@ pub fn parties(roles: &BTreeSet<Arc<str>>) -> Vec<Option<Arc<str>>> {
 /// Runs every oracle for every party in every world.
 pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>>, scope: Scope<'_>) -> Haul {
     let Some(first) = worlds.first() else { return Haul::default() };
-    let survey = Survey::of(context, &first.deployment);
+    let survey = match scope {
+        Scope::Whole => Survey::of(context, &first.deployment),
+        Scope::Mutant { entry, known } => known.survey.after_change(context, &first.deployment, entry),
+    };
     let parties = parties(roles);
     let cast = worlds
         .iter()
@@ -238,6 +242,9 @@ pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>
             .iter()
             .flat_map(|opening| opening.frame().entries())
             .for_each(|entry| hunt.remark(Remark::Open { entry }));
+        if role.is_none() {
+            theft::persist(&hunt, &openings);
+        }
         let called = openings.iter().any(|opening| hunt.concerns(opening));
         drop(openings);
         Haul { called, ..hunt.haul() }
@@ -265,13 +272,14 @@ pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>
             });
             let mut hauls = hauls.chain(limits.iter().map(against));
             let found = hauls.find_map(|mut haul| {
-                haul.attacks
-                    .retain(|attack| !known.iter().any(|known| known.kind <= attack.kind && known.explains(attack)));
+                haul.attacks.retain(|attack| {
+                    !known.attacks.iter().any(|known| known.kind <= attack.kind && known.explains(attack))
+                });
                 (!haul.attacks.is_empty()).then_some(haul)
             });
             found.unwrap_or_default()
         }
     };
     haul.distil();
-    haul
+    Haul { survey: survey.clone(), ..haul }
 }

@@ -21,6 +21,8 @@ pub struct Quantity {
     pub keepers: BTreeSet<usize>,
     /// A key in the code signs such a path, and so is a holder's and no issuer's.
     pub held_in_code: bool,
+    /// An entrypoint from which it can be seen.
+    pub shown_by: usize,
 }
 
 pub fn find(paths: &[Walk<'_>], numbers: &[usize]) -> Vec<Quantity> {
@@ -45,7 +47,7 @@ pub fn find(paths: &[Walk<'_>], numbers: &[usize]) -> Vec<Quantity> {
             keeping.iter().map(|path| path.frame().entry()).filter(|&entry| !program.reads_time(entry)).collect();
         let held_in_code =
             fields.len() > 1 && !divisible && keeping.iter().any(|path| path.frame().is_signed_in_code(program));
-        Some(Quantity { fields, divisible, keepers, held_in_code })
+        Some(Quantity { fields, divisible, keepers, held_in_code, shown_by: keeping[0].frame().entry() })
     });
     each.collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use kaspa_txscript::LOCK_TIME_THRESHOLD;
 use kaspa_txscript::opcodes::codes::OpCheckLockTimeVerify;
 
 use super::counter::{Counter, Mode};
@@ -13,6 +14,7 @@ use super::survey::Survey;
 use super::{Haul, Kind, Remark, Scope};
 use crate::chain::{Origin, Plan};
 use crate::context::Context;
+use crate::deployment::KAS;
 use crate::describe::kas;
 use crate::solve::Lin;
 use crate::walk::{Coin, Flows, Frame, Lock, Payee, Position, Walk};
@@ -22,7 +24,9 @@ use crate::world::World;
 pub const LONGEST_TRAIL: usize = 48;
 const RISES: usize = 3;
 /// How often the clock may move on before it must stand still.
-const THAWS: usize = 3;
+const THAWS: usize = 4;
+/// How far the last of those moves goes, as a DAA score or in milliseconds: past a year, and no round number of days.
+const LEAPS: [i128; 2] = [400_000_007, 40_000_000_007];
 /// How many calls may come between two payments, and how many such ways are followed.
 const LONGEST_DETOUR: usize = 3;
 const MOST_DETOURS: usize = 10;
@@ -77,7 +81,9 @@ impl Attempt<'_, '_> {
     fn calls<'a>(&self, from: &Position<'a>, coin: &Rc<Coin>, trail: &Trail, thaw: bool) -> Vec<Position<'a>> {
         let counts = |entry: &usize| self.counter.entries.contains(entry);
         let worth = |entry: &usize| {
-            counts(entry) || !thaw && !matches!(self.scope, Scope::Mutant { entry: changed, .. } if changed != *entry)
+            counts(entry)
+                || (!thaw || self.hunt.program().reads_time(*entry))
+                    && !matches!(self.scope, Scope::Mutant { entry: changed, .. } if changed != *entry)
         };
         let entries = self.survey.continuing.iter().copied().filter(worth).flat_map(|entry| {
             let mut calls: Vec<Position<'a>> = Vec::new();
@@ -146,7 +152,15 @@ impl Attempt<'_, '_> {
         ints.at_least(at.flows().released, 1).and_then(|()| ints.at_least(last_paid, least)).ok()?;
         let held = match (want, self.counter.mode) {
             (Want::Payment, _) | (Want::Rise, Mode::Time { .. }) => counted,
-            (Want::Rise, Mode::Amount { .. }) => ints.at_least(gain + paid, calls * least).is_ok(),
+            (Want::Rise, Mode::Amount { .. }) => {
+                let rises = ints.at_least(&gain + paid, calls * least).is_ok();
+                // Whatever the counter does record must not use it up before the third time.
+                if rises && !ints.attempt(|ints| ints.at_least(&gain, 0)) && ints.greatest(&gain) > -i128::from(KAS / 2)
+                {
+                    ints.maximise(&gain);
+                }
+                rises
+            }
             (Want::Rise, Mode::Mark) => counted && self.comes_round(&mut walk, trail),
             (Want::Rise, Mode::Count) => counted && ints.at_least(gain, 0).is_ok(),
         };
@@ -230,10 +244,42 @@ impl Attempt<'_, '_> {
         None
     }
 
-    fn thaw(&self, trail: &Trail) -> Option<Trail> {
+    /// The earliest next payment, or with `leap` one that claims a much later time, by which a calendar may have wrapped.
+    fn thaw(&self, trail: &Trail, leap: bool) -> Option<Trail> {
         let from = self.hunt.position(&trail.plan);
         let fresh = Trail { rises: Vec::new(), paid: 0, calls: Vec::new(), void_lock: false, ..trail.clone() };
-        self.extend(&fresh, &self.calls(&from, &from.walk.live(trail.coin), trail, true), Want::Payment)
+        let mut calls = self.calls(&from, &from.walk.live(trail.coin), trail, true);
+        // A new period may be opened by an entrypoint of its own, which pays nothing.
+        let openers = calls.iter().filter(|at| {
+            !self.is_counted(at.walk.frame())
+                && !demands(&at.walk, at.walk.frame()).is_empty()
+                && !trail.calls.is_empty()
+        });
+        let opened: Vec<_> = openers
+            .take(MOST_DETOURS)
+            .filter_map(|at| {
+                Some(self.calls(
+                    &Position { still: true, ..at.clone() },
+                    at.walk.frame().successors().next()?,
+                    trail,
+                    true,
+                ))
+            })
+            .flatten()
+            .collect();
+        if !opened.is_empty() {
+            calls = opened;
+        }
+        calls.retain_mut(|at| {
+            !leap
+                || demands(&at.walk, &at.walk.frames[0]).iter().any(|(lock, demand)| {
+                    let proved = trail.proved.get(lock).copied().unwrap_or_default();
+                    at.walk.store.ints.attempt(|ints| {
+                        ints.at_least(demand, proved + LEAPS[usize::from(proved >= i128::from(LOCK_TIME_THRESHOLD))])
+                    })
+                })
+        });
+        self.extend(&fresh, &calls, Want::Payment)
     }
 
     /// What the counter lets through from the start. A demonstration goes on until it has paid out more, if it can.
@@ -260,7 +306,7 @@ impl Attempt<'_, '_> {
             calls,
             void_lock: false,
         };
-        let mut trail = self.thaw(&blank)?;
+        let mut trail = self.thaw(&blank, false)?;
         let (mut thaws, mut payments, limit) = (1, 0, self.limit(coin));
         let (most_thaws, in_a_row) =
             if matches!(self.scope, Scope::Whole) { (THAWS, PAYMENTS_IN_A_ROW) } else { (2, 1) };
@@ -276,7 +322,7 @@ impl Attempt<'_, '_> {
                 let risen = self.extend(&trail, &calls, Want::Rise);
                 let direct = risen
                     .or_else(|| (payments < in_a_row).then(|| self.extend(&trail, &calls, Want::Payment)).flatten());
-                direct.or_else(|| (thaws == 1 || thaws == THAWS).then(|| self.detour(&trail, calls)).flatten())
+                direct.or_else(|| (thaws == 1 || thaws == THAWS - 1).then(|| self.detour(&trail, calls)).flatten())
             };
             payments = if next.as_ref().is_some_and(|next| next.rises == trail.rises) { payments + 1 } else { 0 };
             trail = match next {
@@ -285,7 +331,7 @@ impl Attempt<'_, '_> {
                 None => {
                     let is_later =
                         |next: &Trail| next.plan.clock() != trail.plan.clock() || next.proved != trail.proved;
-                    let Some(next) = self.thaw(&trail).filter(is_later) else { break };
+                    let Some(next) = self.thaw(&trail, thaws + 1 == THAWS).filter(is_later) else { break };
                     self.hunt.remark(Remark::ElapsedPeriods { entry: next.calls[0] });
                     thaws += 1;
                     next

@@ -14,6 +14,7 @@ use crate::walk::{Coin, Gate, Id, Start, Walk};
 const STEPS_EACH: u32 = 2_000;
 const PATHS_EACH: usize = 24;
 
+#[derive(Clone, Default)]
 pub struct Survey {
     pub gates: Vec<Gate>,
     pub counters: Vec<Counter>,
@@ -30,10 +31,26 @@ pub fn number(walk: &mut Walk<'_>, coin: &Coin, field: usize) -> Option<Lin> {
 
 impl Survey {
     pub fn of(context: &Context<'_>, deployment: &Deployment) -> Self {
+        Self::of_entries(context, deployment, (0..deployment.subject().entries.len()).collect())
+    }
+
+    /// The survey of a mutant, from its changed entrypoint and one that shows each counter and quantity.
+    pub fn after_change(&self, context: &Context<'_>, mutant: &Deployment, entry: usize) -> Self {
+        let telling = self
+            .counters
+            .iter()
+            .filter_map(|counter| counter.entries.first())
+            .chain(self.conserved.iter().map(|quantity| &quantity.shown_by));
+        let mut survey = Self::of_entries(context, mutant, telling.copied().chain([entry]).collect());
+        survey.gates.extend(self.gates.iter().filter(|gate| gate.entry != entry).cloned());
+        survey
+    }
+
+    fn of_entries(context: &Context<'_>, deployment: &Deployment, entries: BTreeSet<usize>) -> Self {
         let program = deployment.subject();
         let numbers: Vec<usize> = (0..program.fields.len()).filter(|&field| program.fields[field].is_int()).collect();
         let mut paths: Vec<Walk<'_>> = Vec::new();
-        for entry in 0..program.entries.len() {
+        for entry in entries {
             let kin = program.entries[entry].traits.reads_other_inputs.then(|| vec![Companion::Program(0, Id::Own)]);
             let known = paths.len();
             for companions in [vec![], vec![Companion::Wallet]].into_iter().chain(kin) {

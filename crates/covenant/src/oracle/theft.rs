@@ -16,8 +16,12 @@ pub fn search(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
             }
         }
     }
+}
+
+/// What is left to try once no short sequence takes the funds: calls before their time, and calls over and over.
+pub fn persist(hunt: &Hunt<'_>, openings: &[Opening<'_>]) {
     let mut routes: Vec<&Opening<'_>> = Vec::new();
-    for opening in own().filter(|opening| opening.company.is_plain()) {
+    for opening in openings.iter().filter(|opening| hunt.concerns(opening) && opening.company.is_plain()) {
         escape::void_lock(hunt, opening, openings);
         if opening.leak > 0 && !routes.iter().any(|tried| tried.frame().is_like(opening.frame())) {
             repeat::search(hunt, opening);

@@ -86,7 +86,15 @@ impl Walk<'_> {
     }
 
     fn make_keys(&mut self) -> Solved {
-        let invalid = self.store.invalid();
+        // The engine aborts on a malformed key or signature, even where nothing depends on the result.
+        let mut invalid = self.store.invalid();
+        invalid.extend(
+            self.frames
+                .iter()
+                .flat_map(|frame| &frame.demands)
+                .filter(|demand| self.store.is_free(&demand.signature))
+                .cloned(),
+        );
         let signing = self.store.signatures.iter().map(|signature| signature.key.clone());
         let keys: Vec<Bytes> =
             signing.chain(invalid.iter().map(|demand| demand.key.clone())).chain(self.keys.clone()).collect();

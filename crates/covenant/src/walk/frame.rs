@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Coin, Gate, Lock, MOST_OUTPUTS, Made, Member, Seen, Walk, Wish};
 use crate::chain::STRANGER;
 use crate::contract::{Count, Program, Role};
-use crate::solve::{Bytes, Condition, Lin, Piece, Relation, Solved, Source, Stiffness, WIDE, possible};
+use crate::solve::{Bytes, Condition, Demand, Lin, Piece, Relation, Solved, Source, Stiffness, WIDE, possible};
 
 const ONE_KAS: i128 = 100_000_000;
 /// The most outputs of one covenant id that are told apart by authorising input.
@@ -80,6 +80,8 @@ pub struct Frame {
     pub branches: Vec<(usize, bool)>,
     /// The keys that sign it.
     pub signers: Vec<Bytes>,
+    /// Every signature that is checked, whether or not the result counts.
+    pub demands: Vec<Rc<Demand>>,
     pub gates: Vec<Gate>,
     /// The hashes that its scripts compute.
     pub hashes: Vec<Bytes>,
@@ -201,6 +203,7 @@ impl<'a> Walk<'a> {
             seen: Vec::new(),
             branches: Vec::new(),
             signers: Vec::new(),
+            demands: Vec::new(),
             gates: Vec::new(),
             hashes: Vec::new(),
             vouchers: Vec::new(),

@@ -10,7 +10,7 @@ use crate::solve::{Bytes, Source};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gate {
-    entry: usize,
+    pub entry: usize,
     key: Key,
 }
 

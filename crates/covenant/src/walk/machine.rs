@@ -482,6 +482,9 @@ impl<'a> Walk<'a> {
                 Condition::Known(shown.is_some())
             }
         };
+        if let Condition::Signed(demand) = &truth {
+            self.frame_mut().demands.push(demand.clone());
+        }
         self.frame_mut().vouched |= of_message;
         if !of_message && matches!(truth, Condition::Signed(_)) {
             let Run { input, at, purpose, .. } = *self.run();

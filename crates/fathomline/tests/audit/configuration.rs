@@ -47,6 +47,7 @@ fn a_parameter_is_read_with_its_unit_however_the_file_is_saved() {
         "[parameters]\ncap = '3 kas'",
         "\u{feff}[parameters]\r\n\r\ncap = ' 3 KAS '\r\n",
         "parameters.cap = 300_000_000",
+        "parameters.cap = '3.00 kas'",
     ] {
         assert_eq!(cap(&audit(&ALLOWANCE.replace('\n', "\r\n"), config).json["checks"]), 300_000_000, "{config}");
     }

@@ -99,3 +99,19 @@ fn a_value_that_doubles_at_every_line_does_not_exhaust_the_audit() {
         assert!([1, 3].contains(&ended.status), "{kind}: {}", ended.errors);
     }
 }
+
+#[test]
+fn the_self_check_fires_where_no_single_check_guards_the_funds() {
+    let both = "pragma silverscript ^0.1.0; contract C(pubkey a, pubkey b) { entry e(pubkey k, sig s, pubkey l, sig t) {
+        require(k == a || k == b); require(l == a || l == b); require(k != l); require(checkSig(s, k)); require(checkSig(t, l)); } }";
+    assert_eq!(audit(both, "").status, 0);
+}
+
+#[test]
+fn a_fee_that_can_be_drained_does_not_hide_a_theft() {
+    let owned = "pragma silverscript ^0.1.0; contract C(pubkey first) { pubkey owner = first;
+        entry transfer(pubkey next, sig s) { require(checkSig(s, next)); require(tx.inputs.length == 1);
+            require(tx.outputs[0].value >= tx.inputs[0].value - 1000000); validateOutputState(0, State { owner: next }); }
+        entry take(sig s) { require(checkSig(s, owner)); } }";
+    assert_eq!(audit(owned, "").findings(), [("theft", "transfer")]);
+}

@@ -1,8 +1,7 @@
 use crate::{Ended, audit, example};
 
-/// The grant without the checks that carry these rule ids, from the text `from` on.
-fn without(rules: &[&str], from: &str) -> String {
-    let source = example("grant/grant.sil");
+/// `source` without the checks that carry these rule ids, from the text `from` on.
+fn without(source: &str, rules: &[&str], from: &str) -> String {
     let (kept, rest) = source.split_at(source.find(from).unwrap());
     let rest: Vec<&str> =
         rest.lines().filter(|line| !rules.iter().any(|rule| line.ends_with(&format!("// {rule}")))).collect();
@@ -41,23 +40,27 @@ fn the_grant_is_clean_and_covered() {
 }
 
 #[test]
-fn v1_an_epoch_that_can_be_revisited_is_found_unaided() {
-    assert_eq!(audit(&without(&["S9"], ""), "").findings(), [("limit-reset", "spend")]);
-}
-
-#[test]
-fn v2_no_expiry_breaks_a_claim_and_is_noted_without_one() {
-    let claim = "[[claims]]\nsays = 'It expires'\nentrypoint = 'spend'\nmust = 'claimedDaa < expiresAt'";
-    let ended = audit(&without(&["S10"], ""), claim);
-    assert_eq!(ended.findings(), [("violated-claim", "spend")]);
+fn v1_v3_and_v5_are_each_found_unaided_and_v2_is_noted() {
+    let source = without(
+        &without(&example("grant/grant.sil"), &["S9", "S10", "R3", "C4"], ""),
+        &["T3", "T4", "T5", "H2"],
+        "entry settle",
+    );
+    let ended = audit(&source, "");
+    assert_eq!(
+        ended.findings(),
+        [("escape", "settle"), ("escape", "revoke"), ("escape", "reclaim"), ("limit-reset", "spend")]
+    );
     assert!(
         notes(&ended, "ignored-time-bound").contains("`expiresAt` bounds `delegate` and `reclaim`, but not `spend`")
     );
 }
 
 #[test]
-fn v3_exits_that_burn_are_found_unaided() {
-    assert_eq!(audit(&without(&["R3", "C4"], ""), "").findings(), [("escape", "revoke"), ("escape", "reclaim")]);
+fn v2_breaks_a_claim_and_v6_is_found_from_declared_authority() {
+    let claim = "[[claims]]\nsays = 'It expires'\nentrypoint = 'spend'\nmust = 'claimedDaa < expiresAt'";
+    let ended = audit(&without(&example("grant/grant.sil"), &["S10", "A6"], ""), &(config_before("[shapes]") + claim));
+    assert_eq!(ended.findings(), [("authority-growth", "reabsorb"), ("violated-claim", "spend")]);
 }
 
 #[test]
@@ -70,15 +73,4 @@ fn v4_the_template_id_of_another_build_blocks_settlement() {
         audit(&source, &format!("[parameters]\ninitTemplateId = '{}'", other_build.fact("template hash").unwrap()));
     assert_eq!((ended.status, ended.findings()), (1, vec![("pinned-value", "reabsorb")]));
     assert!(ended.each("findings", "title")[0].contains("`settle`"));
-}
-
-#[test]
-fn v5_a_settlement_beside_the_revokers_own_coin_is_found_unaided() {
-    assert_eq!(audit(&without(&["T3", "T4", "T5", "H2"], "entry settle"), "").findings(), [("escape", "settle")]);
-}
-
-#[test]
-fn v6_live_grandchildren_are_found_from_declared_authority() {
-    let ended = audit(&without(&["A6"], ""), &config_before("[shapes]"));
-    assert_eq!((ended.list("claims").len(), ended.findings()), (0, vec![("authority-growth", "reabsorb")]));
 }
