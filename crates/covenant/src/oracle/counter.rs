@@ -58,6 +58,8 @@ pub struct Counter {
     pub line: usize,
     pub sites: BTreeSet<usize>,
     pub entries: BTreeSet<usize>,
+    /// The entrypoints on some path of which it may give way.
+    pub risers: BTreeSet<usize>,
     /// Its field is named for a period.
     is_period: bool,
     /// Some path records less than it asks for and pays, which no passing of time excuses.
@@ -70,6 +72,14 @@ impl Counter {
     pub fn creep(&self) -> i128 {
         i128::from(!self.is_stamp() && self.mode != Mode::Mark || self.is_period)
     }
+    fn may_rise(&self, path: &mut Walk<'_>) -> Option<bool> {
+        let frame = path.frames[0].clone();
+        let gain =
+            self.headroom(path, frame.successors().next()?)? - self.headroom(path, &frame.inputs[frame.focus].coin)?;
+        let Mode::Amount { allowance } = self.mode else { return Some(true) };
+        Some(path.store.ints.allows(|ints| ints.at_least(gain + Flows::of(&path.frames).released, allowance + 1)))
+    }
+
     pub fn is_stamp(&self) -> bool {
         matches!(self.mode, Mode::Time { .. })
     }
@@ -116,6 +126,10 @@ pub fn find(paths: &mut [Walk<'_>]) -> Vec<Counter> {
             counters.iter().any(|old| old.field == mark.field && old.entries.is_superset(&mark.entries))
         };
         counters.extend(marks(path).into_iter().filter(|mark| !is_understood(mark)).collect::<Vec<_>>());
+    }
+    for counter in &mut counters {
+        counter.risers =
+            paths.iter_mut().filter_map(|path| counter.may_rise(path)?.then(|| path.frame().entry())).collect();
     }
     counters
 }
@@ -259,6 +273,7 @@ impl<'i> Inequality<'i> {
             entries: [frame.entry()].into(),
             is_period: says(path, field, PERIODS),
             is_careless: false,
+            risers: BTreeSet::new(),
         }
     }
 

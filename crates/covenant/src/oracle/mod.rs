@@ -252,7 +252,7 @@ pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>
     let counters = survey
         .counters
         .iter()
-        .filter(|_| !matches!(scope, Scope::Mutant { entry, .. } if !survey.continuing.contains(&entry)));
+        .filter(|counter| !matches!(scope, Scope::Mutant { entry, .. } if !counter.risers.contains(&entry)));
     let limits: Vec<_> = counters.flat_map(|counter| parties.iter().map(move |role| (counter, role))).collect();
     let against =
         |&(counter, role): &(_, &Option<Arc<str>>)| reset::search(context, worlds, role, counter, &survey, scope);

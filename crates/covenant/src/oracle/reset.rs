@@ -322,7 +322,7 @@ impl Attempt<'_, '_> {
                 let risen = self.extend(&trail, &calls, Want::Rise);
                 let direct = risen
                     .or_else(|| (payments < in_a_row).then(|| self.extend(&trail, &calls, Want::Payment)).flatten());
-                direct.or_else(|| (thaws == 1 || thaws == THAWS - 1).then(|| self.detour(&trail, calls)).flatten())
+                direct.or_else(|| (thaws <= 2).then(|| self.detour(&trail, calls)).flatten())
             };
             payments = if next.as_ref().is_some_and(|next| next.rises == trail.rises) { payments + 1 } else { 0 };
             trail = match next {
