@@ -81,6 +81,10 @@ impl Planter<'_> {
         let edits = self.context.contract.moved(check.require, left.saturating_sub(right).signum());
         let (edit, mutant) =
             edits.iter().find_map(|edit| Some((edit, refusal.case.deployment.with_contract(edit, false).ok()?)))?;
+        // Equalities that are joined by `||` have no one number to move.
+        if mutant.subject().code == refusal.case.deployment.subject().code {
+            return None;
+        }
         let through = passes(&refusal.case, &mutant);
         let usual = || call.deployment.with_contract(edit, true).ok();
         let oracles = may_fire

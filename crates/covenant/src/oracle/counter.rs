@@ -60,6 +60,8 @@ pub struct Counter {
     pub entries: BTreeSet<usize>,
     /// The entrypoints on some path of which it may give way.
     pub risers: BTreeSet<usize>,
+    /// The entrypoints that can leave more headroom in several instances than there was in one.
+    pub forks: BTreeSet<usize>,
     /// Its field is named for a period.
     is_period: bool,
     /// Some path records less than it asks for and pays, which no passing of time excuses.
@@ -78,6 +80,17 @@ impl Counter {
             self.headroom(path, frame.successors().next()?)? - self.headroom(path, &frame.inputs[frame.focus].coin)?;
         let Mode::Amount { allowance } = self.mode else { return Some(true) };
         Some(path.store.ints.allows(|ints| ints.at_least(gain + Flows::of(&path.frames).released, allowance + 1)))
+    }
+
+    fn multiplies(&self, path: &mut Walk<'_>) -> Option<bool> {
+        let frame = path.frames[0].clone();
+        let parts = frame
+            .successors()
+            .map(|coin| Some(self.headroom(path, coin)? + self.constant))
+            .collect::<Option<Vec<Lin>>>()?;
+        let before = self.headroom(path, &frame.inputs[frame.focus].coin)? + self.constant;
+        let is_fork = parts.len() > frame.instances() && !self.is_stamp();
+        Some(is_fork && path.store.ints.allows(|ints| ints.at_least(parts.iter().sum::<Lin>(), before + 1)))
     }
 
     pub fn is_stamp(&self) -> bool {
@@ -128,6 +141,8 @@ pub fn find(paths: &mut [Walk<'_>]) -> Vec<Counter> {
         counters.extend(marks(path).into_iter().filter(|mark| !is_understood(mark)).collect::<Vec<_>>());
     }
     for counter in &mut counters {
+        counter.forks =
+            paths.iter_mut().filter_map(|path| counter.multiplies(path)?.then(|| path.frame().entry())).collect();
         counter.risers =
             paths.iter_mut().filter_map(|path| counter.may_rise(path)?.then(|| path.frame().entry())).collect();
     }
@@ -274,6 +289,7 @@ impl<'i> Inequality<'i> {
             is_period: says(path, field, PERIODS),
             is_careless: false,
             risers: BTreeSet::new(),
+            forks: BTreeSet::new(),
         }
     }
 

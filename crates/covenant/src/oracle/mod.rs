@@ -118,6 +118,11 @@ pub enum Remark {
     ElapsedPeriods {
         entry: usize,
     },
+    /// Each instance that it makes has this field's counter to itself.
+    ChildCounter {
+        entry: usize,
+        field: usize,
+    },
     /// One party alone could call it.
     Open {
         entry: usize,
@@ -280,6 +285,11 @@ pub fn search(context: &Context<'_>, worlds: &[World], roles: &BTreeSet<Arc<str>
             found.unwrap_or_default()
         }
     };
+    let forks = survey
+        .counters
+        .iter()
+        .flat_map(|counter| counter.forks.iter().map(|&entry| Remark::ChildCounter { entry, field: counter.field }));
+    haul.remarks.extend(forks);
     haul.distil();
     Haul { survey: survey.clone(), ..haul }
 }

@@ -106,6 +106,16 @@ fn remarks(context: &Context<'_>, examination: &Examination) -> Vec<Note> {
                     name(*last)
                 ),
             ),
+            Remark::ChildCounter { entry, field } => (
+                *entry,
+                "child-counter",
+                (false, false, 0),
+                format!(
+                    "each instance that `{}` makes has its own `{}`, so that limit binds one instance and not all together",
+                    name(*entry),
+                    program.fields[*field].name
+                ),
+            ),
             Remark::ElapsedPeriods { entry } => (
                 *entry,
                 "elapsed-periods",

@@ -13,6 +13,7 @@ mod introspect;
 mod machine;
 mod position;
 mod realise;
+mod signature;
 
 use std::cell::Cell;
 use std::rc::Rc;
