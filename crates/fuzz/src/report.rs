@@ -35,7 +35,12 @@ pub fn report(
         incomplete.push("the run compared nothing".into());
     }
     let mut untested = untested(options, &tally);
-    untested.extend(untested_chains.into_iter().filter(|_| options.wants(Target::Chain)));
+    untested.extend(
+        untested_chains
+            .iter()
+            .filter(|_| options.wants(Target::Chain))
+            .map(|gap| format!("In the chain target, {gap}.")),
+    );
 
     let wanted = Target::ALL.into_iter().filter(|target| options.wants(*target));
     let targets =
