@@ -27,7 +27,8 @@ impl Language {
     }
 
     fn word(self, word: &str) -> String {
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_.[]".contains(c));
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_.[]()".contains(c));
         let is_hex = word.len() >= 16 && word.chars().all(|c| c == '…' || c.is_ascii_hexdigit());
         match (self, &word.split('`').collect::<Vec<_>>()[..]) {
             (Language::Markup, [before, name, after]) if is_name(name) => {
