@@ -9,9 +9,10 @@ use serde_json::Value;
 use crate::{ROOT, audit};
 
 /// Those with an entrypoint that needs a zero-knowledge proof, contradicts itself, or that no node would mine.
+/// `simple_variables` needs a signature by a key whose first 11 bytes spell "Hello World".
 const UNSATISFIABLE: &str = "g16_verify r0_g16 r0_succinct announcement simple_covenant covenant_all_fields comments covenant \
     date_literal deep_replace force_cast_smaller_bytes many_assignments p2pkh_invalid reassignment simple_cast \
-    string_with_escaped_characters tuple_unpacking";
+    simple_variables string_with_escaped_characters tuple_unpacking";
 
 fn contracts() -> Vec<PathBuf> {
     let metadata = Command::new(env!("CARGO"))
