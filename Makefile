@@ -31,6 +31,7 @@ test-reports: build $(VENV)/installed
 
 lint: setup $(VENV)/installed
 	cargo fmt --check
+	rustfmt --edition 2024 --check fuzz/fuzz_targets/*.rs
 	cargo fmt --check --manifest-path benches/byte-level/Cargo.toml
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	@# With --workspace the dependencies keep their features, and so are not checked again.
