@@ -6,7 +6,7 @@
 #![no_main]
 
 // The probe's crate would bring Bitcoin Core with it.
-#[path = "../../../crates/probe/src/fault.rs"]
+#[path = "../../../crates/bitcoin/probe/src/fault.rs"]
 mod fault;
 
 use std::env;

@@ -7,7 +7,7 @@ use fathomline_consensus::{Block, Output, Plain, Transaction};
 
 /// The folder, or nothing after a notice that it is missing.
 pub fn folder() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/bitcoin");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../../shared/data/bitcoin");
     if !folder.is_dir() {
         // Not `eprintln!`, which the test harness would swallow.
         let _ = std::io::Write::write_all(&mut std::io::stderr(), b"skipped: ../shared/data/bitcoin is missing\n");

@@ -72,7 +72,7 @@ proptest! {
 
 #[test]
 fn the_manual_names_every_field_that_an_adapter_may_give() {
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/protocol.md")).unwrap();
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../docs/protocol.md")).unwrap();
     for field in Field::ALL {
         assert_eq!(manual.contains(&format!("`{field}`")), field.shape() != Shape::Handles, "{field}");
     }

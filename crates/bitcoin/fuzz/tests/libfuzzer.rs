@@ -1,6 +1,6 @@
 //! The harness of the cargo-fuzz targets, driven as libFuzzer drives it. Those are built outside this workspace.
 
-#[path = "../../../fuzz/src/lib.rs"]
+#[path = "../../../../fuzz/src/lib.rs"]
 mod harness;
 
 use fathomline_probe::KernelSpec;

@@ -12,7 +12,7 @@ fn catalogue() -> Result<String, std::fmt::Error> {
          The model refuses a transaction, header or block only through one of these {} rules. `explain`, `rules` and \
          `fuzz`\nname them by their id. A rule with a unit is numeric: it has a last accepted and a first refused \
          value.\n\n\
-         This page is generated from `crates/consensus/src/rules/`. To bring it up to date, run the tests with\n\
+         This page is generated from `crates/bitcoin/consensus/src/rules/`. To bring it up to date, run the tests with\n\
          `UPDATE_DOCS=1`.\n",
         Rule::ALL.len()
     );
@@ -36,7 +36,7 @@ fn catalogue() -> Result<String, std::fmt::Error> {
 
 #[test]
 fn the_page_of_rules_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/rules.md");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../docs/rules.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, catalogue().unwrap()).unwrap();
     }
