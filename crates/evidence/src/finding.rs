@@ -9,6 +9,9 @@ use crate::Place;
 pub struct Finding {
     pub kind: String,
     pub title: String,
+    /// How much it matters, in the instrument's own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<String>,
     /// The saved file, relative to the output folder. Saving fills it in.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub replay: String,
