@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Status;
 use crate::form::words;
 
 /// How much executed evidence stands behind a check or a claim.
@@ -76,7 +77,13 @@ pub struct Check {
     pub says: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
+    /// The file that `line` is in, where the subject has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub grade: Grade,
+    /// It is proved that this check never refuses a call alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redundant: bool,
     #[serde(flatten)]
     pub boundary: Option<Boundary>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -105,6 +112,9 @@ pub struct Claim {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expression: Option<String>,
     pub grade: Grade,
+    /// Absent for a claim that is words alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
     /// An executed case contradicts it; a finding shows which.
     pub violated: bool,
     #[serde(flatten)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::form::words;
-use crate::{Check, Claim, Finding, Group, Note, SelfCheck, Tally};
+use crate::{Check, Claim, Finding, Group, Note, Power, Property, SelfCheck, Status, System, Tally};
 
 /// The version of `report.json`.
 pub const SCHEMA: u32 = 1;
@@ -75,6 +75,18 @@ pub struct Report {
     pub entrypoints: Vec<Entrypoint>,
     pub checks: Vec<Check>,
     pub claims: Vec<Claim>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub properties: Vec<Property>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub powers: Vec<Power>,
+    /// What every proof takes for granted, a sentence each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<String>,
+    /// What the audit inferred and proved of every reachable state, an expression each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub invariants: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<System>,
     pub oracles: Vec<Oracle>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub self_check: Option<SelfCheck>,
@@ -95,7 +107,14 @@ pub struct Report {
 
 impl Report {
     pub fn outcome(&self) -> Outcome {
-        Outcome::of(self.findings.iter().any(|finding| finding.accepted.is_none()), self.incomplete.is_empty())
+        let complete = self.incomplete.is_empty() && self.statuses().all(|status| status != Status::Undecided);
+        Outcome::of(self.findings.iter().any(|finding| finding.accepted.is_none()), complete)
+    }
+
+    /// The status of every claim and property.
+    pub fn statuses(&self) -> impl Iterator<Item = Status> + '_ {
+        let claims = self.claims.iter().filter_map(|claim| claim.status);
+        claims.chain(self.properties.iter().map(|property| property.status))
     }
 
     /// Such as `Audit of vault.sil`.
@@ -142,9 +161,15 @@ pub struct Subject {
     pub engine: String,
     /// Parameters, addresses and the like.
     pub facts: Vec<Fact>,
-    /// The contract's text, for a page that shows grades in its margin.
+    /// The contracts' texts, for a page that shows grades in their margins.
     #[serde(skip)]
-    pub source: Option<String>,
+    pub sources: Vec<Source>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    pub file: String,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
