@@ -163,7 +163,12 @@ pub fn drawings(deployment: &Deployment, contract: &str, plan: &Plan, from: usiz
             }
             let details = lines(arguments(deployment, plan, step, at))
                 .chain(lines(state(deployment, lock)).map(|line| format!("state: {line}")));
-            Some(evidence::Coin { label, amount: kas(plan.value(input.origin)), details: details.collect() })
+            Some(evidence::Coin {
+                label,
+                amount: kas(plan.value(input.origin)),
+                details: details.collect(),
+                unchanged: vec![],
+            })
         });
         let outputs = step.outputs.iter().map(|output| {
             let binding = output.binding.map(|binding| match binding {
@@ -171,7 +176,12 @@ pub fn drawings(deployment: &Deployment, contract: &str, plan: &Plan, from: usiz
                 Binding::Starts => "starts a covenant".to_owned(),
             });
             let details = binding.into_iter().chain(lines(state(deployment, &output.lock))).collect();
-            evidence::Coin { label: owner(deployment, &output.lock, contract), amount: kas(output.value), details }
+            evidence::Coin {
+                label: owner(deployment, &output.lock, contract),
+                amount: kas(output.value),
+                details,
+                unchanged: vec![],
+            }
         });
         let lock = match (step.lock_time, step.inputs.iter().all(|input| input.sequence == u64::MAX)) {
             (0, _) => String::new(),

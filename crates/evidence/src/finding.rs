@@ -53,6 +53,9 @@ pub struct Coin {
     /// State, arguments and the like, a short line each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<String>,
+    /// Further lines that say nothing new, such as the fields that the call left as they were. A page folds them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unchanged: Vec<String>,
 }
 
 /// Worth knowing, but no fault.

@@ -26,7 +26,15 @@ pub struct Run {
 impl Run {
     /// A silent run with no time limit.
     pub fn new(seed: u64, jobs: usize) -> Self {
-        Self { seed, jobs, started: Instant::now(), time: None, progress: Arc::new(|_| ()), found: Arc::new(|_| ()), interrupted: Arc::default() }
+        Self {
+            seed,
+            jobs,
+            started: Instant::now(),
+            time: None,
+            progress: Arc::new(|_| ()),
+            found: Arc::new(|_| ()),
+            interrupted: Arc::default(),
+        }
     }
 
     pub fn out_of_time(&self) -> bool {

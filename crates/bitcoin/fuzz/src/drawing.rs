@@ -56,6 +56,7 @@ fn input(input: Input<'_>, spent: Option<&Spent>) -> Coin {
         label: if coinbase { "coinbase".into() } else { format!("{}…:{index}", &txid.to_string()[..12]) },
         amount: spent.map(|spent| measure(spent.amount, "sat")).unwrap_or_default(),
         details,
+        ..Coin::default()
     }
 }
 
@@ -64,6 +65,7 @@ fn output(output: Output<'_>) -> Coin {
         label: format!("a script of {}", counted(output.script.len(), "byte")),
         amount: measure(output.amount.0, "sat"),
         details: script("script", &output.script).into_iter().collect(),
+        ..Coin::default()
     }
 }
 

@@ -76,6 +76,9 @@ pub fn subject(context: &Context<'_>, draft: &Draft) -> Result<Subject> {
         ),
         engine: ENGINE.to_owned(),
         facts: facts.chain(parameters(audited, draft)).collect(),
-        source: Some(context.contract.text.body.clone()),
+        sources: vec![fathomline_evidence::Source {
+            file: context.contract.text.name.clone(),
+            text: context.contract.text.body.clone(),
+        }],
     })
 }

@@ -109,7 +109,7 @@ fn unclaimed(report: &Report) -> Vec<&str> {
 }
 
 fn source(report: &Report) -> Vec<SourceLine<'_>> {
-    let text = report.subject.source.as_deref().unwrap_or_default();
+    let text = report.subject.sources.first().map_or("", |source| &source.text);
     let blank =
         |line: &str| SourceLine { text: words::inert(&line.replace('\t', "    ")), checks: vec![], findings: vec![] };
     let mut lines: Vec<SourceLine> = text.lines().map(blank).collect();

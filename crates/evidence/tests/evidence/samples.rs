@@ -4,7 +4,8 @@ use fathomline_evidence::*;
 use serde_json::json;
 
 pub fn finding(text: &str) -> Finding {
-    let coin = Coin { label: text.into(), amount: text.into(), details: vec![text.into()] };
+    let coin =
+        Coin { label: text.into(), amount: text.into(), details: vec![text.into()], unchanged: vec![text.into()] };
     Finding {
         kind: "escape".into(),
         title: text.into(),
@@ -29,7 +30,9 @@ pub fn report(text: &str) -> Report {
         group: text(),
         says: text(),
         line: Some(1),
+        file: Some(text()),
         grade,
+        redundant: grade == Grade::Masked,
         boundary: boundary.clone(),
         masked_by: vec![text()],
         remark: Some(text()),
@@ -53,7 +56,7 @@ pub fn report(text: &str) -> Report {
             fingerprint: text(),
             engine: text(),
             facts: facts.clone(),
-            source: Some(text()),
+            sources: vec![Source { file: text(), text: text() }],
         },
         verdict: text(),
         findings: vec![finding(&text()), Finding { accepted: Some(text()), ..finding(&text()) }],

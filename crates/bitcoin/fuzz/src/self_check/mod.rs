@@ -2,10 +2,9 @@
 
 mod faults;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{panic, thread};
 
 use fathomline_evidence::form::words::{counted, grouped};
@@ -118,7 +117,7 @@ fn hunt(fault: Fault, options: &Options, run: &Run, seed: u64) -> Result<Option<
     };
     let left = run.time.map(|time| time.saturating_sub(run.started.elapsed()));
     let time = options.runs.is_none().then_some(PATIENCE).into_iter().chain(left).min();
-    let report = fuzz(&campaign, &Run { seed, jobs: 1, started: Instant::now(), time, progress: Arc::new(|_| ()) })?;
+    let report = fuzz(&campaign, &Run { time, ..Run::new(seed, 1) })?;
     let Some(finding) = report.findings.first() else {
         return Ok(
             (!is_cut_short(options, run)).then(|| mutant(fault, &report, false, report.incomplete.first().cloned()))
