@@ -1,13 +1,13 @@
-//! An input is a recipe as JSON. libFuzzer chooses which to keep, and the cookbook mutates them.
+//! An input is a recipe as JSON. libFuzzer chooses which to keep, and the generator mutates them.
 
 use fathomline_probe::{Detail, KernelSpec, Probe};
-use fathomline_recipes::{Cookbook, Rng};
+use fathomline_recipes::{Generator, Rng};
 
 #[macro_export]
 macro_rules! target {
-    ($book:ty = $open:expr) => {
+    ($generator:ty = $open:expr) => {
         thread_local! {
-            static HARNESS: std::cell::RefCell<$crate::Harness<$book>> = $crate::Harness::new($open, $crate::subject()).into();
+            static HARNESS: std::cell::RefCell<$crate::Harness<$generator>> = $crate::Harness::new($open, $crate::subject()).into();
         }
 
         libfuzzer_sys::fuzz_target!(|data: &[u8]| HARNESS.with_borrow_mut(|harness| harness.compare(data)));
@@ -24,22 +24,24 @@ pub fn subject() -> KernelSpec {
     named.unwrap_or_else(|cause| panic!("FATHOMLINE_SUBJECT: {cause}"))
 }
 
-pub struct Harness<Book> {
-    book: Book,
+pub struct Harness<G> {
+    generator: G,
     kernels: [Probe; 2],
 }
 
-impl<Book: Cookbook> Harness<Book> {
-    pub fn new(book: Book, subject: KernelSpec) -> Self {
+impl<G: Generator> Harness<G> {
+    pub fn new(generator: G, subject: KernelSpec) -> Self {
         let open = |spec| Probe::open(&spec, &std::env::temp_dir()).unwrap_or_else(|cause| panic!("{cause}"));
-        Self { book, kernels: [subject, KernelSpec::Core].map(open) }
+        Self { generator, kernels: [subject, KernelSpec::Core].map(open) }
     }
 
     /// Panics on a difference.
     pub fn compare(&mut self, data: &[u8]) {
         // Each chain starts from genesis, so that a saved input fails by itself.
-        self.book.restart();
-        let Some(case) = serde_json::from_slice(data).ok().and_then(|recipe| self.book.build(&recipe)) else { return };
+        self.generator.restart();
+        let Some(case) = serde_json::from_slice(data).ok().and_then(|recipe| self.generator.build(&recipe)) else {
+            return;
+        };
         let [subject, core] = self.kernels.each_mut().map(|kernel| {
             let seen = kernel.observe(&case, Detail::Brief).expect("the temporary folder is usable");
             kernel.close_chain();
@@ -51,9 +53,9 @@ impl<Book: Cookbook> Harness<Book> {
     /// Replaces the first `size` bytes of `data` with another recipe, and gives its size.
     pub fn mutate(&mut self, data: &mut [u8], size: usize, limit: usize, seed: u32) -> usize {
         let mut rng = Rng::with_seed(seed.into());
-        let mut recipe = self.book.generate(&mut rng);
+        let mut recipe = self.generator.generate(&mut rng);
         if let Some(mut parent) = serde_json::from_slice(&data[..size]).ok().filter(|_| rng.bool()) {
-            self.book.mutate(&mut parent, &recipe, &mut rng);
+            self.generator.mutate(&mut parent, &recipe, &mut rng);
             recipe = parent;
         }
         let json = serde_json::to_vec(&recipe).expect("a recipe is plain data");

@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use fathomline_cases::Case;
 use fathomline_recipes::chain::{self, ChainRecipe};
-use fathomline_recipes::{Cookbook, Rng};
+use fathomline_recipes::{Generator, Rng};
 
 use crate::judge::Judge;
 
@@ -68,11 +68,11 @@ fn run(options: Options) -> Result<bool> {
 }
 
 fn generated(judge: &mut Judge, runs: u64, seed: u64) -> Result<()> {
-    let (mut cookbook, mut rng) = (chain::Chains::new(None)?, Rng::with_seed(seed));
+    let (mut generator, mut rng) = (chain::Chains::new(None)?, Rng::with_seed(seed));
     for _ in 0..runs {
-        let recipe = cookbook.generate(&mut rng);
+        let recipe = generator.generate(&mut rng);
         // The other recipes try the header rules of the public networks, which are not specified.
-        if let (Some(Case::Chain(case)), ChainRecipe::Episode(_)) = (cookbook.build(&recipe), recipe) {
+        if let (Some(Case::Chain(case)), ChainRecipe::Episode(_)) = (generator.build(&recipe), recipe) {
             judge.run(case)?;
         }
     }

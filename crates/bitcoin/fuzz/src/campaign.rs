@@ -13,21 +13,23 @@ use fathomline_evidence::form::words::{counted, grouped};
 use fathomline_evidence::{Finding, Report, Run};
 use fathomline_probe::{Error as ProbeError, Limits};
 
-use crate::bench::Trial;
-use crate::books::{Books, Recipe};
+use crate::buckets::Buckets;
 use crate::cause::Cause;
 use crate::corpus::Corpus;
+use crate::error::Error;
+use crate::generators::{Generators, Recipe};
 use crate::job::Job;
-use crate::lane::Origin;
-use crate::ledger::Ledger;
+use crate::kernels::Execution;
+use crate::options::{Broker, Options};
+use crate::queue::Origin;
 use crate::tally::Tally;
-use crate::{Broker, Error, Options, peers, report};
+use crate::{peers, report};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Compares two kernels until `options.runs` or `run.time` is reached; with neither, until it is interrupted.
 pub fn fuzz(options: &Options, run: &Run) -> Result<Report, Error> {
-    let untested_chains = Books::open(options.chain_data.as_deref())?.untested();
+    let untested_chains = Generators::open(options.chain_data.as_deref())?.untested();
     let shared = Shared {
         options,
         run,
@@ -37,14 +39,14 @@ pub fn fuzz(options: &Options, run: &Run) -> Result<Report, Error> {
             None => (run.jobs > 1).then(peers::private_broker).transpose()?,
         },
         corpus: options.corpus.as_deref().map(Corpus::open).transpose()?,
-        ledger: Mutex::new(Ledger::open(options)?),
+        buckets: Mutex::new(Buckets::open(options)?),
         tally: Mutex::default(),
         stopped: AtomicBool::new(false),
     };
     let errors = shared.run_jobs();
 
     let mut tally = shared.tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-    let findings = shared.ledger.into_inner().unwrap_or_else(PoisonError::into_inner).into_findings();
+    let findings = shared.buckets.into_inner().unwrap_or_else(PoisonError::into_inner).into_findings();
     for error in errors {
         match error {
             Error::Probe(ProbeError::Interrupted) => {}
@@ -71,7 +73,7 @@ pub struct Shared<'a> {
     pub limits: Limits,
     pub broker: Option<SocketAddr>,
     corpus: Option<Corpus>,
-    ledger: Mutex<Ledger>,
+    buckets: Mutex<Buckets>,
     tally: Mutex<Tally>,
     stopped: AtomicBool,
 }
@@ -107,7 +109,7 @@ impl Shared<'_> {
         if overdue || self.options.limits.interrupted.load(Relaxed) {
             self.limits.interrupted.store(true, Relaxed);
         }
-        let findings = counted(self.ledger().failing(), "finding");
+        let findings = counted(self.buckets().failing(), "finding");
         let (cases, rules) = {
             let tally = self.tally();
             (tally.executions(), tally.rules.len())
@@ -120,8 +122,8 @@ impl Shared<'_> {
         ));
     }
 
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn buckets(&self) -> MutexGuard<'_, Buckets> {
+        self.buckets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn tally(&self) -> MutexGuard<'_, Tally> {
@@ -129,20 +131,20 @@ impl Shared<'_> {
     }
 
     /// How many of the `wanted` cases a job may run. None means that the campaign is over.
-    pub fn claim(&self, wanted: usize, lanes: usize) -> usize {
+    pub fn claim(&self, wanted: usize, queues: usize) -> usize {
         if self.stopped.load(Relaxed) || self.options.limits.interrupted.load(Relaxed) || self.run.out_of_time() {
             return 0;
         }
         let mut tally = self.tally();
         // A few runs are still spread over every target.
-        let left = self.options.runs.map_or(u64::MAX, |runs| (runs - tally.claimed).div_ceil(lanes as u64));
+        let left = self.options.runs.map_or(u64::MAX, |runs| (runs - tally.claimed).div_ceil(queues as u64));
         let granted = left.min(wanted as u64);
         tally.claimed += granted;
         granted as usize
     }
 
-    pub fn count(&self, target: Target, steps: usize, trial: &Trial, is_regression: bool) -> bool {
-        self.tally().count(target, steps, trial, is_regression, self.run.started.elapsed().as_secs_f64())
+    pub fn count(&self, target: Target, steps: usize, execution: &Execution, is_regression: bool) -> bool {
+        self.tally().count(target, steps, execution, is_regression, self.run.started.elapsed().as_secs_f64())
     }
 
     pub fn count_kept(&self, target: Target, kept: usize) {
@@ -175,7 +177,7 @@ impl Shared<'_> {
     }
 
     pub fn record(&self, cause: Cause, finding: Finding) {
-        let saved = self.ledger().record(cause, finding);
+        let saved = self.buckets().record(cause, finding);
         self.tally().incomplete.extend(saved.err().map(|error| error.to_string()));
     }
 

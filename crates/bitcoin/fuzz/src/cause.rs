@@ -7,8 +7,8 @@ use fathomline_consensus::{Family, Rule};
 use fathomline_probe::{Ending, Field, Salience};
 use serde::{Deserialize, Serialize};
 
-use crate::bench::{Side, Trial};
-use crate::traits;
+use crate::features;
+use crate::kernels::{Execution, Side};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Cause {
@@ -101,7 +101,7 @@ impl Sighting {
     }
 }
 
-impl Trial {
+impl Execution {
     pub fn sightings(&self, case: &Case) -> Vec<Sighting> {
         let failures = Side::BOTH.into_iter().filter_map(|side| {
             let failure = self.outcome(side).as_ref().err()?;
@@ -124,7 +124,7 @@ impl Trial {
         // The cause takes the most salient traits that the case has, from `least` upwards.
         let sighting = |(symptom, least, step): (_, Option<Salience>, _)| {
             let model = self.model().and_then(|model| model.steps.get(step));
-            let involved = least.map(|_| traits::of(case, model)).unwrap_or_default();
+            let involved = least.map(|_| features::of(case, model)).unwrap_or_default();
             let highest = involved.values().copied().max().max(least);
             let traits =
                 involved.iter().filter(|(_, it)| Some(**it) == highest).map(|(name, _)| name.clone()).collect();
@@ -133,7 +133,7 @@ impl Trial {
         failures.chain(differences).map(sighting).collect()
     }
 
-    /// This trial's sighting of the same symptom.
+    /// This execution's sighting of the same symptom.
     pub fn shows(&self, case: &Case, cause: &Cause) -> Option<Sighting> {
         self.sightings(case).into_iter().find(|sighting| sighting.cause.has_symptom_of(cause))
     }

@@ -8,8 +8,8 @@ use fathomline_cases::Target;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::Error;
-use crate::books::Recipe;
+use crate::error::Error;
+use crate::generators::Recipe;
 
 const VERSION: u32 = 1;
 const LARGEST_ENTRY: u64 = 16 << 20;
@@ -94,7 +94,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::books::Books;
+    use crate::generators::Generators;
 
     /// Where each number stands in a text.
     fn numbers(text: &str) -> Vec<std::ops::Range<usize>> {
@@ -111,14 +111,14 @@ mod tests {
             seed: u64, target: Index, place: Index,
             extreme in prop::sample::select(vec![0, -1, 255, 65_535, i32::MAX as i128, u32::MAX as i128, i64::MAX as i128, i64::MIN as i128, u64::MAX as i128]),
         ) {
-            let mut books = Books::open(None).unwrap();
-            let stored = encode(&books.generate(*target.get(Books::TARGETS), &mut Rng::with_seed(seed)));
+            let mut generators = Generators::open(None).unwrap();
+            let stored = encode(&generators.generate(*target.get(Generators::TARGETS), &mut Rng::with_seed(seed)));
             prop_assert_eq!(&encode(&decode(&stored).unwrap()), &stored);
             prop_assert!(decode(&stored[..place.index(stored.len())]).is_err());
 
             let mut text = String::from_utf8(stored).unwrap();
             text.replace_range(place.get(&numbers(&text)).clone(), &extreme.to_string());
-            let case = decode(text.as_bytes()).ok().and_then(|recipe| books.build(&recipe));
+            let case = decode(text.as_bytes()).ok().and_then(|recipe| generators.build(&recipe));
             prop_assert!(case.is_none_or(|case| case.size() < 64 << 20));
         }
     }
@@ -127,7 +127,7 @@ mod tests {
     fn an_entry_of_the_first_format_still_opens_with_a_byte_order_mark_and_crlf() {
         let entry =
             "\u{feff}{\"version\": 1,\r\n\"recipe\": {\"tx\": {\"lock_time\": 7, \"edits\": [{\"Cut\": -2}]}}}\r\n";
-        let case = Books::open(None).unwrap().build(&decode(entry.as_bytes()).unwrap()).unwrap();
+        let case = Generators::open(None).unwrap().build(&decode(entry.as_bytes()).unwrap()).unwrap();
         assert!(matches!(case, fathomline_cases::Case::Tx(bytes) if bytes.len() == 58 && bytes.ends_with(&[7, 0])));
     }
 }

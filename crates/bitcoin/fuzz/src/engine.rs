@@ -18,33 +18,33 @@ use libafl_bolts::Named;
 use libafl_bolts::rands::{Rand, StdRand};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
-use crate::books::Recipe;
 use crate::corpus;
+use crate::error::Error;
+use crate::generators::Recipe;
 use crate::peers::Peers;
 
 /// How much work, in the microseconds of a cost, goes into the neighbours of a recipe that reached new code.
-const LEAD_COST: u64 = 200_000;
+const NEW_EDGE_COST: u64 = 200_000;
 
 /// A recipe that has run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Tried {
+pub struct Testcase {
     pub recipe: Recipe,
     pub cost: u64,
 }
 
-impl Input for Tried {}
+impl Input for Testcase {}
 
-impl Hash for Tried {
+impl Hash for Testcase {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         corpus::encode(&self.recipe).hash(hasher);
     }
 }
 
-type State = StdState<InMemoryCorpus<Tried>, Tried, StdRand, InMemoryCorpus<Tried>>;
+type State = StdState<InMemoryCorpus<Testcase>, Testcase, StdRand, InMemoryCorpus<Testcase>>;
 
 pub struct Engine {
-    fuzzer: StdFuzzer<Thrifty, Novelty, BytesInputConverter, NopInputFilter, ConstFeedback>,
+    fuzzer: StdFuzzer<CostWeighted, Novelty, BytesInputConverter, NopInputFilter, ConstFeedback>,
     state: State,
     pub peers: Peers,
 }
@@ -57,37 +57,37 @@ impl From<libafl::Error> for Error {
 
 impl Engine {
     pub fn new(seed: u64, peers: Peers) -> Result<Self, Error> {
-        // Findings are grouped by cause across jobs, so they go to the ledger and not to LibAFL's objective.
+        // Findings are grouped by cause across jobs, so they go to the buckets and not to LibAFL's objective.
         let (mut novelty, mut objective) = (Novelty::default(), ConstFeedback::new(false));
         let (corpus, solutions) = (InMemoryCorpus::new(), InMemoryCorpus::new());
         let state = StdState::new(StdRand::with_seed(seed), corpus, solutions, &mut novelty, &mut objective)?;
-        Ok(Self { fuzzer: StdFuzzer::new(Thrifty::default(), novelty, objective), state, peers })
+        Ok(Self { fuzzer: StdFuzzer::new(CostWeighted::default(), novelty, objective), state, peers })
     }
 
     /// Keeps the recipe if it reached something new, and says so. If it is `ours`, the other jobs get it too.
-    pub fn evaluate(&mut self, tried: &Tried, features: Vec<u32>, ours: bool) -> Result<bool, Error> {
-        let is_lead = features.iter().any(|feature| *feature >= MODEL_FEATURES);
+    pub fn evaluate(&mut self, tried: &Testcase, features: Vec<u32>, ours: bool) -> Result<bool, Error> {
+        let is_favored = features.iter().any(|feature| *feature >= MODEL_FEATURES);
         let (state, peers, observers) = (&mut self.state, &mut self.peers, (Reached(features), ()));
         let (_, kept) = self.fuzzer.evaluate_execution(state, peers, tried, &observers, &ExitKind::Ok, ours)?;
-        let leads = &mut self.scheduler().leads[tried.recipe.target() as usize];
-        leads.extend(kept.filter(|_| is_lead).map(|id| (id, LEAD_COST / tried.cost.max(1))));
+        let favored = &mut self.scheduler().favored[tried.recipe.target() as usize];
+        favored.extend(kept.filter(|_| is_favored).map(|id| (id, NEW_EDGE_COST / tried.cost.max(1))));
         Ok(kept.is_some())
     }
 
     /// A recipe to mutate, if the target has any.
     pub fn pick(&mut self, target: Target) -> Option<Recipe> {
-        let scheduler = HasScheduler::<Tried, State>::scheduler_mut(&mut self.fuzzer);
+        let scheduler = HasScheduler::<Testcase, State>::scheduler_mut(&mut self.fuzzer);
         scheduler.target = target as usize;
         let id = scheduler.next(&mut self.state).ok()?;
         self.state.corpus().cloned_input_for_id(id).ok().map(|tried| tried.recipe)
     }
 
-    fn scheduler(&mut self) -> &mut Thrifty {
-        HasScheduler::<Tried, State>::scheduler_mut(&mut self.fuzzer)
+    fn scheduler(&mut self) -> &mut CostWeighted {
+        HasScheduler::<Testcase, State>::scheduler_mut(&mut self.fuzzer)
     }
 
     pub fn kept(&self, target: Target) -> usize {
-        HasScheduler::<Tried, State>::scheduler(&self.fuzzer).kept[target as usize].len()
+        HasScheduler::<Testcase, State>::scheduler(&self.fuzzer).kept[target as usize].len()
     }
 
     /// For a job that has just joined.
@@ -121,12 +121,12 @@ impl Named for Novelty {
 
 impl<S> StateInitializer<S> for Novelty {}
 
-impl<EM, S> Feedback<EM, Tried, (Reached, ()), S> for Novelty {
+impl<EM, S> Feedback<EM, Testcase, (Reached, ()), S> for Novelty {
     fn is_interesting(
         &mut self,
         _: &mut S,
         _: &mut EM,
-        _: &Tried,
+        _: &Testcase,
         seen: &(Reached, ()),
         _: &ExitKind,
     ) -> Result<bool, libafl::Error> {
@@ -138,15 +138,15 @@ impl<EM, S> Feedback<EM, Tried, (Reached, ()), S> for Novelty {
 
 /// Picks among one target's recipes so that a costly one gets about as much time as a cheap one.
 #[derive(Default)]
-struct Thrifty {
+struct CostWeighted {
     /// Each with the running sum of the weights.
     kept: [Vec<(CorpusId, f64)>; Target::ALL.len()],
     /// Those that reached new code of the subject, each with its remaining turns. The latest gets every second pick.
-    leads: [Vec<(CorpusId, u64)>; Target::ALL.len()],
+    favored: [Vec<(CorpusId, u64)>; Target::ALL.len()],
     target: usize,
 }
 
-impl Scheduler<Tried, State> for Thrifty {
+impl Scheduler<Testcase, State> for CostWeighted {
     fn on_add(&mut self, state: &mut State, id: CorpusId) -> Result<(), libafl::Error> {
         let tried = state.corpus().cloned_input_for_id(id)?;
         let kept = &mut self.kept[tried.recipe.target() as usize];
@@ -155,9 +155,9 @@ impl Scheduler<Tried, State> for Thrifty {
     }
 
     fn next(&mut self, state: &mut State) -> Result<CorpusId, libafl::Error> {
-        let leads = &mut self.leads[self.target];
-        if let Some((id, turns)) = leads.pop_if(|_| state.rand_mut().coinflip(0.5)) {
-            leads.extend(turns.checked_sub(1).map(|left| (id, left)));
+        let favored = &mut self.favored[self.target];
+        if let Some((id, turns)) = favored.pop_if(|_| state.rand_mut().coinflip(0.5)) {
+            favored.extend(turns.checked_sub(1).map(|left| (id, left)));
             return self.set_current_scheduled(state, Some(id)).map(|()| id);
         }
         let kept = &self.kept[self.target];

@@ -7,8 +7,8 @@ use fathomline_evidence::form::words::{counted, grouped};
 use fathomline_probe::{Difference, Field, KernelSpec, Limits, Value, protocol};
 use serde::{Deserialize, Serialize};
 
-use crate::bench::{Bench, Side, Trial};
 use crate::cause::{Cause, Sighting, Symptom};
+use crate::kernels::{Execution, Kernels, Side};
 
 const VERSION: u32 = 1;
 /// Longer answers are cut around the first place where they differ.
@@ -52,10 +52,10 @@ pub fn replay_arguments(subject: &KernelSpec, reference: &KernelSpec) -> Vec<Str
     outside.flat_map(|(side, spec)| [format!("--{side}"), spec.to_string()]).collect()
 }
 
-pub fn finding(bench: &Bench, limits: &Limits, case: &Case, trial: &Trial, sighting: &Sighting) -> Finding {
-    let [subject, reference] = Side::BOTH.map(|side| bench.worker(side).spec());
+pub fn finding(kernels: &Kernels, limits: &Limits, case: &Case, execution: &Execution, sighting: &Sighting) -> Finding {
+    let [subject, reference] = Side::BOTH.map(|side| kernels.worker(side).spec());
     let cause = &sighting.cause;
-    let failure = cause.symptom.failed_side().and_then(|side| trial.outcome(side).as_ref().err());
+    let failure = cause.symptom.failed_side().and_then(|side| execution.outcome(side).as_ref().err());
     let demonstration = Demonstration {
         version: VERSION,
         subject: subject.to_string(),
@@ -66,14 +66,14 @@ pub fn finding(bench: &Bench, limits: &Limits, case: &Case, trial: &Trial, sight
         memory: limits.memory,
         output: failure.map(|failure| failure.output.clone()).unwrap_or_default(),
     };
-    let mut details = answers(bench, trial, sighting);
+    let mut details = answers(kernels, execution, sighting);
     if !cause.traits.is_empty() {
         details.push(format!("involves: {}", cause.traits.iter().cloned().collect::<Vec<_>>().join(", ")));
     }
     details.extend(describe(case));
     Finding {
         kind: cause.symptom.kind().into(),
-        title: title(bench, limits, cause),
+        title: title(kernels, limits, cause),
         group: cause.target.to_string(),
         details,
         transactions: crate::drawing::transactions(case),
@@ -83,8 +83,8 @@ pub fn finding(bench: &Bench, limits: &Limits, case: &Case, trial: &Trial, sight
     }
 }
 
-fn title(bench: &Bench, limits: &Limits, cause: &Cause) -> String {
-    let name = |side| format!("the {side} ({})", bench.worker(side).spec());
+fn title(kernels: &Kernels, limits: &Limits, cause: &Cause) -> String {
+    let name = |side| format!("the {side} ({})", kernels.worker(side).spec());
     let within = |function: &Option<String>| function.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
     let noun = ["a transaction", "a spend", "a block", "a block or header"][cause.target as usize];
     match &cause.symptom {
@@ -109,20 +109,20 @@ fn title(bench: &Bench, limits: &Limits, cause: &Cause) -> String {
 }
 
 /// Each kernel's answer, and the model's rule.
-pub fn answers(bench: &Bench, trial: &Trial, sighting: &Sighting) -> Vec<String> {
+pub fn answers(kernels: &Kernels, execution: &Execution, sighting: &Sighting) -> Vec<String> {
     let step = sighting.step;
     let difference = match sighting.cause.symptom {
-        Symptom::Difference { field, .. } => trial.comparison.differences.iter().find(|it| it.field == field),
+        Symptom::Difference { field, .. } => execution.comparison.differences.iter().find(|it| it.field == field),
         _ => None,
     };
-    let answer = |side| match (trial.outcome(side), difference) {
+    let answer = |side| match (execution.outcome(side), difference) {
         (Err(failure), _) => failure.ending.to_string(),
         (Ok(_), Some(difference)) => shown(difference, side),
         (Ok(seen), None) => verdict(seen.steps.get(step).and_then(|answers| answers.accepted())).into(),
     };
-    let mut lines = Side::BOTH.map(|side| format!("{side} {}: {}", bench.worker(side).spec(), answer(side))).to_vec();
-    let model = trial.model().and_then(|model| model.steps.get(step)).and_then(|answers| answers.accepted());
-    lines.extend(match trial.refusal(step) {
+    let mut lines = Side::BOTH.map(|side| format!("{side} {}: {}", kernels.worker(side).spec(), answer(side))).to_vec();
+    let model = execution.model().and_then(|model| model.steps.get(step)).and_then(|answers| answers.accepted());
+    lines.extend(match execution.refusal(step) {
         Some(check) => Some(format!("the model's rule: {check}")),
         None => (model == Some(true)).then(|| "no rule of the model refuses it".into()),
     });

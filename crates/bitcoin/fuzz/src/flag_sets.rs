@@ -5,7 +5,7 @@ use fathomline_consensus::Flags;
 use fathomline_probe::{Detail, Error, KernelSpec};
 use fathomline_recipes::tx;
 
-use crate::bench::{Bench, Side};
+use crate::kernels::{Kernels, Side};
 
 const ALL: u32 = Flags::ALL.0;
 
@@ -15,8 +15,8 @@ pub struct FlagSets(Vec<u32>);
 
 impl FlagSets {
     /// Offers kernels that may abstain a spend of `OP_TRUE` under each set.
-    pub fn ask(bench: &mut Bench) -> Result<Self, Error> {
-        let workers = Side::BOTH.map(|side| bench.worker(side));
+    pub fn ask(kernels: &mut Kernels) -> Result<Self, Error> {
+        let workers = Side::BOTH.map(|side| kernels.worker(side));
         if workers.iter().all(|it| !matches!(it.spec(), KernelSpec::Command(_)) && it.abilities().missing.is_empty()) {
             return Ok(Self::default());
         }
@@ -25,12 +25,12 @@ impl FlagSets {
         let plain = ScriptCase { tx, input: 0, spent, flags: 0, precomputed: Precomputed::WithSpentOutputs };
         let mut judged = Vec::new();
         for flags in std::iter::successors(Some(ALL), |set| set.checked_sub(1).map(|less| less & ALL)) {
-            let trial = bench.run_one(&Case::Script(ScriptCase { flags, ..plain.clone() }), Detail::Brief)?;
-            if trial.has_failure() {
+            let execution = kernels.run_one(&Case::Script(ScriptCase { flags, ..plain.clone() }), Detail::Brief)?;
+            if execution.has_failure() {
                 // The campaign will meet that failure by itself.
                 return Ok(Self::default());
             }
-            let judges = |side| trial.outcome(side).as_ref().is_ok_and(|seen| seen.accepted().is_some());
+            let judges = |side| execution.outcome(side).as_ref().is_ok_and(|seen| seen.accepted().is_some());
             judged.extend(Side::BOTH.into_iter().all(judges).then_some(flags));
         }
         Ok(Self(judged))

@@ -17,9 +17,10 @@ use libafl::state::StdState;
 use libafl_bolts::ClientId;
 use libafl_bolts::rands::StdRand;
 
-use crate::books::Recipe;
-use crate::engine::Tried;
-use crate::{Error, corpus};
+use crate::corpus;
+use crate::engine::Testcase;
+use crate::error::Error;
+use crate::generators::Recipe;
 
 /// What a new client says first.
 const NEW_CLIENT: ClientId = ClientId(u32::MAX);
@@ -206,8 +207,8 @@ fn carry(
     }
 }
 
-impl<S> EventFirer<Tried, S> for Peers {
-    fn fire(&mut self, _: &mut S, event: EventWithStats<Tried>) -> Result<(), libafl::Error> {
+impl<S> EventFirer<Testcase, S> for Peers {
+    fn fire(&mut self, _: &mut S, event: EventWithStats<Testcase>) -> Result<(), libafl::Error> {
         if let Event::NewTestcase { input, .. } = event.event() {
             self.share(&input.recipe);
         }

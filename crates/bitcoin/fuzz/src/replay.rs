@@ -6,10 +6,10 @@ use fathomline_cases::Case;
 use fathomline_evidence::{Finding, Replayed};
 use fathomline_probe::{Answers, Field, KernelSpec, Limits};
 
-use crate::Error;
-use crate::bench::{Bench, Side};
 use crate::cause::{Sighting, Symptom};
+use crate::error::Error;
 use crate::finding::{Demonstration, answers, verdict};
+use crate::kernels::{Kernels, Side};
 
 /// A kernel that is named takes the place of the one that the finding was made with.
 pub fn replay(finding: &Finding, subject: Option<&str>, reference: Option<&str>) -> Result<Replayed, Error> {
@@ -17,8 +17,9 @@ pub fn replay(finding: &Finding, subject: Option<&str>, reference: Option<&str>)
     let subject = kernel(Side::Subject, subject, &saved.subject)?;
     let reference = kernel(Side::Reference, reference, &saved.reference)?;
     let time = Duration::from_secs_f64(saved.seconds);
-    let mut bench = Bench::start(&subject, &reference, &Limits { time, memory: saved.memory, ..Limits::default() })?;
-    let trial = bench.verify(&saved.case)?;
+    let mut kernels =
+        Kernels::start(&subject, &reference, &Limits { time, memory: saved.memory, ..Limits::default() })?;
+    let execution = kernels.verify(&saved.case)?;
 
     let field = if let Symptom::Difference { field, .. } = saved.cause.symptom { Some(field) } else { None };
     // A difference that has only changed its shape is not mended. One in an unrelated field is another matter.
@@ -27,16 +28,16 @@ pub fn replay(finding: &Finding, subject: Option<&str>, reference: Option<&str>)
         (Symptom::Difference { field: now, .. }, None) => *now <= Field::Accepted,
         _ => true,
     };
-    let sightings = trial.sightings(&saved.case);
+    let sightings = execution.sightings(&saved.case);
     if let Some(sighting) = sightings.iter().find(still_stands) {
-        return Ok(Replayed { reproduces: true, details: answers(&bench, &trial, sighting) });
+        return Ok(Replayed { reproduces: true, details: answers(&kernels, &execution, sighting) });
     }
 
     let steps = if let Case::Chain(chain) = &saved.case { chain.steps.len() } else { 1 };
-    let last_step = |side| trial.outcome(side).as_ref().ok()?.steps.get(steps.checked_sub(1)?);
+    let last_step = |side| execution.outcome(side).as_ref().ok()?.steps.get(steps.checked_sub(1)?);
     let both = last_step(Side::Subject).zip(last_step(Side::Reference));
     let answered = |(ours, theirs): &(&Answers, &Answers)| {
-        trial.comparison.compared != 0
+        execution.comparison.compared != 0
             && field.is_none_or(|field| ours.get(field).is_some() == theirs.get(field).is_some())
     };
     let Some((_, theirs)) = both.filter(answered) else {
@@ -46,7 +47,7 @@ pub fn replay(finding: &Finding, subject: Option<&str>, reference: Option<&str>)
     };
     let mut details = vec![format!("{subject} and {reference} agree: {}", verdict(theirs.accepted()))];
     details.extend(
-        trial.comparison.differences.iter().map(|other| format!("they still differ on {}", other.field.says())),
+        execution.comparison.differences.iter().map(|other| format!("they still differ on {}", other.field.says())),
     );
     Ok(Replayed { reproduces: false, details })
 }

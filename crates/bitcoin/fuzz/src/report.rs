@@ -9,7 +9,7 @@ use fathomline_evidence::{Campaign, Fact, Finding, Instrument, Note, Report, Run
 use fathomline_probe::{Abilities, Field, KernelSpec, protocol};
 use sha2::{Digest, Sha256};
 
-use crate::Options;
+use crate::options::Options;
 use crate::reach::home;
 use crate::tally::Tally;
 

@@ -7,11 +7,11 @@ use fathomline_consensus::block::merkle_root;
 use fathomline_consensus::hash::sha256d;
 use fathomline_consensus::{Block, Header, Plain, Transaction};
 use fathomline_probe::{Detail, Error};
-use fathomline_recipes::{Cookbook, tx};
+use fathomline_recipes::{Generator, tx};
 
-use crate::bench::Bench;
-use crate::books::{Books, Recipe, cost};
 use crate::cause::{Cause, Sighting, Symptom};
+use crate::generators::{Generators, Recipe, cost};
+use crate::kernels::Kernels;
 
 /// In the microseconds of [`cost`].
 const BUDGET: u64 = 2_000_000;
@@ -19,8 +19,8 @@ const RESTART_COST: u64 = 15_000;
 const HANG_COST: u64 = 250_000;
 
 pub struct Shrinker<'a> {
-    pub bench: &'a mut Bench,
-    pub books: &'a mut Books,
+    pub kernels: &'a mut Kernels,
+    pub generators: &'a mut Generators,
     /// Whether to stop at this cause, as at one that is on record already.
     pub is_enough: &'a dyn Fn(&Cause) -> bool,
     /// The smallest so far. A chain case starts from genesis.
@@ -58,9 +58,9 @@ impl Shrinker<'_> {
         if self.is_done() {
             return Ok(false);
         }
-        let trial = self.bench.run_one(&case, Detail::Brief)?;
-        self.spent += 50 + cost(&case) + if trial.has_failure() { RESTART_COST } else { 0 };
-        let Some(sighting) = trial.shows(&case, &self.sighting.cause) else { return Ok(false) };
+        let execution = self.kernels.run_one(&case, Detail::Brief)?;
+        self.spent += 50 + cost(&case) + if execution.has_failure() { RESTART_COST } else { 0 };
+        let Some(sighting) = execution.shows(&case, &self.sighting.cause) else { return Ok(false) };
         if let Symptom::Hang { .. } = sighting.cause.symptom {
             self.spent += HANG_COST;
         }
@@ -80,25 +80,25 @@ impl Shrinker<'_> {
             return Ok(false);
         }
         if let Case::Chain(_) = self.case {
-            self.books.restart();
+            self.generators.restart();
         }
-        self.books.build(recipe).map_or(Ok(false), |case| self.try_case(case))
+        self.generators.build(recipe).map_or(Ok(false), |case| self.try_case(case))
     }
 
     fn by_recipe(&mut self, recipe: Recipe) -> Result<(), Error> {
-        self.descend(recipe, Books::shrink, Self::try_recipe).map(drop)
+        self.descend(recipe, Generators::shrink, Self::try_recipe).map(drop)
     }
 
     /// After a success it goes on from the same place in the list, since the steps before it have just failed.
     fn descend<T>(
         &mut self,
         mut simplest: T,
-        simpler: impl Fn(&Books, &T) -> Vec<T>,
+        simpler: impl Fn(&Generators, &T) -> Vec<T>,
         serves: impl Fn(&mut Self, &T) -> Result<bool, Error>,
     ) -> Result<T, Error> {
         let mut from = 0;
         'smaller: while !self.is_done() {
-            let mut variants: Vec<_> = simpler(self.books, &simplest).into_iter().enumerate().collect();
+            let mut variants: Vec<_> = simpler(self.generators, &simplest).into_iter().enumerate().collect();
             let turn = from.min(variants.len());
             variants.rotate_left(turn);
             for (place, variant) in variants {

@@ -8,7 +8,7 @@ use fathomline_consensus::Rule;
 use fathomline_evidence::{Reach, TargetTally};
 use fathomline_probe::{Abilities, MODEL_FEATURES};
 
-use crate::bench::{Side, Trial};
+use crate::kernels::{Execution, Side};
 
 #[derive(Default)]
 pub struct Tally {
@@ -41,27 +41,35 @@ impl Tally {
         self.targets.iter().map(|target| target.executions).sum()
     }
 
-    /// Counts the trial if it compared anything, and says whether it did.
-    pub fn count(&mut self, target: Target, steps: usize, trial: &Trial, is_regression: bool, seconds: f64) -> bool {
-        let verdict =
-            |side| trial.outcome(side).as_ref().ok().and_then(|seen| seen.steps.get(steps.checked_sub(1)?)?.accepted());
+    /// Counts the execution if it compared anything, and says whether it did.
+    pub fn count(
+        &mut self,
+        target: Target,
+        steps: usize,
+        execution: &Execution,
+        is_regression: bool,
+        seconds: f64,
+    ) -> bool {
+        let verdict = |side| {
+            execution.outcome(side).as_ref().ok().and_then(|seen| seen.steps.get(steps.checked_sub(1)?)?.accepted())
+        };
         let judged = Side::BOTH.into_iter().all(|side| verdict(side).is_some());
-        self.abstained[target as usize] += u64::from(!judged && !trial.has_failure());
-        if trial.comparison.compared == 0 && !trial.has_failure() {
+        self.abstained[target as usize] += u64::from(!judged && !execution.has_failure());
+        if execution.comparison.compared == 0 && !execution.has_failure() {
             return false;
         }
-        self.compared[target as usize] |= trial.comparison.compared;
+        self.compared[target as usize] |= execution.comparison.compared;
         let tally = &mut self.targets[target as usize];
         tally.executions += 1;
         tally.regression_cases += u64::from(is_regression);
-        if let Ok(reference) = trial.outcome(Side::Reference) {
+        if let Ok(reference) = execution.outcome(Side::Reference) {
             tally.parsed += u64::from(reference.parsed());
             tally.valid += u64::from(reference.accepted().or(verdict(Side::Subject)) == Some(true));
         }
-        if let Ok(subject) = trial.outcome(Side::Subject) {
+        if let Ok(subject) = execution.outcome(Side::Subject) {
             self.edges.extend(subject.features.iter().filter(|feature| **feature >= MODEL_FEATURES));
         }
-        for check in (0..steps).filter(|_| judged).filter_map(|step| trial.refusal(step)) {
+        for check in (0..steps).filter(|_| judged).filter_map(|step| execution.refusal(step)) {
             if self.rules.insert(check.rule) {
                 self.reach.push(Reach { seconds, rules: self.rules.len() });
             }

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use fathomline_cases::Case;
 use fathomline_evidence::Finding;
 
-use crate::Error;
-use crate::bench::{Bench, Side, Trial};
-use crate::books::Books;
 use crate::campaign::Shared;
 use crate::cause::{Cause, Sighting, Symptom};
+use crate::error::Error;
 use crate::finding::finding;
-use crate::lane::{Origin, Source};
+use crate::generators::Generators;
+use crate::kernels::{Execution, Kernels, Side};
+use crate::queue::{Origin, Source};
 use crate::shrink::Shrinker;
 
 /// How long a finding is still made smaller once the run is out of time.
@@ -30,12 +30,12 @@ impl Triage {
 
     /// A difference is only ever left alone if the run fails anyway, with the same symptom.
     pub fn wants(&self, shared: &Shared, cause: &Cause) -> bool {
-        let mut ledger = shared.ledger();
-        if ledger.covers(cause) {
+        let mut buckets = shared.buckets();
+        if buckets.covers(cause) {
             return false;
         }
-        let wanted = ledger.reported(cause) == 0 || (self.allowance > 0 && ledger.has_room_for(cause));
-        drop(ledger);
+        let wanted = buckets.reported(cause) == 0 || (self.allowance > 0 && buckets.has_room_for(cause));
+        drop(buckets);
         shared.tally().unexamined += u64::from(!wanted);
         wanted
     }
@@ -44,37 +44,43 @@ impl Triage {
     pub fn investigate(
         &mut self,
         shared: &Shared,
-        (bench, books): (&mut Bench, &mut Books),
+        (kernels, generators): (&mut Kernels, &mut Generators),
         case: Case,
         source: &Source,
-        (trial, first): (&Trial, Sighting),
+        (execution, first): (&Execution, Sighting),
     ) -> Result<bool, Error> {
         let unshrunk = first.cause.clone();
-        let describe = |bench: &Bench, case: &Case, trial: &Trial, sighting: &Sighting| {
-            let mut finding = finding(bench, &shared.limits, case, trial, sighting);
+        let describe = |kernels: &Kernels, case: &Case, execution: &Execution, sighting: &Sighting| {
+            let mut finding = finding(kernels, &shared.limits, case, execution, sighting);
             if let Origin::Regression(name) = &source.origin {
                 finding.details.push(format!("found by the regression case \"{name}\""));
             }
             finding
         };
-        let is_first = !shared.ledger().has_symptom(&unshrunk);
-        let may_be_the_disk = Side::BOTH.into_iter().any(|side| trial.reports_errors(side));
+        let is_first = !shared.buckets().has_symptom(&unshrunk);
+        let may_be_the_disk = Side::BOTH.into_iter().any(|side| execution.reports_errors(side));
         let must_repeat = may_be_the_disk || unshrunk.symptom.must_repeat();
         let provisional = is_first && !must_repeat;
         if provisional {
-            shared.record(unshrunk.clone(), describe(bench, &case, trial, &first));
+            shared.record(unshrunk.clone(), describe(kernels, &case, execution, &first));
         }
         let hanging = if let Symptom::Hang { side, .. } = unshrunk.symptom { Some(side) } else { None };
-        hanging.into_iter().for_each(|side| bench.lose_patience(side));
+        hanging.into_iter().for_each(|side| kernels.lose_patience(side));
 
-        let is_settled = |cause: &Cause| shared.ledger().settles(cause, &unshrunk);
+        let is_settled = |cause: &Cause| shared.buckets().settles(cause, &unshrunk);
         // A case with a known symptom is never cut short, or it could pass for a new finding.
-        let fails_anyway = is_first || shared.ledger().reported(&unshrunk) > 0;
+        let fails_anyway = is_first || shared.buckets().reported(&unshrunk) > 0;
         let started = Instant::now();
         let is_late = || fails_anyway && shared.run.out_of_time() && started.elapsed() > SHRINKING_GRACE;
         let is_enough = |cause: &Cause| is_settled(cause) || is_late();
-        let mut shrinker =
-            Shrinker { bench, books, is_enough: &is_enough, case: case.clone(), sighting: first.clone(), spent: 0 };
+        let mut shrinker = Shrinker {
+            kernels,
+            generators,
+            is_enough: &is_enough,
+            case: case.clone(),
+            sighting: first.clone(),
+            spent: 0,
+        };
         if shared.options.shrink {
             shrinker.shrink(source.recipe.clone())?;
         }
@@ -84,17 +90,17 @@ impl Triage {
         let mut made: Option<(Cause, Finding)> = None;
         if !is_settled(&sighting.cause) {
             for case in [&smallest, &case] {
-                let trial = bench.verify(case)?;
-                made = trial
+                let execution = kernels.verify(case)?;
+                made = execution
                     .shows(case, &unshrunk)
-                    .map(|again| (again.cause.clone(), describe(bench, case, &trial, &again)));
+                    .map(|again| (again.cause.clone(), describe(kernels, case, &execution, &again)));
                 if made.is_some() {
                     break;
                 }
             }
             if made.is_none() && must_repeat {
-                hanging.into_iter().filter(|_| is_first).for_each(|side| bench.regain_patience(side));
-                let title = describe(bench, &case, trial, &first).title;
+                hanging.into_iter().filter(|_| is_first).for_each(|side| kernels.regain_patience(side));
+                let title = describe(kernels, &case, execution, &first).title;
                 shared.note("unrepeated", format!("this did not happen again, and is not counted: {title}"));
                 if may_be_the_disk {
                     shared.tally().incomplete.insert("a kernel failed on its chain once, as on a full disk".into());
@@ -102,7 +108,7 @@ impl Triage {
                 return Ok(false);
             }
             made = made.or_else(|| {
-                let mut finding = describe(bench, &case, trial, &first);
+                let mut finding = describe(kernels, &case, execution, &first);
                 finding.details.push("it did not happen again when the case ran alone, so it may not replay".into());
                 Some((unshrunk.clone(), finding))
             });
@@ -115,12 +121,12 @@ impl Triage {
             shared.record(cause, finding);
             shared.found();
         }
-        let mut ledger = shared.ledger();
-        if provisional && (is_new || ledger.settles(&cause, &unshrunk)) {
-            ledger.withdraw(&unshrunk, is_new.then_some(&cause));
+        let mut buckets = shared.buckets();
+        if provisional && (is_new || buckets.settles(&cause, &unshrunk)) {
+            buckets.withdraw(&unshrunk, is_new.then_some(&cause));
         }
-        ledger.covers(&cause);
-        ledger.explain(unshrunk);
+        buckets.covers(&cause);
+        buckets.explain(unshrunk);
         Ok(is_new)
     }
 }

@@ -4,7 +4,7 @@
 mod harness;
 
 use fathomline_probe::KernelSpec;
-use fathomline_recipes::Cookbook;
+use fathomline_recipes::Generator;
 use fathomline_recipes::block::Blocks;
 use fathomline_recipes::chain::Chains;
 use fathomline_recipes::script::Scripts;
@@ -12,8 +12,8 @@ use fathomline_recipes::tx::Transactions;
 
 use self::harness::{Harness, subject};
 
-fn drive(book: impl Cookbook, subject: KernelSpec, runs: u32) {
-    let mut harness = Harness::new(book, subject);
+fn drive(generator: impl Generator, subject: KernelSpec, runs: u32) {
+    let mut harness = Harness::new(generator, subject);
     let (mut input, mut size) = (vec![0; 65_536], 0);
     for seed in 0..runs {
         size = harness.mutate(&mut input, size, 65_536, seed);

@@ -7,7 +7,8 @@ use foldhash::quality::{FixedState, FoldHasher};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Field, Trace};
+use crate::field::Field;
+use crate::trace::Trace;
 
 /// A longer byte string stands in a text as its hash.
 const LONGEST_SHOWN: usize = 1 << 20;

@@ -5,8 +5,9 @@ use std::fmt::Write;
 use fathomline_cases::{BlockCase, Network, Precomputed, ScriptCase, Target};
 use fathomline_interface::ScriptVerificationFlags as Flags;
 
+use crate::field::{Field, Shape};
 use crate::observation::Items;
-use crate::{Answers, Detail, Field, Shape, Value};
+use crate::observation::{Answers, Detail, Value};
 
 pub const HELLO: &str = "hello version=1";
 

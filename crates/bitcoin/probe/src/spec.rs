@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use crate::Fault;
+use crate::fault::Fault;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum KernelSpec {

@@ -275,14 +275,14 @@ fn form(item: &[u8]) -> u8 {
 
 /// Consensus as it is, recorded.
 #[derive(Default)]
-pub struct Watched;
+pub struct Traced;
 
 #[inline]
 fn record(note: impl FnOnce(&mut Recording, Target)) {
     RECORDING.with_borrow_mut(|recording| recording.target.map(|target| note(recording, target)));
 }
 
-impl Rules for Watched {
+impl Rules for Traced {
     fn judge(&mut self, check: Check) -> bool {
         record(|recording, target| recording.check(target, check));
         check.passes()

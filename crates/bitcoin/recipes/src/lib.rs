@@ -3,12 +3,12 @@
 mod blob;
 pub mod block;
 pub mod chain;
-mod cookbook;
 mod dice;
+mod generator;
 mod mined;
 pub mod script;
 mod shrink;
 pub mod tx;
 
-pub use cookbook::Cookbook;
 pub use fastrand::Rng;
+pub use generator::Generator;

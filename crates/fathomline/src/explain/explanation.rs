@@ -3,8 +3,8 @@
 use fathomline_consensus::{Measure, Place, Refusal, Rules};
 use serde::Serialize;
 
+use super::arguments::{Kind, Network};
 use super::trace::{Step, Trace};
-use super::{Kind, Network};
 
 #[derive(Serialize)]
 pub(super) struct Explanation {

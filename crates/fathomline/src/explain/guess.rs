@@ -5,7 +5,7 @@ use fathomline_consensus::params::BLOCK_INTERVAL;
 use fathomline_consensus::script::{Item, push_number};
 use fathomline_consensus::{Block, Header, Height, OutPoint, Plain, Transaction};
 
-use super::{Kind, Network};
+use super::arguments::{Kind, Network};
 
 /// Where a block seems to belong.
 pub(super) struct Setting {

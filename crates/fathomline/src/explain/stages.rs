@@ -13,8 +13,9 @@ use fathomline_consensus::{
 use fathomline_evidence::form::words::counted;
 use fathomline_probe::{Detail, KernelSpec, Probe};
 
+use super::arguments::{Explain, Kind};
 use super::explanation::{Explanation, Location, Refused, Stage};
-use super::{Explain, Kind, guess, trace};
+use super::{guess, trace};
 
 /// Only a chain knows the time that a lock time is held to, so every one counts as reached.
 const END_OF_TIME: Time = Time(i64::MAX);
@@ -36,7 +37,7 @@ impl<'a> Spender<'a> {
     }
 }
 
-struct Inquiry<'a> {
+struct Validation<'a> {
     asked: &'a Explain,
     params: Params,
     /// The height whose soft forks apply.
@@ -53,17 +54,17 @@ pub(super) fn explain(asked: &Explain, bytes: &[u8], spent: &[DraftOutput]) -> R
     let era = Height(height.unwrap_or(if setting.is_before_bip34 { 0 } else { u32::MAX }));
     let core = Probe::open(&KernelSpec::Core, &std::env::temp_dir())?;
     let found = Explanation::new(kind, network, height);
-    let mut inquiry = Inquiry { asked, params: network.params(), era, core, at: Location::default(), found };
+    let mut validation = Validation { asked, params: network.params(), era, core, at: Location::default(), found };
     match kind {
-        Kind::Transaction => inquiry.transaction(bytes, spent)?,
-        Kind::Block => inquiry.block(bytes, spent)?,
+        Kind::Transaction => validation.transaction(bytes, spent)?,
+        Kind::Block => validation.block(bytes, spent)?,
     }
-    let mut found = inquiry.found;
+    let mut found = validation.found;
     found.outcome = if found.refusal.is_none() && found.agree { "clean" } else { "findings" };
     Ok(found)
 }
 
-impl Inquiry<'_> {
+impl Validation<'_> {
     fn transaction(&mut self, bytes: &[u8], spent: &[DraftOutput]) -> Result<()> {
         ensure!(self.asked.transaction.is_none(), "--transaction picks from a block, and this is a transaction");
         let core = self.core.observe(&Case::Tx(bytes.into()), Detail::Brief)?;

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use clap::builder::styling::AnsiColor;
 use fathomline_evidence::form::words::{counted, grouped};
 
-use super::Kind;
+use super::arguments::Kind;
 use super::explanation::{Excess, Explanation, Location, Refused};
 use super::trace::{Step, Trace};
 

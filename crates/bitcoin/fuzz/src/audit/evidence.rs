@@ -18,13 +18,13 @@ const STEP_SIZE: usize = 20_000;
 
 /// A case that the model has judged.
 #[derive(Clone)]
-pub enum Exhibit {
+pub enum Sample {
     Whole(Rc<Case>),
     /// So many steps of a chain that is still growing.
     Prefix(Rc<RefCell<ChainCase>>, usize),
 }
 
-impl Exhibit {
+impl Sample {
     fn size(&self) -> usize {
         match self {
             Self::Whole(case) => match &**case {
@@ -58,7 +58,7 @@ impl Exhibit {
 /// A case, and what one rule's check found in it.
 #[derive(Clone)]
 pub struct Shown {
-    pub exhibit: Exhibit,
+    pub sample: Sample,
     pub check: Check,
     /// The other rules that it breaks.
     pub also_broken: Vec<Rule>,
@@ -83,12 +83,12 @@ pub fn value_and_limit(check: &Check) -> Option<(i64, i64)> {
 
 impl Shown {
     fn beats(&self, other: &Self) -> bool {
-        (self.also_broken.len(), self.exhibit.size()) < (other.also_broken.len(), other.exhibit.size())
+        (self.also_broken.len(), self.sample.size()) < (other.also_broken.len(), other.sample.size())
     }
 
     fn limit_at(&self, slack: i64) -> Option<(Target, i64)> {
         let (_, limit) = value_and_limit(&self.check).filter(|_| self.check.slack() == Some(slack))?;
-        Some((self.exhibit.target(), limit))
+        Some((self.sample.target(), limit))
     }
 
     fn offer_to<K: Ord>(&self, best: &mut BTreeMap<K, Self>, key: K) {
@@ -100,7 +100,7 @@ impl Shown {
 
 impl Evidence {
     pub fn add_accepted(&mut self, shown: &Shown) {
-        shown.offer_to(&mut self.accepted, shown.exhibit.target());
+        shown.offer_to(&mut self.accepted, shown.sample.target());
         if let Some(limit) = shown.limit_at(0)
             && (self.at_limit.len() < MOST_LIMITS || self.past_limit.contains_key(&limit))
         {
@@ -121,7 +121,7 @@ impl Evidence {
 
     fn boundary(&self) -> Option<(&Shown, &Shown)> {
         let pairs = self.past_limit.iter().filter_map(|(limit, refused)| Some((self.at_limit.get(limit)?, refused)));
-        pairs.min_by_key(|(accepted, refused)| accepted.exhibit.size() + refused.exhibit.size())
+        pairs.min_by_key(|(accepted, refused)| accepted.sample.size() + refused.sample.size())
     }
 
     /// The grade, a refused case, and an accepted one that met this rule. Some rules are checked only where they fail.
@@ -131,7 +131,7 @@ impl Evidence {
         }
         let refused = self.refused.as_ref()?;
         let grade = if refused.also_broken.is_empty() { Grade::Flip } else { Grade::Masked };
-        Some((grade, self.accepted.get(&refused.exhibit.target()), refused))
+        Some((grade, self.accepted.get(&refused.sample.target()), refused))
     }
 
     pub fn grade(&self) -> Grade {

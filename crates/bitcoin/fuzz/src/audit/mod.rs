@@ -16,15 +16,15 @@ use fathomline_probe::{Answers, Error as ProbeError, Field, KernelSpec, Limits};
 
 use self::evidence::{Shown, value_and_limit};
 use self::search::Search;
-use crate::Error;
-use crate::bench::{Bench, Side};
-use crate::books::Books;
 use crate::cause::Cause;
+use crate::error::Error;
 use crate::finding::finding;
+use crate::generators::Generators;
+use crate::kernels::{Kernels, Side};
 use crate::reach::{best_grade, home};
 
 struct Audit<'a> {
-    bench: Bench,
+    kernels: Kernels,
     limits: &'a Limits,
     findings: Vec<(Cause, Finding)>,
     cases: u64,
@@ -78,13 +78,13 @@ pub fn audit_rules(
     limits: &Limits,
     run: &Run,
 ) -> Result<Report, Error> {
-    let mut books = Books::open(chain_data)?;
+    let mut generators = Generators::open(chain_data)?;
     let mut audit =
-        Audit { bench: Bench::start(subject, &KernelSpec::Model, limits)?, limits, findings: Vec::new(), cases: 0 };
-    let offered = audit.bench.worker(Side::Subject).abilities().targets.clone();
+        Audit { kernels: Kernels::start(subject, &KernelSpec::Model, limits)?, limits, findings: Vec::new(), cases: 0 };
+    let offered = audit.kernels.worker(Side::Subject).abilities().targets.clone();
     let targets: Vec<Target> = Target::ALL.into_iter().filter(|target| offered.contains(target)).collect();
     let stopped = || run.out_of_time() || limits.interrupted.load(Relaxed);
-    let search = Search::run(&mut books, &targets, run.seed, |settled| {
+    let search = Search::run(&mut generators, &targets, run.seed, |settled| {
         (run.progress)(&format!("finding cases: {settled}/{} rules", Rule::ALL.len()));
         !stopped()
     });
@@ -111,7 +111,7 @@ pub fn audit_rules(
     if incomplete.is_empty() && checks.iter().all(|check| check.grade == Grade::Uncovered) {
         incomplete.push(format!("no rule could be measured on {subject}"));
     }
-    untested.extend(books.untested());
+    untested.extend(generators.untested());
     let findings: Vec<Finding> = audit.findings.into_iter().map(|(_, finding)| finding).collect();
     Ok(Report {
         instrument: Instrument::Rules,
@@ -177,24 +177,24 @@ fn describe(case: &Case, shown: Option<&Shown>) -> String {
 
 impl Audit<'_> {
     fn execute(&mut self, case: &Case) -> Result<Answer, ProbeError> {
-        let mut trial = self.bench.verify(case)?;
-        if trial.sightings(case).iter().any(|sighting| sighting.cause.symptom.must_repeat()) {
-            trial = self.bench.verify(case)?;
+        let mut execution = self.kernels.verify(case)?;
+        if execution.sightings(case).iter().any(|sighting| sighting.cause.symptom.must_repeat()) {
+            execution = self.kernels.verify(case)?;
         }
         self.cases += 1;
-        for sighting in trial.sightings(case) {
+        for sighting in execution.sightings(case) {
             if !self.findings.iter().any(|(known, _)| known.has_symptom_of(&sighting.cause)) {
                 self.findings
-                    .push((sighting.cause.clone(), finding(&self.bench, self.limits, case, &trial, &sighting)));
+                    .push((sighting.cause.clone(), finding(&self.kernels, self.limits, case, &execution, &sighting)));
             }
         }
         let last = if let Case::Chain(chain) = case { chain.steps.len() - 1 } else { 0 };
-        let strayed = trial
+        let strayed = execution
             .comparison
             .differences
             .iter()
             .any(|difference| difference.step < last && difference.field.forks_chain());
-        Ok(match trial.outcome(Side::Subject).as_ref().ok().filter(|_| !strayed) {
+        Ok(match execution.outcome(Side::Subject).as_ref().ok().filter(|_| !strayed) {
             None => Answer::Failed,
             Some(seen) => seen.steps.get(last).map_or(Answer::Abstained, Answer::from),
         })
@@ -205,12 +205,12 @@ impl Audit<'_> {
         let baseline = best.and_then(|(_, accepted, refused)| match accepted {
             Some(accepted) => Some(
                 accepted
-                    .exhibit
+                    .sample
                     .standalone(|record| record.broken.is_empty() && record.passed.contains(&accepted.check)),
             ),
             None => search
                 .baselines
-                .get(&refused.exhibit.target())
+                .get(&refused.sample.target())
                 .map(|any| any.standalone(|record| record.broken.is_empty())),
         });
         let (Some((grade, accepted, refused)), Some(baseline)) = (best, baseline) else {
@@ -222,7 +222,7 @@ impl Audit<'_> {
                 _ => Outcome::Graded(uncovered(rule, "the search found no case that breaks it")),
             });
         };
-        let breach: Rc<Case> = refused.exhibit.standalone(|_| true);
+        let breach: Rc<Case> = refused.sample.standalone(|_| true);
         let answers = (self.execute(&baseline)?, self.execute(&breach)?);
         let cases =
             [answers.0.as_case(describe(&baseline, accepted)), answers.1.as_case(describe(&breach, Some(refused)))];

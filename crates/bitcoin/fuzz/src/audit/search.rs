@@ -11,15 +11,15 @@ use fathomline_consensus::{Check, Rule};
 use fathomline_evidence::Grade;
 use fathomline_recipes::Rng;
 
-use super::evidence::{Evidence, Exhibit, Shown};
+use super::evidence::{Evidence, Sample, Shown};
 use super::judge::{self, Node, Record};
-use crate::books::Books;
+use crate::generators::Generators;
 use crate::reach::{best_grade, home};
 
 /// Trying a refused step again costs its whole chain, so a rule gets only so many tries.
 const MOST_CHAIN_TRIES: usize = 200;
 
-/// How many cases a target gets at least, which makes its exhibits small, and at most.
+/// How many cases a target gets at least, which makes its samples small, and at most.
 fn effort(target: Target) -> (usize, usize) {
     match target {
         Target::Tx | Target::Block => (500, 40_000),
@@ -31,13 +31,18 @@ fn effort(target: Target) -> (usize, usize) {
 pub struct Search {
     pub evidence: Vec<Evidence>,
     /// Any small accepted case, for a rule that is checked only where it fails.
-    pub baselines: BTreeMap<Target, Exhibit>,
+    pub baselines: BTreeMap<Target, Sample>,
     live: Option<(Node, Rc<RefCell<ChainCase>>)>,
     chain_tries: Vec<usize>,
 }
 
 impl Search {
-    pub fn run(books: &mut Books, targets: &[Target], seed: u64, mut go_on: impl FnMut(usize) -> bool) -> Self {
+    pub fn run(
+        generators: &mut Generators,
+        targets: &[Target],
+        seed: u64,
+        mut go_on: impl FnMut(usize) -> bool,
+    ) -> Self {
         let evidence = Rule::ALL.iter().map(|_| Evidence::default()).collect();
         let mut search =
             Self { evidence, baselines: BTreeMap::new(), live: None, chain_tries: vec![0; Rule::ALL.len()] };
@@ -55,8 +60,8 @@ impl Search {
                         break;
                     }
                 }
-                let recipe = books.generate(target, &mut rng);
-                books.build(&recipe).into_iter().for_each(|case| search.add(case));
+                let recipe = generators.generate(target, &mut rng);
+                generators.build(&recipe).into_iter().for_each(|case| search.add(case));
             }
         }
         search
@@ -76,7 +81,7 @@ impl Search {
 
     fn add_whole(&mut self, case: Rc<Case>) {
         if let Some(record) = judge::examine(&case) {
-            self.learn(&record, &Exhibit::Whole(case));
+            self.learn(&record, &Sample::Whole(case));
         }
     }
 
@@ -90,11 +95,11 @@ impl Search {
             let mut record = Record::default();
             node.take(&step, &mut record);
             history.borrow_mut().steps.push(step);
-            let exhibit = Exhibit::Prefix(Rc::clone(&history), history.borrow().steps.len());
+            let sample = Sample::Prefix(Rc::clone(&history), history.borrow().steps.len());
             match record.broken.first() {
-                None => self.learn(&record, &exhibit),
+                None => self.learn(&record, &sample),
                 Some(refusal) if self.wants_from_chain(refusal) => {
-                    self.add_whole(exhibit.standalone(|record| record.broken.first() == Some(refusal)));
+                    self.add_whole(sample.standalone(|record| record.broken.first() == Some(refusal)));
                 }
                 Some(_) => {}
             }
@@ -110,23 +115,23 @@ impl Search {
         wanted
     }
 
-    fn learn(&mut self, record: &Record, exhibit: &Exhibit) {
+    fn learn(&mut self, record: &Record, sample: &Sample) {
         if record.broken.is_empty() {
             for &check in &record.passed {
                 self.evidence[check.rule as usize].add_accepted(&Shown {
-                    exhibit: exhibit.clone(),
+                    sample: sample.clone(),
                     check,
                     also_broken: Vec::new(),
                 });
             }
-            self.baselines.entry(exhibit.target()).or_insert_with(|| exhibit.clone());
+            self.baselines.entry(sample.target()).or_insert_with(|| sample.clone());
         }
         let rules: BTreeSet<Rule> = record.broken.iter().map(|check| check.rule).collect();
         for &rule in &rules {
             let worst = record.broken.iter().filter(|check| check.rule == rule).min_by_key(|check| check.slack());
             let also_broken = rules.iter().copied().filter(|other| *other != rule).collect();
             let check = *worst.expect("the rule is among the broken");
-            self.evidence[rule as usize].add_refused(Shown { exhibit: exhibit.clone(), check, also_broken });
+            self.evidence[rule as usize].add_refused(Shown { sample: sample.clone(), check, also_broken });
         }
     }
 }

@@ -11,8 +11,13 @@ use fathomline_evidence::form::words::{counted, grouped};
 use fathomline_evidence::{Instrument, Mutant, Report, Run, SelfCheck};
 use fathomline_probe::{Fault, KernelSpec};
 
-use crate::books::Books;
-use crate::{Error, Options, Target, fuzz, replay, report};
+use crate::campaign::fuzz;
+use crate::error::Error;
+use crate::generators::Generators;
+use crate::options::Options;
+use crate::replay::replay;
+use crate::report;
+use fathomline_cases::Target;
 
 /// How long a campaign may look for one fault, unless `runs` limits it.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -20,10 +25,10 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// Each fault gets a campaign of its own on one core, with an empty corpus and no regression case. `options.runs`
 /// limits each campaign, and `run.time` all of them together.
 pub fn self_check(options: &Options, run: &Run) -> Result<Report, Error> {
-    let books = Books::open(options.chain_data.as_deref())?;
+    let generators = Generators::open(options.chain_data.as_deref())?;
     let (mut planned, mut untested) = (Vec::new(), Vec::new());
     for fault in faults::all().into_iter().filter(|fault| options.wants(faults::target(*fault))) {
-        match faults::out_of_reach(fault, |network| books.real_headers(&network)) {
+        match faults::out_of_reach(fault, |network| generators.real_headers(&network)) {
             Some(why) => untested.push(format!("the fault {fault}{}: {why}", as_divergence(fault))),
             None => planned.push(fault),
         }
@@ -31,7 +36,7 @@ pub fn self_check(options: &Options, run: &Run) -> Result<Report, Error> {
     let skipped = Target::ALL.into_iter().filter(|target| !options.wants(*target));
     untested.extend(skipped.map(|target| format!("the faults of the {target} target: it was not selected")));
 
-    let check: SelfCheck = hunt_all(&planned, options, run)?.into_iter().collect();
+    let check: SelfCheck = fuzz_each(&planned, options, run)?.into_iter().collect();
     let mut incomplete = Vec::new();
     if check.planted < planned.len() {
         incomplete
@@ -75,7 +80,7 @@ fn verdict(check: &SelfCheck) -> String {
 }
 
 /// The results of the campaigns that were not cut short, in the order of `planned`.
-fn hunt_all(planned: &[Fault], options: &Options, run: &Run) -> Result<Vec<Mutant>, Error> {
+fn fuzz_each(planned: &[Fault], options: &Options, run: &Run) -> Result<Vec<Mutant>, Error> {
     let next = AtomicUsize::new(0);
     let job = || {
         let mut results = Vec::new();
@@ -84,7 +89,7 @@ fn hunt_all(planned: &[Fault], options: &Options, run: &Run) -> Result<Vec<Mutan
             && !is_cut_short(options, run)
         {
             (run.progress)(&format!("planting {number}/{}: {fault}", planned.len()));
-            let result = hunt(fault, options, run, run.seed.wrapping_add(number as u64));
+            let result = fuzz_one(fault, options, run, run.seed.wrapping_add(number as u64));
             results.push((number, result.inspect_err(|_| next.store(planned.len(), Relaxed))?));
         }
         Ok(results)
@@ -102,7 +107,7 @@ fn is_cut_short(options: &Options, run: &Run) -> bool {
     run.out_of_time() || options.limits.interrupted.load(Relaxed)
 }
 
-fn hunt(fault: Fault, options: &Options, run: &Run, seed: u64) -> Result<Option<Mutant>, Error> {
+fn fuzz_one(fault: Fault, options: &Options, run: &Run, seed: u64) -> Result<Option<Mutant>, Error> {
     let campaign = Options {
         subject: KernelSpec::Faulty(fault),
         reference: options.reference.clone(),

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use fathomline_cases::{BlockCase, Network};
 use fathomline_interface::*;
 
-use super::handle::{Gap, Owned, Read, attempt, call, copied, handle, lend, lent, owned, written};
-use super::sheet::Sheet;
+use super::handle::{CallError, Owned, Read, attempt, call, copied, handle, lend, lent, owned, written};
+use super::recorder::Recorder;
 use super::tx::txid_bytes;
-use crate::{Field, trace};
+use crate::field::Field;
+use crate::trace;
 
 /// A header and no transaction.
 const INVALID: [u8; 81] = [0; 81];
@@ -24,7 +25,7 @@ impl Networks {
             self.0.insert(network.clone(), create_parameters(kernel, network));
         }
         // A kernel without parameters for a network abstains on it.
-        handle(&self.0[network]).map(<*mut _>::cast_const).map_err(|_| Gap::Missing)
+        handle(&self.0[network]).map(<*mut _>::cast_const).map_err(|_| CallError::Missing)
     }
 }
 
@@ -45,18 +46,18 @@ fn create_parameters(kernel: &Table, network: &Network) -> Read<Owned<ChainParam
     }
 }
 
-pub fn observe(kernel: &Table, networks: &mut Networks, case: &BlockCase, sheet: &mut Sheet) -> Read {
-    let original = sheet.created(Field::Parsed, parse(kernel, &case.block))?;
+pub fn observe(kernel: &Table, networks: &mut Networks, case: &BlockCase, recorder: &mut Recorder) -> Read {
+    let original = recorder.created(Field::Parsed, parse(kernel, &case.block))?;
     let block = original.get().cast_const();
     // The fields are still read from a kernel that cannot check.
-    let _ = check(kernel, networks, case, block, sheet);
+    let _ = check(kernel, networks, case, block, recorder);
     trace::pause();
 
-    sheet.serialization(|writer, data| Ok(call!(kernel.block_to_bytes(block, writer, data))));
-    sheet.bytes(Field::Hash, || block_hash(kernel, block));
+    recorder.serialization(|writer, data| Ok(call!(kernel.block_to_bytes(block, writer, data))));
+    recorder.bytes(Field::Hash, || block_hash(kernel, block));
     let count = attempt(|| Ok(call!(kernel.block_count_transactions(block))));
-    sheet.number(Field::TransactionCount, || Ok(count? as i64));
-    sheet.bytes_of_each(Field::Txids, &count.map(|count| (0..count).collect()), |at| {
+    recorder.number(Field::TransactionCount, || Ok(count? as i64));
+    recorder.bytes_of_each(Field::Txids, &count.map(|count| (0..count).collect()), |at| {
         txid_bytes(kernel, lent!(kernel.transaction_get_txid(lent!(kernel.block_get_transaction_at(block, at)))))
     });
 
@@ -64,9 +65,9 @@ pub fn observe(kernel: &Table, networks: &mut Networks, case: &BlockCase, sheet:
     let header = copied!(kernel.block_header_copy(handle(&header)?), block_header_destroy).or(header);
     let copy = copied!(kernel.block_copy(block), block_destroy);
     drop(original);
-    sheet.bytes(Field::Copy, || Ok(written!(kernel.block_to_bytes(handle(&copy)?))));
-    sheet.bytes(Field::Header, || header_bytes(kernel, handle(&header)?));
-    sheet.list(Field::HeaderFields, |items| {
+    recorder.bytes(Field::Copy, || Ok(written!(kernel.block_to_bytes(handle(&copy)?))));
+    recorder.bytes(Field::Header, || header_bytes(kernel, handle(&header)?));
+    recorder.list(Field::HeaderFields, |items| {
         let header = handle(&header)?;
         items.number(call!(kernel.block_header_get_version(header)));
         items.bytes(&hash_bytes(kernel, lent!(kernel.block_header_get_prev_hash(header)))?);
@@ -79,29 +80,35 @@ pub fn observe(kernel: &Table, networks: &mut Networks, case: &BlockCase, sheet:
     Ok(())
 }
 
-fn check(kernel: &Table, networks: &mut Networks, case: &BlockCase, block: *const Block, sheet: &mut Sheet) -> Read {
+fn check(
+    kernel: &Table,
+    networks: &mut Networks,
+    case: &BlockCase,
+    block: *const Block,
+    recorder: &mut Recorder,
+) -> Read {
     let consensus = lent!(kernel.chain_parameters_get_consensus_params(networks.parameters(kernel, &case.network)?));
     let flags = BlockCheckFlags(
         (u32::from(case.check_proof_of_work) * BlockCheckFlags::POW.0)
             | (u32::from(case.check_merkle_root) * BlockCheckFlags::MERKLE.0),
     );
     let state = new_state(kernel)?;
-    sheet.answers.set_code(Field::Valid, call!(kernel.block_check(block, consensus, flags, state.get())));
+    recorder.answers.set_code(Field::Valid, call!(kernel.block_check(block, consensus, flags, state.get())));
     trace::pause();
     let copy = copied!(kernel.block_validation_state_copy(state.get()), block_validation_state_destroy);
-    read_state(kernel, handle(&copy).unwrap_or(state.get()), sheet);
+    read_state(kernel, handle(&copy).unwrap_or(state.get()), recorder);
 
     // A second check of a large block would double its cost and show nothing more.
     if case.block.len() < 1000 {
-        sheet.list(Field::StateReplaced, |items| {
-            let invalid = parse(kernel, &INVALID).map_err(|_| Gap::Missing)?;
+        recorder.list(Field::StateReplaced, |items| {
+            let invalid = parse(kernel, &INVALID).map_err(|_| CallError::Missing)?;
             call!(kernel.block_check(invalid.get(), consensus, BlockCheckFlags::BASE, state.get()));
             items.number(call!(kernel.block_check(block, consensus, flags, state.get())));
             items.number(mode(kernel, state.get())?.0);
             items.number(result(kernel, state.get())?.0);
             Ok(())
         });
-        sheet.code(Field::Rechecked, || {
+        recorder.code(Field::Rechecked, || {
             let fresh = parse(kernel, &case.block)?;
             let in_full = |block| Ok(call!(kernel.block_check(block, consensus, BlockCheckFlags::ALL, state.get())));
             Ok(in_full(block)? != in_full(fresh.get().cast_const())?)
@@ -126,9 +133,9 @@ pub fn result(kernel: &Table, state: *const BlockValidationState) -> Read<BlockV
     Ok(call!(kernel.block_validation_state_get_block_validation_result(state)))
 }
 
-pub fn read_state(kernel: &Table, state: *const BlockValidationState, sheet: &mut Sheet) {
-    sheet.code(Field::Mode, || Ok(mode(kernel, state)?.0));
-    sheet.code(Field::BlockResult, || Ok(result(kernel, state)?.0));
+pub fn read_state(kernel: &Table, state: *const BlockValidationState, recorder: &mut Recorder) {
+    recorder.code(Field::Mode, || Ok(mode(kernel, state)?.0));
+    recorder.code(Field::BlockResult, || Ok(result(kernel, state)?.0));
 }
 
 pub fn hash_bytes(kernel: &Table, hash: *const BlockHash) -> Read<[u8; 32]> {
@@ -143,5 +150,9 @@ pub fn block_hash(kernel: &Table, block: *const Block) -> Read<[u8; 32]> {
 
 pub fn header_bytes(kernel: &Table, header: *const BlockHeader) -> Read<[u8; 80]> {
     let mut bytes = [0; 80];
-    if call!(kernel.block_header_to_bytes(header, bytes.as_mut_ptr())) == 0 { Ok(bytes) } else { Err(Gap::Failed) }
+    if call!(kernel.block_header_to_bytes(header, bytes.as_mut_ptr())) == 0 {
+        Ok(bytes)
+    } else {
+        Err(CallError::Failed)
+    }
 }

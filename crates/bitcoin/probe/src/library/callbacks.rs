@@ -12,7 +12,7 @@ pub type Hash = Read<[u8; 32]>;
 
 /// The callbacks of one step. The state of synchronization is left out, because the wall clock decides it.
 #[derive(Default)]
-pub struct Heard {
+pub struct Events {
     pub checked: Vec<(Hash, Read<ValidationMode>, Read<BlockValidationResult>)>,
     pub announced: Vec<Hash>,
     pub connected: Vec<(Hash, *const BlockTreeEntry)>,
@@ -26,16 +26,16 @@ pub struct Heard {
 /// Must outlive the context that holds its callbacks, at one address.
 pub struct Listener {
     kernel: Table,
-    heard: Mutex<Heard>,
+    events: Mutex<Events>,
 }
 
 impl Listener {
     pub fn new(kernel: &Table) -> Box<Self> {
-        Box::new(Self { kernel: *kernel, heard: Mutex::default() })
+        Box::new(Self { kernel: *kernel, events: Mutex::default() })
     }
 
-    pub fn take(&self) -> Heard {
-        std::mem::take(&mut self.heard())
+    pub fn take(&self) -> Events {
+        std::mem::take(&mut self.events())
     }
 
     pub fn validation(&self) -> ValidationInterfaceCallbacks {
@@ -60,16 +60,16 @@ impl Listener {
         }
     }
 
-    fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    fn events(&self) -> MutexGuard<'_, Events> {
+        self.events.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn hear(listener: *mut c_void, note: impl FnOnce(&Table, &mut Heard)) {
+fn record(listener: *mut c_void, note: impl FnOnce(&Table, &mut Events)) {
     // SAFETY: the kernel hands back the address of the listener, which outlives it.
     let listener = unsafe { &*listener.cast::<Listener>() };
     let caller = progress::function();
-    note(&listener.kernel, &mut listener.heard());
+    note(&listener.kernel, &mut listener.events());
     progress::enter(caller);
 }
 
@@ -79,31 +79,31 @@ fn consume(kernel: &Table, block: *mut Block) -> Hash {
 }
 
 extern "C" fn checked(listener: *mut c_void, block: *mut Block, state: *const BlockValidationState) {
-    hear(listener, |kernel, heard| {
-        heard.checked.push((consume(kernel, block), block::mode(kernel, state), block::result(kernel, state)));
+    record(listener, |kernel, events| {
+        events.checked.push((consume(kernel, block), block::mode(kernel, state), block::result(kernel, state)));
     });
 }
 
 extern "C" fn announced(listener: *mut c_void, block: *mut Block, _: *const BlockTreeEntry) {
-    hear(listener, |kernel, heard| heard.announced.push(consume(kernel, block)));
+    record(listener, |kernel, events| events.announced.push(consume(kernel, block)));
 }
 
 extern "C" fn connected(listener: *mut c_void, block: *mut Block, entry: *const BlockTreeEntry) {
-    hear(listener, |kernel, heard| heard.connected.push((consume(kernel, block), entry)));
+    record(listener, |kernel, events| events.connected.push((consume(kernel, block), entry)));
 }
 
 extern "C" fn disconnected(listener: *mut c_void, block: *mut Block, _: *const BlockTreeEntry) {
-    hear(listener, |kernel, heard| heard.disconnected.push(consume(kernel, block)));
+    record(listener, |kernel, events| events.disconnected.push(consume(kernel, block)));
 }
 
 extern "C" fn tip(listener: *mut c_void, _: SynchronizationState, entry: *const BlockTreeEntry, _: f64) {
-    hear(listener, |_, heard| heard.tips.push(entry));
+    record(listener, |_, events| events.tips.push(entry));
 }
 
 extern "C" fn header_tip(listener: *mut c_void, _: SynchronizationState, height: i64, time: i64, _: c_int) {
-    hear(listener, |_, heard| heard.header_tips.push((height, time)));
+    record(listener, |_, events| events.header_tips.push((height, time)));
 }
 
 extern "C" fn error(listener: *mut c_void, _: *const c_char, _: usize) {
-    hear(listener, |_, heard| heard.errors += 1);
+    record(listener, |_, events| events.errors += 1);
 }

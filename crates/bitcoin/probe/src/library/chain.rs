@@ -9,12 +9,13 @@ use fathomline_interface::*;
 use tempfile::TempDir;
 
 use super::block::{self, hash_bytes, header_bytes};
-use super::callbacks::{Heard, Listener};
-use super::handle::{Gap, Owned, Read, attempt, call, copied, lend, lent, owned, present, written};
-use super::sheet::Sheet;
+use super::callbacks::{Events, Listener};
+use super::handle::{CallError, Owned, Read, attempt, call, copied, lend, lent, owned, present, written};
+use super::recorder::Recorder;
 use super::signature::{self, HeaderSignature};
 use super::spent;
-use crate::{Field, clock, trace};
+use crate::field::Field;
+use crate::{clock, trace};
 
 /// A manager with what it needs. The fields are dropped in this order.
 pub struct Node {
@@ -55,54 +56,54 @@ impl Node {
         self.manager.get()
     }
 
-    /// [`Gap::Missing`] means that the kernel could not be given the step.
-    pub fn observe(&self, kernel: &Table, step: &Step, sheet: &mut Sheet) -> Read {
+    /// [`CallError::Missing`] means that the kernel could not be given the step.
+    pub fn observe(&self, kernel: &Table, step: &Step, recorder: &mut Recorder) -> Read {
         let (Step::Block(bytes) | Step::Header(bytes)) = step else {
-            return self.observe_clock(kernel, step, sheet);
+            return self.observe_clock(kernel, step, recorder);
         };
         let header = bytes.first_chunk::<80>();
         let mut stored = false;
-        let heard = if let Step::Block(_) = step {
-            let block = match sheet.created(Field::Parsed, block::parse(kernel, bytes)) {
-                Err(Gap::Failed) => return Ok(()),
+        let events = if let Step::Block(_) = step {
+            let block = match recorder.created(Field::Parsed, block::parse(kernel, bytes)) {
+                Err(CallError::Failed) => return Ok(()),
                 block => block?,
             };
             let mut new = 0;
             let status = call!(kernel.chainstate_manager_process_block(self.manager(), block.get(), &raw mut new));
-            let heard = self.listener.take();
+            let events = self.listener.take();
             stored = status == 0 && new != 0;
-            sheet.answers.set_code(Field::Status, status);
-            sheet.answers.set_code(Field::New, new);
-            read_verdict(kernel, status, &heard, sheet);
-            heard
+            recorder.answers.set_code(Field::Status, status);
+            recorder.answers.set_code(Field::New, new);
+            read_verdict(kernel, status, &events, recorder);
+            events
         } else {
             let Some(header) = header else { return Ok(()) };
-            read_header_verdict(kernel, self.submit_header(kernel, header), sheet)?;
+            read_header_verdict(kernel, self.submit_header(kernel, header), recorder)?;
             self.listener.take()
         };
         trace::pause();
-        self.read_callbacks(kernel, &heard, sheet);
-        self.read_tips(kernel, &heard, sheet);
+        self.read_callbacks(kernel, &events, recorder);
+        self.read_tips(kernel, &events, recorder);
         if let Some(header) = header {
-            self.read_entry(kernel, &clock::header_hash(header), stored, sheet);
+            self.read_entry(kernel, &clock::header_hash(header), stored, recorder);
         }
         spent::read(
             kernel,
             self.manager(),
-            &heard.connected.iter().map(|&(_, entry)| entry).collect::<Vec<_>>(),
-            sheet,
+            &events.connected.iter().map(|&(_, entry)| entry).collect::<Vec<_>>(),
+            recorder,
         );
         Ok(())
     }
 
     /// Only the verdict is read, because each kernel gets a header of its own.
-    fn observe_clock(&self, kernel: &Table, step: &Step, sheet: &mut Sheet) -> Read {
+    fn observe_clock(&self, kernel: &Table, step: &Step, recorder: &mut Recorder) -> Read {
         if let Step::HeaderAheadOfClock(ahead) = *step
             && attempt(|| Ok(call!(kernel.chain_get_height(self.chain(kernel)?)))).is_ok_and(|height| height > 0)
             && let Some(state) = clock::submit_ahead(ahead, |header| self.submit_header(kernel, header))
         {
             // The chain stays the same for a kernel that takes no headers.
-            let _ = read_header_verdict(kernel, state, sheet);
+            let _ = read_header_verdict(kernel, state, recorder);
             self.listener.take();
         }
         Ok(())
@@ -120,7 +121,7 @@ impl Node {
                 signature::process_header_with_state(kernel, self.manager(), header.get(), state.get())?;
                 Ok(state)
             }
-            HeaderSignature::Unknown => Err(Gap::Missing),
+            HeaderSignature::Unknown => Err(CallError::Missing),
         }
     }
 
@@ -128,52 +129,52 @@ impl Node {
         Ok(lent!(kernel.chainstate_manager_get_active_chain(self.manager())))
     }
 
-    fn read_callbacks(&self, kernel: &Table, heard: &Heard, sheet: &mut Sheet) {
+    fn read_callbacks(&self, kernel: &Table, events: &Events, recorder: &mut Recorder) {
         if kernel.context_options_set_validation_interface.is_some() && reads_block_hashes(kernel) {
-            sheet.list(Field::Checked, |items| {
-                heard.checked.iter().try_for_each(|&(hash, mode, result)| {
+            recorder.list(Field::Checked, |items| {
+                events.checked.iter().try_for_each(|&(hash, mode, result)| {
                     items.bytes(&hash?);
                     items.number(mode?.0);
                     items.number(result?.0);
                     Ok(())
                 })
             });
-            let connected: Vec<_> = heard.connected.iter().map(|&(hash, _)| hash).collect();
+            let connected: Vec<_> = events.connected.iter().map(|&(hash, _)| hash).collect();
             for (field, hashes) in [
-                (Field::Announced, &heard.announced),
-                (Field::Disconnected, &heard.disconnected),
+                (Field::Announced, &events.announced),
+                (Field::Disconnected, &events.disconnected),
                 (Field::Connected, &connected),
             ] {
-                sheet.list(field, |items| hashes.iter().try_for_each(|hash| hash.map(|hash| items.bytes(&hash))));
+                recorder.list(field, |items| hashes.iter().try_for_each(|hash| hash.map(|hash| items.bytes(&hash))));
             }
         }
         if kernel.context_options_set_notifications.is_some() {
-            sheet.answers.set_code(Field::Errors, heard.errors);
-            sheet.list(Field::TipNotices, |items| {
-                heard.tips.iter().try_for_each(|&tip| entry_hash(kernel, tip).map(|hash| items.bytes(&hash)))
+            recorder.answers.set_code(Field::Errors, events.errors);
+            recorder.list(Field::TipNotices, |items| {
+                events.tips.iter().try_for_each(|&tip| entry_hash(kernel, tip).map(|hash| items.bytes(&hash)))
             });
         }
     }
 
-    fn read_tips(&self, kernel: &Table, heard: &Heard, sheet: &mut Sheet) {
+    fn read_tips(&self, kernel: &Table, events: &Events, recorder: &mut Recorder) {
         let height = attempt(|| Ok(call!(kernel.chain_get_height(self.chain(kernel)?))));
-        sheet.number(Field::Height, || height);
+        recorder.number(Field::Height, || height);
         let tip = attempt(|| entry_hash(kernel, call!(kernel.chain_get_by_height(self.chain(kernel)?, height?))));
-        sheet.bytes(Field::Tip, || tip);
+        recorder.bytes(Field::Tip, || tip);
 
         let best = attempt(|| Ok(lent!(kernel.chainstate_manager_get_best_entry(self.manager()))));
         let best_hash = attempt(|| entry_hash(kernel, best?));
         let best_height = attempt(|| Ok(call!(kernel.block_tree_entry_get_height(best?))));
-        sheet.number(Field::BestHeight, || best_height);
+        recorder.number(Field::BestHeight, || best_height);
         // After a refusal Core seeks the best header anew in a hash map, so that chance decides between equals.
-        if sheet.answers.accepted() != Some(true) && best_hash != tip {
+        if recorder.answers.accepted() != Some(true) && best_hash != tip {
             self.tied_at.set(best_height.ok());
         }
         if best_height.is_ok_and(|height| self.tied_at.get().is_none_or(|tied| height > tied)) {
-            sheet.bytes(Field::BestHeader, || best_hash);
+            recorder.bytes(Field::BestHeader, || best_hash);
             if kernel.context_options_set_notifications.is_some() {
-                sheet.list(Field::HeaderNotices, |items| {
-                    heard
+                recorder.list(Field::HeaderNotices, |items| {
+                    events
                         .header_tips
                         .iter()
                         .flat_map(|&(height, time)| [height, time])
@@ -184,19 +185,19 @@ impl Node {
         }
     }
 
-    fn read_entry(&self, kernel: &Table, hash: &[u8; 32], stored: bool, sheet: &mut Sheet) {
+    fn read_entry(&self, kernel: &Table, hash: &[u8; 32], stored: bool, recorder: &mut Recorder) {
         let entry = attempt(|| {
             let hash = owned!(kernel.block_hash_create(hash.as_ptr()), block_hash_destroy);
             let hash = copied!(kernel.block_hash_copy(hash.get()), block_hash_destroy).unwrap_or(hash);
             Ok(lent!(kernel.chainstate_manager_get_block_tree_entry_by_hash(self.manager(), hash.get())))
         });
-        sheet.list(Field::Indexed, |items| {
+        recorder.list(Field::Indexed, |items| {
             items.number(call!(kernel.block_tree_entry_get_height(entry?)));
             items.number(call!(kernel.chain_contains(self.chain(kernel)?, entry?)) != 0);
             Ok(())
         });
         let Ok(entry) = entry else { return };
-        sheet.list(Field::Ancestry, |items| {
+        recorder.list(Field::Ancestry, |items| {
             items.bytes(&header_bytes(
                 kernel,
                 owned!(kernel.block_tree_entry_get_block_header(entry), block_header_destroy).get(),
@@ -216,7 +217,7 @@ impl Node {
             Ok(())
         });
         if stored {
-            sheet.bytes(Field::Stored, || {
+            recorder.bytes(Field::Stored, || {
                 let block = owned!(kernel.block_read(self.manager(), entry), block_destroy);
                 Ok(written!(kernel.block_to_bytes(block.get())))
             });
@@ -264,31 +265,31 @@ fn entry_hash(kernel: &Table, entry: *const BlockTreeEntry) -> Read<[u8; 32]> {
 }
 
 /// A block that fails when it is connected still gives status 0, so its verdict lies in the callback.
-fn read_verdict(kernel: &Table, status: c_int, heard: &Heard, sheet: &mut Sheet) {
+fn read_verdict(kernel: &Table, status: c_int, events: &Events, recorder: &mut Recorder) {
     if kernel.context_options_set_validation_interface.is_none()
         || kernel.block_validation_state_get_validation_mode.is_none()
     {
         return;
     }
-    let refusal = heard.checked.iter().find(|(_, mode, _)| *mode != Ok(ValidationMode::VALID));
-    sheet.answers.set_code(Field::Accepted, status == 0 && refusal.is_none());
+    let refusal = events.checked.iter().find(|(_, mode, _)| *mode != Ok(ValidationMode::VALID));
+    recorder.answers.set_code(Field::Accepted, status == 0 && refusal.is_none());
     if let Some(&(_, mode, result)) = refusal {
-        sheet.code(Field::Mode, || Ok(mode?.0));
-        sheet.code(Field::BlockResult, || Ok(result?.0));
+        recorder.code(Field::Mode, || Ok(mode?.0));
+        recorder.code(Field::BlockResult, || Ok(result?.0));
     }
 }
 
-fn read_header_verdict(kernel: &Table, state: Read<Owned<BlockValidationState>>, sheet: &mut Sheet) -> Read {
+fn read_header_verdict(kernel: &Table, state: Read<Owned<BlockValidationState>>, recorder: &mut Recorder) -> Read {
     match state {
         Ok(state) => {
-            sheet.code(Field::Accepted, || Ok(block::mode(kernel, state.get())? == ValidationMode::VALID));
-            block::read_state(kernel, state.get(), sheet);
+            recorder.code(Field::Accepted, || Ok(block::mode(kernel, state.get())? == ValidationMode::VALID));
+            block::read_state(kernel, state.get(), recorder);
         }
-        Err(Gap::Failed) => {
-            sheet.answers.set_code(Field::Accepted, 0);
-            sheet.answers.set_code(Field::Mode, ValidationMode::INTERNAL_ERROR.0);
+        Err(CallError::Failed) => {
+            recorder.answers.set_code(Field::Accepted, 0);
+            recorder.answers.set_code(Field::Mode, ValidationMode::INTERNAL_ERROR.0);
         }
-        Err(Gap::Missing) => return Err(Gap::Missing),
+        Err(CallError::Missing) => return Err(CallError::Missing),
     }
     Ok(())
 }

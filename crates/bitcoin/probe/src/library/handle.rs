@@ -7,14 +7,14 @@ use fathomline_interface::{Table, WriteBytes, c_int, c_void};
 
 /// Why there is nothing to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gap {
+pub enum CallError {
     /// The kernel lacks a function, and abstains.
     Missing,
     /// The kernel returned null or an error, which is an answer.
     Failed,
 }
 
-pub type Read<T = ()> = Result<T, Gap>;
+pub type Read<T = ()> = Result<T, CallError>;
 
 /// The place of a function in [`Table::SYMBOLS`].
 pub const fn function_number(name: &str) -> u32 {
@@ -25,7 +25,7 @@ pub const fn function_number(name: &str) -> u32 {
     number as u32
 }
 
-/// Calls a function of the table, or returns [`Gap::Missing`] from the caller.
+/// Calls a function of the table, or returns [`CallError::Missing`] from the caller.
 ///
 /// Every use keeps the header's conditions: handles are live and this kernel's own, and indexes are in range.
 macro_rules! call {
@@ -37,7 +37,7 @@ macro_rules! call {
         call!(@bind $table.$name [$($bound)* argument] $($rest,)*)
     }};
     (@bind $table:ident.$name:ident [$($bound:ident)*]) => {{
-        let function = $table.$name.ok_or($crate::library::handle::Gap::Missing)?;
+        let function = $table.$name.ok_or($crate::library::handle::CallError::Missing)?;
         $crate::progress::enter(const { $crate::library::handle::function_number(stringify!($name)) });
         // SAFETY: see the macro's documentation. A kernel that breaks its own side takes down only a worker.
         unsafe { function($($bound),*) }
@@ -62,7 +62,7 @@ macro_rules! owned {
     }};
 }
 
-/// Like [`owned`], but a gap is its value and does not return.
+/// Like [`owned`], but an error is its value and does not return.
 macro_rules! copied {
     ($table:ident.$name:ident($original:expr), $destroy:ident) => {
         $crate::library::handle::attempt(|| Ok(owned!($table.$name($original), $destroy)))
@@ -74,14 +74,14 @@ macro_rules! written {
     ($table:ident.$name:ident($($argument:expr),*)) => {{
         let mut bytes = Vec::<u8>::new();
         let status = call!($table.$name($($argument,)* $crate::library::handle::APPEND, (&raw mut bytes).cast()));
-        if status == 0 { Ok(bytes) } else { Err($crate::library::handle::Gap::Failed) }?
+        if status == 0 { Ok(bytes) } else { Err($crate::library::handle::CallError::Failed) }?
     }};
 }
 
 pub(crate) use {call, copied, lent, owned, written};
 
 pub fn present<T>(handle: *const T) -> Read<*const T> {
-    if handle.is_null() { Err(Gap::Failed) } else { Ok(handle) }
+    if handle.is_null() { Err(CallError::Failed) } else { Ok(handle) }
 }
 
 pub struct Owned<T> {
@@ -92,7 +92,7 @@ pub struct Owned<T> {
 
 impl<T> Owned<T> {
     pub fn new(handle: *mut T, destroy: Option<unsafe extern "C" fn(*mut T)>, destroy_number: u32) -> Read<Self> {
-        Ok(Self { handle: NonNull::new(handle).ok_or(Gap::Failed)?, destroy, destroy_number })
+        Ok(Self { handle: NonNull::new(handle).ok_or(CallError::Failed)?, destroy, destroy_number })
     }
 
     pub fn get(&self) -> *mut T {
@@ -144,5 +144,5 @@ pub fn attempt<T>(calls: impl FnOnce() -> Read<T>) -> Read<T> {
 }
 
 pub fn handle<T>(owned: &Read<Owned<T>>) -> Read<*mut T> {
-    owned.as_ref().map(Owned::get).map_err(|gap| *gap)
+    owned.as_ref().map(Owned::get).map_err(|error| *error)
 }

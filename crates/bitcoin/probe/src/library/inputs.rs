@@ -5,7 +5,7 @@ use std::ptr;
 use fathomline_cases::{Bytes, Precomputed, ScriptCase, Spent};
 use fathomline_interface::ScriptVerificationFlags;
 
-use super::handle::{Gap, Owned, attempt, call};
+use super::handle::{CallError, Owned, attempt, call};
 use super::{Probe, script, tx};
 
 impl Probe {
@@ -17,7 +17,7 @@ impl Probe {
         let verdicts = attempt(|| {
             let tx = tx::parse(kernel, &case.tx)?;
             if call!(kernel.transaction_count_inputs(tx.get())) != case.spent.len() {
-                return Err(Gap::Missing);
+                return Err(CallError::Missing);
             }
             let precomputed = script::precompute(kernel, &tx, &case)?;
             let (data, status) = (precomputed.as_ref().map_or(ptr::null_mut(), Owned::get), ptr::null_mut());

@@ -10,9 +10,10 @@ mod callbacks;
 mod chain;
 pub(crate) mod handle;
 mod inputs;
+mod recorder;
 mod script;
-mod sheet;
 pub(crate) mod signature;
+mod signature_trial;
 mod spent;
 mod tx;
 
@@ -30,12 +31,17 @@ use serde::{Deserialize, Serialize};
 
 use self::block::Networks;
 use self::chain::Node;
-use self::handle::{Gap, Read, attempt, call, owned};
-use self::sheet::Sheet;
+use self::handle::{CallError, Read, attempt, call, owned};
+use self::recorder::Recorder;
 use self::signature::{HeaderSignature, Signatures};
+use crate::error::Error;
+use crate::fault::Fault;
 use crate::fault::{self, Faulty};
-use crate::trace::{self, Watched};
-use crate::{Answers, Detail, Error, Fault, Field, KernelSpec, Observation, progress};
+use crate::field::Field;
+use crate::observation::{Answers, Detail, Observation};
+use crate::progress;
+use crate::spec::KernelSpec;
+use crate::trace::{self, Traced};
 
 /// What a kernel can be asked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,7 +82,7 @@ impl Probe {
                 PREPARED.call_once(|| prepare(&core));
                 core
             }
-            KernelSpec::Model => fathomline_kernel::table::<Watched>(),
+            KernelSpec::Model => fathomline_kernel::table::<Traced>(),
             KernelSpec::Faulty(_) => fathomline_kernel::table::<Faulty>(),
             KernelSpec::Library(path) => load(path).inspect(prepare).map_err(unusable)?,
             KernelSpec::Command(_) => return Err(unusable("a command runs only in a worker".into())),
@@ -129,10 +135,10 @@ impl Probe {
         fault::plant(self.fault);
         let (kernel, target) = (&self.kernel, case.target());
         let steps = match case {
-            Case::Tx(bytes) => vec![answer(target, detail, |sheet| tx::observe(kernel, bytes, sheet)).0],
-            Case::Script(case) => vec![answer(target, detail, |sheet| script::observe(kernel, case, sheet)).0],
+            Case::Tx(bytes) => vec![answer(target, detail, |recorder| tx::observe(kernel, bytes, recorder)).0],
+            Case::Script(case) => vec![answer(target, detail, |recorder| script::observe(kernel, case, recorder)).0],
             Case::Block(case) => {
-                vec![answer(target, detail, |sheet| block::observe(kernel, &mut self.networks, case, sheet)).0]
+                vec![answer(target, detail, |recorder| block::observe(kernel, &mut self.networks, case, recorder)).0]
             }
             Case::Chain(case) => self.observe_chain(case, detail)?,
         };
@@ -147,7 +153,7 @@ impl Probe {
     fn observe_chain(&mut self, case: &ChainCase, detail: Detail) -> Result<Vec<Answers>, Error> {
         let mut steps = Vec::new();
         if let Some(network) = &case.start
-            && self.open_chain(network, self.may_use_threads && is_threaded(case))? == Err(Gap::Failed)
+            && self.open_chain(network, self.may_use_threads && is_threaded(case))? == Err(CallError::Failed)
         {
             let mut answers = Answers::default();
             answers.set_code(Field::Opened, false);
@@ -156,7 +162,8 @@ impl Probe {
         for (number, step) in case.steps.iter().enumerate() {
             let Some(node) = &self.node else { break };
             progress::begin_step(number);
-            let (mut answers, given) = answer(Target::Chain, detail, |sheet| node.observe(&self.kernel, step, sheet));
+            let (mut answers, given) =
+                answer(Target::Chain, detail, |recorder| node.observe(&self.kernel, step, recorder));
             if given.is_err() {
                 self.node = None;
                 break;
@@ -183,11 +190,11 @@ impl Probe {
     pub(crate) fn try_signature(&mut self, function: &str) -> Result<Signatures, Error> {
         let mut found = self.signatures;
         if function == signature::VERIFY_SCRIPT {
-            found.verify_script_is_unknown = signature::try_verify_script(&self.kernel) == Ok(true);
+            found.verify_script_is_unknown = signature_trial::try_verify_script(&self.kernel) == Ok(true);
         } else if self.open_chain(&Network::Regtest, false)?.is_ok()
             && let Some(node) = &self.node
         {
-            found.process_header = signature::try_process_header(&self.kernel, node).unwrap_or_default();
+            found.process_header = signature_trial::try_process_header(&self.kernel, node).unwrap_or_default();
         }
         Ok(found)
     }
@@ -199,12 +206,12 @@ fn is_threaded(case: &ChainCase) -> bool {
     matches!(case.steps.first(), Some(Step::Block(block)) if block.get(MERKLE_ROOT).is_some_and(|byte| byte % 4 == 0))
 }
 
-fn answer(target: Target, detail: Detail, observe: impl FnOnce(&mut Sheet) -> Read) -> (Answers, Read) {
-    let mut sheet = Sheet::new(detail);
+fn answer(target: Target, detail: Detail, observe: impl FnOnce(&mut Recorder) -> Read) -> (Answers, Read) {
+    let mut recorder = Recorder::new(detail);
     trace::begin(target);
-    let read = observe(&mut sheet);
-    sheet.answers.trace = trace::finish();
-    (sheet.answers, read)
+    let read = observe(&mut recorder);
+    recorder.answers.trace = trace::finish();
+    (recorder.answers, read)
 }
 
 /// Core buffers its log until it is told what to do with it, and picks its fast SHA-256 with its first context.

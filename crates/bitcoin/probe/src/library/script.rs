@@ -5,32 +5,32 @@ use std::ptr;
 use fathomline_cases::{Precomputed, ScriptCase, Spent};
 use fathomline_interface::*;
 
-use super::handle::{Gap, Owned, Read, attempt, call, copied, lend, owned};
-use super::sheet::Sheet;
+use super::handle::{CallError, Owned, Read, attempt, call, copied, lend, owned};
+use super::recorder::Recorder;
 use super::tx;
-use crate::Field;
+use crate::field::Field;
 
 /// No status of the header's, so that a kernel that sets none shows.
 const STATUS_NOT_SET: ScriptVerifyStatus = ScriptVerifyStatus(0xff);
 
-pub fn observe(kernel: &Table, case: &ScriptCase, sheet: &mut Sheet) -> Read {
-    let tx = sheet.created(Field::Parsed, tx::parse(kernel, &case.tx))?;
+pub fn observe(kernel: &Table, case: &ScriptCase, recorder: &mut Recorder) -> Read {
+    let tx = recorder.created(Field::Parsed, tx::parse(kernel, &case.tx))?;
     // Core aborts on an index out of range and on a wrong number of spent outputs.
     let inputs = attempt(|| Ok(call!(kernel.transaction_count_inputs(tx.get()))));
     if inputs.is_ok_and(|inputs| inputs != case.spent.len()) {
-        return Err(Gap::Missing);
+        return Err(CallError::Missing);
     }
-    let spent = case.spent.get(case.input as usize).ok_or(Gap::Missing)?;
+    let spent = case.spent.get(case.input as usize).ok_or(CallError::Missing)?;
     let flags = ScriptVerificationFlags(case.flags & ScriptVerificationFlags::ALL.0);
     let taproot = flags.0 & ScriptVerificationFlags::TAPROOT.0 != 0;
 
     let made = script(kernel, &spent.script);
     // A kernel that refuses to hold a script has given its verdict on it.
-    let mut script = made.inspect_err(|gap| refuse(*gap, sheet))?;
+    let mut script = made.inspect_err(|error| refuse(*error, recorder))?;
     let mut precomputed = match precompute(kernel, &tx, case) {
         // Only taproot's verdict depends on it.
-        Err(Gap::Missing) if !taproot => None,
-        made => made.inspect_err(|gap| refuse(*gap, sheet))?,
+        Err(CallError::Missing) if !taproot => None,
+        made => made.inspect_err(|error| refuse(*error, recorder))?,
     };
     // Half of the cases go through copies whose originals are gone.
     if case.tx.len() % 2 == 1 {
@@ -47,16 +47,16 @@ pub fn observe(kernel: &Table, case: &ScriptCase, sheet: &mut Sheet) -> Read {
     let place = if asks_status { &raw mut status } else { ptr::null_mut() };
     let valid =
         call!(kernel.script_pubkey_verify(script.get(), spent.amount, tx.get(), data, case.input, flags, place));
-    sheet.answers.set_code(Field::Valid, valid);
+    recorder.answers.set_code(Field::Valid, valid);
     if asks_status {
-        sheet.answers.set_code(Field::ScriptStatus, status.0);
+        recorder.answers.set_code(Field::ScriptStatus, status.0);
     }
     Ok(())
 }
 
-fn refuse(gap: Gap, sheet: &mut Sheet) {
-    if gap == Gap::Failed {
-        sheet.answers.set_code(Field::Valid, 0);
+fn refuse(error: CallError, recorder: &mut Recorder) {
+    if error == CallError::Failed {
+        recorder.answers.set_code(Field::Valid, 0);
     }
 }
 

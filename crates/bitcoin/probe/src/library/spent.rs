@@ -3,11 +3,16 @@
 use fathomline_interface::*;
 
 use super::handle::{Read, attempt, call, copied, handle, lent, owned, present};
-use super::sheet::Sheet;
+use super::recorder::Recorder;
 use super::tx::output_script;
-use crate::Field;
+use crate::field::Field;
 
-pub fn read(kernel: &Table, manager: *mut ChainstateManager, connected: &[*const BlockTreeEntry], sheet: &mut Sheet) {
+pub fn read(
+    kernel: &Table,
+    manager: *mut ChainstateManager,
+    connected: &[*const BlockTreeEntry],
+    recorder: &mut Recorder,
+) {
     if connected.is_empty() {
         return;
     }
@@ -18,7 +23,7 @@ pub fn read(kernel: &Table, manager: *mut ChainstateManager, connected: &[*const
     let blocks: Read<Vec<_>> = connected.iter().map(of_block).collect();
     let transactions = attempt(|| {
         let mut transactions = Vec::new();
-        for block in blocks.as_ref().map_err(|gap| *gap)? {
+        for block in blocks.as_ref().map_err(|error| *error)? {
             for at in 0..call!(kernel.block_spent_outputs_count(block.get())) {
                 transactions.push(lent!(kernel.block_spent_outputs_get_transaction_spent_outputs_at(block.get(), at)));
             }
@@ -27,7 +32,7 @@ pub fn read(kernel: &Table, manager: *mut ChainstateManager, connected: &[*const
     });
     let coins = attempt(|| {
         let mut coins = Vec::new();
-        for &tx in transactions.as_ref().map_err(|gap| *gap)? {
+        for &tx in transactions.as_ref().map_err(|error| *error)? {
             for at in 0..call!(kernel.transaction_spent_outputs_count(tx)) {
                 coins.push(lent!(kernel.transaction_spent_outputs_get_coin_at(tx, at)));
             }
@@ -35,8 +40,8 @@ pub fn read(kernel: &Table, manager: *mut ChainstateManager, connected: &[*const
         Ok(coins)
     });
 
-    sheet.list(Field::SpentCounts, |items| {
-        for &tx in transactions.as_ref().map_err(|gap| *gap)? {
+    recorder.list(Field::SpentCounts, |items| {
+        for &tx in transactions.as_ref().map_err(|error| *error)? {
             let copy = copied!(kernel.transaction_spent_outputs_copy(tx), transaction_spent_outputs_destroy);
             items
                 .number(call!(kernel.transaction_spent_outputs_count(handle(&copy).map_or(tx, <*mut _>::cast_const)))
@@ -45,13 +50,13 @@ pub fn read(kernel: &Table, manager: *mut ChainstateManager, connected: &[*const
         Ok(())
     });
     let output = |coin| Ok(lent!(kernel.coin_get_output(coin)));
-    sheet.number_of_each(Field::SpentAmounts, &coins, |coin| {
+    recorder.number_of_each(Field::SpentAmounts, &coins, |coin| {
         Ok(call!(kernel.transaction_output_get_amount(output(coin)?)))
     });
-    sheet.bytes_of_each(Field::SpentScripts, &coins, |coin| output_script(kernel, output(coin)?));
-    sheet.number_of_each(Field::SpentHeights, &coins, |coin| {
+    recorder.bytes_of_each(Field::SpentScripts, &coins, |coin| output_script(kernel, output(coin)?));
+    recorder.number_of_each(Field::SpentHeights, &coins, |coin| {
         let copy = copied!(kernel.coin_copy(coin), coin_destroy);
         Ok(call!(kernel.coin_confirmation_height(handle(&copy).map_or(coin, <*mut _>::cast_const))))
     });
-    sheet.number_of_each(Field::SpentCoinbase, &coins, |coin| Ok(call!(kernel.coin_is_coinbase(coin)) != 0));
+    recorder.number_of_each(Field::SpentCoinbase, &coins, |coin| Ok(call!(kernel.coin_is_coinbase(coin)) != 0));
 }

@@ -2,10 +2,11 @@
 
 use fathomline_interface::*;
 
-use super::handle::{Gap, Owned, Read, attempt, call, copied, handle, lend, lent, owned, written};
-use super::sheet::Sheet;
+use super::handle::{CallError, Owned, Read, attempt, call, copied, handle, lend, lent, owned, written};
+use super::recorder::Recorder;
+use crate::field::Field;
 use crate::observation::Items;
-use crate::{Field, trace};
+use crate::trace;
 
 /// One input and one output.
 pub const VALID: [u8; 60] = {
@@ -16,25 +17,25 @@ pub const VALID: [u8; 60] = {
 /// No input and no output.
 const INVALID: [u8; 10] = [1, 0, 0, 0, 0, 0, 0, 0, 0, 0];
 
-pub fn observe(kernel: &Table, bytes: &[u8], sheet: &mut Sheet) -> Read {
-    let original = sheet.created(Field::Parsed, parse(kernel, bytes))?;
+pub fn observe(kernel: &Table, bytes: &[u8], recorder: &mut Recorder) -> Read {
+    let original = recorder.created(Field::Parsed, parse(kernel, bytes))?;
     let tx = original.get().cast_const();
     let state = new_state(kernel);
     if let Ok(state) = &state {
-        sheet.code(Field::Valid, || Ok(call!(kernel.transaction_check(tx, state.get()))));
-        if sheet.answers.get(Field::Valid).is_some() {
-            sheet.code(Field::Mode, || mode(kernel, state));
-            sheet.code(Field::TxResult, || result(kernel, state));
+        recorder.code(Field::Valid, || Ok(call!(kernel.transaction_check(tx, state.get()))));
+        if recorder.answers.get(Field::Valid).is_some() {
+            recorder.code(Field::Mode, || mode(kernel, state));
+            recorder.code(Field::TxResult, || result(kernel, state));
         }
     }
     trace::pause();
-    sheet.serialization(|writer, data| Ok(call!(kernel.transaction_to_bytes(tx, writer, data))));
-    read_fields(kernel, tx, sheet);
+    recorder.serialization(|writer, data| Ok(call!(kernel.transaction_to_bytes(tx, writer, data))));
+    read_fields(kernel, tx, recorder);
 
     let copies = Copies::of(kernel, tx);
     if let Ok(state) = &state {
-        sheet.list(Field::StateCleared, |items| check(kernel, parse(kernel, &VALID)?.get(), state, items));
-        sheet.list(Field::StateReplaced, |items| {
+        recorder.list(Field::StateCleared, |items| check(kernel, parse(kernel, &VALID)?.get(), state, items));
+        recorder.list(Field::StateReplaced, |items| {
             let invalid = parse(kernel, &INVALID).or_else(|_| parse(kernel, &negative_amount()))?;
             call!(kernel.transaction_check(invalid.get(), state.get()));
             check(kernel, tx, state, items)
@@ -43,7 +44,7 @@ pub fn observe(kernel: &Table, bytes: &[u8], sheet: &mut Sheet) -> Read {
     drop(original);
     // Another transaction is likely to take the memory that a shallow copy would still point to.
     let _successor = parse(kernel, &VALID);
-    copies.read(kernel, sheet);
+    copies.read(kernel, recorder);
     Ok(())
 }
 
@@ -105,41 +106,41 @@ fn witness_items(kernel: &Table, witness: *const WitnessStack, items: &mut Items
     Ok(())
 }
 
-fn read_fields(kernel: &Table, tx: *const Transaction, sheet: &mut Sheet) {
+fn read_fields(kernel: &Table, tx: *const Transaction, recorder: &mut Recorder) {
     let txid = || Ok(lent!(kernel.transaction_get_txid(tx)));
-    sheet.bytes(Field::Txid, || txid_bytes(kernel, txid()?));
-    sheet.number(Field::LockTime, || Ok(call!(kernel.transaction_get_locktime(tx))));
-    sheet.number(Field::InputCount, || Ok(call!(kernel.transaction_count_inputs(tx)) as i64));
-    sheet.number(Field::OutputCount, || Ok(call!(kernel.transaction_count_outputs(tx)) as i64));
+    recorder.bytes(Field::Txid, || txid_bytes(kernel, txid()?));
+    recorder.number(Field::LockTime, || Ok(call!(kernel.transaction_get_locktime(tx))));
+    recorder.number(Field::InputCount, || Ok(call!(kernel.transaction_count_inputs(tx)) as i64));
+    recorder.number(Field::OutputCount, || Ok(call!(kernel.transaction_count_outputs(tx)) as i64));
 
     let inputs = inputs(kernel, tx);
     let out_point = |input| Ok(lent!(kernel.transaction_input_get_out_point(input)));
     let previous = |input| Ok(lent!(kernel.transaction_out_point_get_txid(out_point(input)?)));
     let witness = |input| Ok(lent!(kernel.transaction_input_get_witness_stack(input)));
-    sheet.bytes_of_each(Field::PreviousTxids, &inputs, |input| txid_bytes(kernel, previous(input)?));
-    sheet.number_of_each(Field::PreviousIndexes, &inputs, |input| {
+    recorder.bytes_of_each(Field::PreviousTxids, &inputs, |input| txid_bytes(kernel, previous(input)?));
+    recorder.number_of_each(Field::PreviousIndexes, &inputs, |input| {
         Ok(call!(kernel.transaction_out_point_get_index(out_point(input)?)))
     });
-    sheet.number_of_each(Field::Sequences, &inputs, |input| Ok(call!(kernel.transaction_input_get_sequence(input))));
-    sheet.bytes_of_each(Field::InputScripts, &inputs, |input| {
+    recorder.number_of_each(Field::Sequences, &inputs, |input| Ok(call!(kernel.transaction_input_get_sequence(input))));
+    recorder.bytes_of_each(Field::InputScripts, &inputs, |input| {
         Ok(written!(kernel.transaction_input_get_script_sig(input)))
     });
-    sheet.number_of_each(Field::WitnessCounts, &inputs, |input| {
+    recorder.number_of_each(Field::WitnessCounts, &inputs, |input| {
         Ok(call!(kernel.witness_stack_count_items(witness(input)?)) as i64)
     });
     if kernel.witness_stack_get_item_at.is_some() {
-        sheet.each(Field::WitnessItems, &inputs, |input, items| witness_items(kernel, witness(input)?, items));
+        recorder.each(Field::WitnessItems, &inputs, |input, items| witness_items(kernel, witness(input)?, items));
     }
-    sheet.each(Field::TxidEquality, &inputs, |input, items| {
-        let first = previous(inputs.as_ref().map_err(|gap| *gap)?[0])?;
+    recorder.each(Field::TxidEquality, &inputs, |input, items| {
+        let first = previous(inputs.as_ref().map_err(|error| *error)?[0])?;
         items.number(call!(kernel.txid_equals(previous(input)?, first)) != 0);
         items.number(call!(kernel.txid_equals(previous(input)?, txid()?)) != 0);
         Ok(())
     });
 
     let outputs = outputs(kernel, tx);
-    sheet.number_of_each(Field::Amounts, &outputs, |output| Ok(call!(kernel.transaction_output_get_amount(output))));
-    sheet.bytes_of_each(Field::OutputScripts, &outputs, |output| output_script(kernel, output));
+    recorder.number_of_each(Field::Amounts, &outputs, |output| Ok(call!(kernel.transaction_output_get_amount(output))));
+    recorder.bytes_of_each(Field::OutputScripts, &outputs, |output| output_script(kernel, output));
 }
 
 /// Copies of a transaction and of its last input and output.
@@ -155,7 +156,7 @@ struct Copies {
 
 impl Copies {
     fn of(kernel: &Table, tx: *const Transaction) -> Self {
-        let last = |count: usize| count.checked_sub(1).ok_or(Gap::Missing);
+        let last = |count: usize| count.checked_sub(1).ok_or(CallError::Missing);
         let input =
             || Ok(lent!(kernel.transaction_get_input_at(tx, last(call!(kernel.transaction_count_inputs(tx)))?)));
         let output =
@@ -180,15 +181,15 @@ impl Copies {
         }
     }
 
-    fn read(self, kernel: &Table, sheet: &mut Sheet) {
-        sheet.bytes(Field::Copy, || Ok(written!(kernel.transaction_to_bytes(handle(&self.tx)?))));
-        sheet.bytes(Field::TxidCopy, || txid_bytes(kernel, handle(&self.txid)?));
-        sheet.number(Field::InputCopy, || Ok(call!(kernel.transaction_input_get_sequence(handle(&self.input)?))));
-        sheet.number(Field::OutPointCopy, || {
+    fn read(self, kernel: &Table, recorder: &mut Recorder) {
+        recorder.bytes(Field::Copy, || Ok(written!(kernel.transaction_to_bytes(handle(&self.tx)?))));
+        recorder.bytes(Field::TxidCopy, || txid_bytes(kernel, handle(&self.txid)?));
+        recorder.number(Field::InputCopy, || Ok(call!(kernel.transaction_input_get_sequence(handle(&self.input)?))));
+        recorder.number(Field::OutPointCopy, || {
             Ok(call!(kernel.transaction_out_point_get_index(handle(&self.out_point)?)))
         });
-        sheet.list(Field::WitnessCopy, |items| witness_items(kernel, handle(&self.witness)?, items));
-        sheet.number(Field::OutputCopy, || Ok(call!(kernel.transaction_output_get_amount(handle(&self.output)?))));
-        sheet.bytes(Field::ScriptCopy, || Ok(written!(kernel.script_pubkey_to_bytes(handle(&self.script)?))));
+        recorder.list(Field::WitnessCopy, |items| witness_items(kernel, handle(&self.witness)?, items));
+        recorder.number(Field::OutputCopy, || Ok(call!(kernel.transaction_output_get_amount(handle(&self.output)?))));
+        recorder.bytes(Field::ScriptCopy, || Ok(written!(kernel.script_pubkey_to_bytes(handle(&self.script)?))));
     }
 }

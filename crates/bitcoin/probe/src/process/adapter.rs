@@ -4,18 +4,19 @@ use std::time::Duration;
 
 use fathomline_cases::{Case, ChainCase, Step, Target};
 
-use super::Limits;
-use super::child::{Child, Silence};
+use super::child::{Child, NoReply};
+use super::limits::Limits;
+use crate::clock;
+use crate::observation::{Answers, Detail, Observation};
 use crate::protocol::{self, Reply};
-use crate::{Answers, Detail, Observation, clock};
 
 const LONGEST_LINE: usize = 256 << 20;
 /// How long a command that was only waiting for more input takes to leave.
 const LEAVING_TIME: Duration = Duration::from_secs(1);
 
-pub enum Trouble {
+pub enum NoAnswer {
     /// At this step.
-    Silent(Silence, usize),
+    Silent(NoReply, usize),
     Malformed(String),
 }
 
@@ -35,11 +36,11 @@ pub struct Adapter<'a> {
 }
 
 impl Adapter<'_> {
-    pub fn greet(&mut self) -> Result<Vec<Target>, Trouble> {
-        protocol::targets(&self.ask(protocol::HELLO.into(), 0)?.unwrap_or_default()).map_err(Trouble::Malformed)
+    pub fn greet(&mut self) -> Result<Vec<Target>, NoAnswer> {
+        protocol::targets(&self.ask(protocol::HELLO.into(), 0)?.unwrap_or_default()).map_err(NoAnswer::Malformed)
     }
 
-    pub fn observe(&mut self, case: &Case, detail: Detail) -> Result<Observation, Trouble> {
+    pub fn observe(&mut self, case: &Case, detail: Detail) -> Result<Observation, NoAnswer> {
         let request = match case {
             Case::Tx(bytes) => Some(protocol::bytes_request("tx", bytes)),
             Case::Script(case) => protocol::script_request(case),
@@ -50,7 +51,7 @@ impl Adapter<'_> {
         Ok(Observation { steps: vec![answers.flatten().unwrap_or_default()], features: vec![] })
     }
 
-    fn observe_chain(&mut self, case: &ChainCase, detail: Detail) -> Result<Vec<Answers>, Trouble> {
+    fn observe_chain(&mut self, case: &ChainCase, detail: Detail) -> Result<Vec<Answers>, NoAnswer> {
         if let Some(network) = &case.start {
             *self.chain = self.ask(protocol::start_request(network), 0)?.map_or(Chain::None, |_| Chain::AtGenesis);
         }
@@ -87,28 +88,28 @@ impl Adapter<'_> {
         step: usize,
         target: Target,
         detail: Detail,
-    ) -> Result<Option<Answers>, Trouble> {
+    ) -> Result<Option<Answers>, NoAnswer> {
         let words = self.ask(request, step)?;
-        words.map(|words| protocol::answers(&words, target, detail)).transpose().map_err(Trouble::Malformed)
+        words.map(|words| protocol::answers(&words, target, detail)).transpose().map_err(NoAnswer::Malformed)
     }
 
     /// The words after `ok`, or `None` if it abstains.
-    fn ask(&mut self, request: String, step: usize) -> Result<Option<String>, Trouble> {
+    fn ask(&mut self, request: String, step: usize) -> Result<Option<String>, NoAnswer> {
         // A second reply to the last request would be taken for the reply to this one.
         if Reader::default().next_reply(&mut self.child.inbox).is_some() {
-            return Err(Trouble::Malformed("it replied twice to one request".into()));
+            return Err(NoAnswer::Malformed("it replied twice to one request".into()));
         }
         let (request, mut reader) = (request + "\n", Reader::default());
         let reply = self.child.exchange(request.as_bytes(), self.limits, || (), |inbox| reader.next_reply(inbox));
         let noise = reader.noise.take();
         noise.iter().for_each(|line| self.child.note_printed(format!("{line}\n").as_bytes()));
         match (reply, noise) {
-            (Ok(reply), _) => reply.map_err(Trouble::Malformed),
-            (Err(Silence::Hang), Some(line)) if self.was_idle(reader) => Err(Trouble::Malformed(format!(
+            (Ok(reply), _) => reply.map_err(NoAnswer::Malformed),
+            (Err(NoReply::Hang), Some(line)) if self.was_idle(reader) => Err(NoAnswer::Malformed(format!(
                 "it answered `{:.40}` with `{line}`, but a reply starts with `ok` or `abstain`",
                 request.trim_end()
             ))),
-            (Err(silence), _) => Err(Trouble::Silent(silence, step)),
+            (Err(no_reply), _) => Err(NoAnswer::Silent(no_reply, step)),
         }
     }
 
@@ -116,7 +117,7 @@ impl Adapter<'_> {
     fn was_idle(&mut self, mut reader: Reader) -> bool {
         self.child.dismiss();
         let limits = Limits { time: LEAVING_TIME, ..self.limits.clone() };
-        self.child.exchange(&[], &limits, || (), |inbox| reader.next_reply(inbox)) == Err(Silence::Gone)
+        self.child.exchange(&[], &limits, || (), |inbox| reader.next_reply(inbox)) == Err(NoReply::Gone)
     }
 }
 

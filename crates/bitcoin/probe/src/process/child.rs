@@ -14,7 +14,9 @@ use rustix::process::{
     Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process_group, setrlimit, waitid,
 };
 
-use super::{Ending, Limits, usage};
+use super::limits::Limits;
+use super::outcome::Ending;
+use super::usage;
 
 /// How often a silent child is looked at.
 const TICK: Duration = Duration::from_millis(25);
@@ -25,7 +27,7 @@ const PIPE_SIZE: usize = 1 << 20;
 
 /// Why no reply came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Silence {
+pub enum NoReply {
     Gone,
     Hang,
     OutOfMemory,
@@ -78,15 +80,15 @@ impl Child {
         limits: &Limits,
         place: impl Fn() -> P,
         mut take: impl FnMut(&mut Vec<u8>) -> Option<T>,
-    ) -> Result<T, Silence> {
+    ) -> Result<T, NoReply> {
         let (mut last_place, mut looked, mut waited) = (place(), Instant::now(), Duration::ZERO);
         let mut queued_before = None;
         while !limits.interrupted.load(Ordering::Relaxed) {
             if !request.is_empty() {
-                match self.input.as_mut().ok_or(Silence::Gone)?.write(request) {
+                match self.input.as_mut().ok_or(NoReply::Gone)?.write(request) {
                     Ok(written) => request = &request[written..],
                     Err(error) if is_transient(&error) => {}
-                    Err(_) => return Err(Silence::Gone),
+                    Err(_) => return Err(NoReply::Gone),
                 }
             }
             self.wait_for_pipes(!request.is_empty());
@@ -100,7 +102,7 @@ impl Child {
                 return Ok(reply);
             }
             if !open {
-                return Err(Silence::Gone);
+                return Err(NoReply::Gone);
             }
             if looked.elapsed() < TICK {
                 continue;
@@ -115,13 +117,13 @@ impl Child {
             let queued = usage::time_without_a_core(self.id());
             let starved = queued.saturating_sub(*queued_before.get_or_insert(queued));
             match () {
-                () if self.has_ended() => return Err(Silence::Gone),
-                () if self.peak_memory() > limits.memory => return Err(Silence::OutOfMemory),
-                () if waited > (limits.time + starved).min(limits.longest_wait()) => return Err(Silence::Hang),
+                () if self.has_ended() => return Err(NoReply::Gone),
+                () if self.peak_memory() > limits.memory => return Err(NoReply::OutOfMemory),
+                () if waited > (limits.time + starved).min(limits.longest_wait()) => return Err(NoReply::Hang),
                 () => {}
             }
         }
-        Err(Silence::Interrupted)
+        Err(NoReply::Interrupted)
     }
 
     /// Ends its input, which tells it to leave.
@@ -153,14 +155,14 @@ impl Child {
     }
 
     /// Ends it and its descendants, and says how it ended and what it printed last.
-    pub fn end(mut self, silence: Silence) -> (Ending, String) {
+    pub fn end(mut self, no_reply: NoReply) -> (Ending, String) {
         self.dismiss();
-        let left = silence == Silence::Gone && within(GRACE, || self.has_ended());
+        let left = no_reply == NoReply::Gone && within(GRACE, || self.has_ended());
         let _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
         let _ = self.process.kill();
         let ending = match self.process.wait() {
             Ok(status) if left => status.signal().map_or(Ending::Exit(status.code().unwrap_or(0)), Ending::Signal),
-            _ if silence == Silence::OutOfMemory => Ending::OutOfMemory,
+            _ if no_reply == NoReply::OutOfMemory => Ending::OutOfMemory,
             _ => Ending::Hang,
         };
         within(4 * TICK, || self.drain.is_finished());

@@ -8,20 +8,20 @@ use std::{env, fs};
 
 use rustix::process::{Resource, getrlimit};
 
-use crate::Error;
+use crate::error::Error;
 
 /// Core refuses to write with under 50 MiB free, and takes its files 16 MiB at a time.
 const LEAST_ROOM: u64 = 128 << 20;
 
 /// Reads the worker's process group, a line each time it changes. The input ends when we do, even by SIGKILL.
-const JANITOR: &str = r#"trap '' HUP INT TERM
+const WATCHDOG: &str = r#"trap '' HUP INT TERM
 while read -r line; do group=$line; done
 [ -z "$group" ] || kill -s KILL -- "-$group"
 rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }"#;
 
 pub struct Scratch {
     path: PathBuf,
-    janitor: Child,
+    watchdog: Child,
 }
 
 impl Scratch {
@@ -29,14 +29,14 @@ impl Scratch {
         let root = root();
         let folder = tempfile::Builder::new().prefix("fathomline-").tempdir_in(&root);
         let folder = folder.map_err(|cause| Error::Scratch { path: root, cause })?;
-        let mut janitor = Command::new("/bin/sh");
-        janitor
-            .args(["-c", JANITOR, "fathomline-janitor"])
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog
+            .args(["-c", WATCHDOG, "fathomline-watchdog"])
             .arg(folder.path())
             .env("PATH", "/usr/bin:/bin")
             .process_group(0);
-        let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        Ok(Self { janitor: janitor.map_err(Error::Process)?, path: folder.keep() })
+        let watchdog = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        Ok(Self { watchdog: watchdog.map_err(Error::Process)?, path: folder.keep() })
     }
 
     pub fn path(&self) -> &Path {
@@ -50,8 +50,8 @@ impl Scratch {
     /// Names the process group that must not outlive us.
     pub fn guard(&mut self, group: Option<u32>) {
         let line = group.map_or("\n".into(), |group| format!("{group}\n"));
-        // Without a janitor we still clean up after every ending that we live to see.
-        let _ = self.janitor.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
+        // Without a watchdog we still clean up after every ending that we live to see.
+        let _ = self.watchdog.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
     }
 
     /// Removes the chains that a dead worker has left.
@@ -77,7 +77,7 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.path);
-        let _ = self.janitor.wait();
+        let _ = self.watchdog.wait();
     }
 }
 

@@ -13,9 +13,12 @@ use fathomline_cases::Case;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::error::Error;
 use crate::library::signature::Signatures;
+use crate::library::{Abilities, Probe};
+use crate::observation::{Detail, Observation};
 use crate::progress::{self, Progress};
-use crate::{Abilities, Detail, Error, KernelSpec, Observation, Probe};
+use crate::spec::KernelSpec;
 
 const WORKER_ARGUMENT: &str = "--kernel-worker";
 

@@ -7,14 +7,18 @@ use std::{io, slice, thread};
 
 use fathomline_cases::Case;
 
-use super::adapter::{Adapter, Chain, Trouble};
-use super::child::{Child, Silence};
+use super::adapter::{Adapter, Chain, NoAnswer};
+use super::child::{Child, NoReply};
+use super::limits::Limits;
+use super::outcome::{Ending, Failure, Outcome};
 use super::scratch::Scratch;
 use super::serve::{self, Request, Response};
-use super::{Ending, Failure, Limits, Outcome};
+use crate::error::Error;
+use crate::library::Abilities;
 use crate::library::signature::{PROCESS_HEADER, Signatures, VERIFY_SCRIPT};
+use crate::observation::{Detail, Observation};
 use crate::progress::Progress;
-use crate::{Abilities, Detail, Error, KernelSpec, Observation};
+use crate::spec::KernelSpec;
 
 /// A runtime may take longer to start than to answer.
 const LEAST_START_TIME: Duration = Duration::from_secs(10);
@@ -45,7 +49,7 @@ impl Worker {
         let mut worker = worker?;
         worker.signatures = Signatures { process_header: header?.process_header, ..script? };
         if worker.signatures != Signatures::default() {
-            worker.end(Silence::Hang);
+            worker.end(NoReply::Hang);
             worker.spawn()?;
         }
         Ok(worker)
@@ -148,9 +152,9 @@ impl Worker {
             }
         };
         match self.child.as_ref().map_or(0, Child::peak_memory) {
-            peak if peak > limits.memory => return Ok(Err((0, self.fail(Silence::OutOfMemory)?))),
+            peak if peak > limits.memory => return Ok(Err((0, self.fail(NoReply::OutOfMemory)?))),
             // A slow leak is no case's fault.
-            peak if peak > limits.memory / 2 && !matches!(cases, [Case::Chain(_)]) => drop(self.end(Silence::Gone)),
+            peak if peak > limits.memory / 2 && !matches!(cases, [Case::Chain(_)]) => drop(self.end(NoReply::Gone)),
             _ => {}
         }
         Ok(observed)
@@ -196,7 +200,7 @@ impl Worker {
     /// The worker is thrown away, since a call under the wrong signature may have damaged it.
     fn try_signature(mut self, function: &str) -> Result<Signatures, Error> {
         let tried = self.request(&Request::TrySignature(function.into()), &self.limits.clone())?;
-        self.end(Silence::Hang);
+        self.end(NoReply::Hang);
         // A trial is sound under every known signature. So a crash is the kernel's own, and the campaign will meet it
         // with a case to show; calling the function untested would hide it.
         Ok(if let Ok(Response::Signatures(found)) = tried { found } else { Signatures::default() })
@@ -209,35 +213,35 @@ impl Worker {
             Ok(Some(Response::NotAKernel(cause))) => Err(self.not_a_kernel(cause)),
             Ok(Some(Response::ScratchUnusable(cause))) => Err(self.scratch.unusable(io::Error::other(cause))),
             Ok(Some(response)) => Ok(Ok(response)),
-            Ok(None) => self.fail(Silence::Gone).map(Err),
-            Err(silence) => self.fail(silence).map(Err),
+            Ok(None) => self.fail(NoReply::Gone).map(Err),
+            Err(no_reply) => self.fail(no_reply).map(Err),
         }
     }
 
     fn converse<T>(
         &mut self,
         limits: &Limits,
-        talk: impl FnOnce(&mut Adapter) -> Result<T, Trouble>,
+        talk: impl FnOnce(&mut Adapter) -> Result<T, NoAnswer>,
     ) -> Result<Result<T, Failure>, Error> {
         let child = self.child.as_mut().expect("a child is running");
         match talk(&mut Adapter { child, chain: &mut self.adapter_chain, limits }) {
             Ok(answer) => Ok(Ok(answer)),
-            Err(Trouble::Silent(silence, step)) => Ok(Err(Failure { step, ..self.fail(silence)? })),
-            Err(Trouble::Malformed(cause)) => Err(Error::Protocol { kernel: self.spec.to_string(), cause }),
+            Err(NoAnswer::Silent(no_reply, step)) => Ok(Err(Failure { step, ..self.fail(no_reply)? })),
+            Err(NoAnswer::Malformed(cause)) => Err(Error::Protocol { kernel: self.spec.to_string(), cause }),
         }
     }
 
-    fn fail(&mut self, silence: Silence) -> Result<Failure, Error> {
-        match self.end(silence) {
-            Some((ending, output)) if silence != Silence::Interrupted => {
+    fn fail(&mut self, no_reply: NoReply) -> Result<Failure, Error> {
+        match self.end(no_reply) {
+            Some((ending, output)) if no_reply != NoReply::Interrupted => {
                 Ok(Failure { ending, function: self.progress.function(), step: self.progress.place().1, output })
             }
             _ => Err(Error::Interrupted),
         }
     }
 
-    fn end(&mut self, silence: Silence) -> Option<(Ending, String)> {
-        let ended = self.child.take()?.end(silence);
+    fn end(&mut self, no_reply: NoReply) -> Option<(Ending, String)> {
+        let ended = self.child.take()?.end(no_reply);
         self.scratch.guard(None);
         self.scratch.sweep();
         self.adapter_chain = Chain::None;
@@ -251,6 +255,6 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.end(Silence::Gone);
+        self.end(NoReply::Gone);
     }
 }

@@ -6,8 +6,8 @@ use fathomline_consensus::transaction::{Draft, DraftInput};
 use fathomline_consensus::{Amount, OutPoint, Sequence};
 use serde::{Deserialize, Serialize};
 
-use super::plan::Site;
-use super::tx::{Coin, Deadline, Made, OutputPlan, pay_out};
+use super::context::BlockContext;
+use super::tx::{BuiltTx, Coin, Deadline, OutputPlan, pay_out};
 use crate::blob::{Blob, Edit, edited};
 
 /// How many outputs a plain coinbase divides its reward among.
@@ -70,8 +70,8 @@ impl Default for Coinbase {
 }
 
 impl Coinbase {
-    fn input_script(&self, site: &Site) -> Vec<u8> {
-        let (mut script, height) = (Vec::new(), i64::from(site.height));
+    fn input_script(&self, context: &BlockContext) -> Vec<u8> {
+        let (mut script, height) = (Vec::new(), i64::from(context.height));
         match &self.height {
             StatedHeight::Off(offset) => push_number(&mut script, height + i64::from(*offset)),
             StatedHeight::Wide(width) => {
@@ -85,7 +85,7 @@ impl Coinbase {
         }
         match &self.script {
             Some(rest) => script.extend(rest.bytes()),
-            None => push_number(&mut script, site.serial.into()),
+            None => push_number(&mut script, context.serial.into()),
         }
         if let Some(length) = self.script_length {
             script.resize(length.into(), 0);
@@ -93,18 +93,18 @@ impl Coinbase {
         script
     }
 
-    /// `ballast` is the script of one more, worthless output.
-    pub(crate) fn make(&self, site: &Site, others: &[Made], ballast: Option<Vec<u8>>) -> Option<Made> {
+    /// `filler` is the script of one more, worthless output.
+    pub(crate) fn make(&self, context: &BlockContext, others: &[BuiltTx], filler: Option<Vec<u8>>) -> Option<BuiltTx> {
         let fees: Amount = others.iter().map(|made| made.fee().max(Amount::ZERO)).sum();
-        let mut coins = pay_out(site.subsidy + fees + Amount(self.excess), &self.outputs)?;
+        let mut coins = pay_out(context.subsidy + fees + Amount(self.excess), &self.outputs)?;
         let worthless = |script| {
             let mut coin = Coin::open(OutPoint::NULL, Amount::ZERO);
             coin.output.script = script;
             coin
         };
-        coins.extend(ballast.map(worthless));
+        coins.extend(filler.map(worthless));
 
-        let (script, sequence) = (self.input_script(site), Sequence(self.sequence));
+        let (script, sequence) = (self.input_script(context), Sequence(self.sequence));
         let mut input = DraftInput { out_point: OutPoint::NULL, script, sequence, witness: Vec::new() };
         let needed = others.iter().any(|made| made.tx.has_witness()).then(Commitment::default);
         if let Some(commitment) = self.commitment.as_ref().or(needed.as_ref()) {
@@ -117,7 +117,7 @@ impl Coinbase {
             coins.splice(place..place, outputs);
         }
         let outputs = coins.iter().map(|coin| coin.output.clone()).collect();
-        let draft = Draft { version: self.version, inputs: vec![input], outputs, lock_time: self.lock.at(site) };
-        Made::of(&draft, Vec::new(), coins)
+        let draft = Draft { version: self.version, inputs: vec![input], outputs, lock_time: self.lock.at(context) };
+        BuiltTx::of(&draft, Vec::new(), coins)
     }
 }

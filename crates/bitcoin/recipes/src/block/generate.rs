@@ -7,10 +7,10 @@ use super::plan::{BlockPlan, Disorder, Fill, REGTEST_BITS, Tamper, Work};
 use super::tx::{OutputPlan, Source, TxPlan};
 use crate::blob::{Blob, Edit};
 use crate::dice::Dice;
-use crate::script::generate::values;
 use crate::script::mutate;
 use crate::script::spend::Spend;
 use crate::script::token::{PushForm, Token, code};
+use crate::script::values;
 
 type Scenario = fn(&mut Dice) -> BlockPlan;
 

@@ -1,6 +1,7 @@
 //! The block target: a block, checked without a chain.
 
 pub(crate) mod coinbase;
+pub(crate) mod context;
 pub(crate) mod generate;
 pub(crate) mod plan;
 mod signet;
@@ -12,15 +13,17 @@ use fathomline_consensus::{self as consensus, Amount, BlockHash, Header, Params}
 use serde::{Deserialize, Serialize};
 
 use self::coinbase::Commitment;
-use self::plan::{BlockPlan, Clock, Disorder, Site, Tamper};
+use self::context::BlockContext;
+use self::plan::{BlockPlan, Clock, Disorder, Tamper};
 use self::signet::Solution;
-use self::tx::{Coin, Ledger, OutputPlan, Purse, Source, TxPlan};
+use self::tx::{Coin, CoinSource, OutputPlan, Source, TxHistory, TxPlan};
 use crate::blob::{Blob, Edit};
 use crate::dice::{Decks, Dice};
+use crate::generator::Generator;
+use crate::mined;
 use crate::script::mutate;
 use crate::script::spend::Spend;
 use crate::shrink::Simpler;
-use crate::{Cookbook, mined};
 
 pub(crate) const PUBLIC_NETWORKS: [Network; 4] =
     [Network::Mainnet, Network::Testnet3, Network::Testnet4, Network::Signet];
@@ -61,7 +64,7 @@ pub fn params(network: &Network) -> Params {
 /// Without a chain, any coin will do.
 struct ImaginaryCoins(u32);
 
-impl Purse for ImaginaryCoins {
+impl CoinSource for ImaginaryCoins {
     fn fresh(&mut self) -> Coin {
         self.0 += 1;
         Coin::imaginary(self.0, Amount::COIN)
@@ -152,7 +155,7 @@ impl BlockRecipe {
     fn case(&self) -> Option<Case> {
         let time = 1_600_000_000;
         let subsidy = Amount::COIN;
-        let site = Site {
+        let context = BlockContext {
             parent: BlockHash([7; 32]),
             height: 500,
             parent_time: time,
@@ -161,7 +164,7 @@ impl BlockRecipe {
             subsidy,
             serial: 1,
         };
-        let mut block = self.block.build(&mut Ledger::new(&mut ImaginaryCoins(0)), &site)?;
+        let mut block = self.block.build(&mut TxHistory::new(&mut ImaginaryCoins(0)), &context)?;
         let genesis = |network| params(network).genesis();
         block.header = match &self.borrowed_header {
             None => block.header,
@@ -191,7 +194,7 @@ pub struct Blocks {
     decks: Decks,
 }
 
-impl Cookbook for Blocks {
+impl Generator for Blocks {
     type Recipe = BlockRecipe;
 
     fn generate(&mut self, rng: &mut Rng) -> BlockRecipe {

@@ -5,11 +5,12 @@ use fathomline_consensus::pow::{Bits, Target};
 use fathomline_consensus::script::opcode::*;
 use fathomline_consensus::transaction::Draft;
 use fathomline_consensus::wire::Sink;
-use fathomline_consensus::{Amount, BlockHash, Header, Transaction};
+use fathomline_consensus::{Header, Transaction};
 use serde::{Deserialize, Serialize};
 
 use super::coinbase::Coinbase;
-use super::tx::{Coin, Ledger, Made, OutputPlan, Source, TxPlan};
+use super::context::BlockContext;
+use super::tx::{BuiltTx, Coin, OutputPlan, Source, TxHistory, TxPlan};
 use crate::blob::{Blob, Edit, LONGEST, edited};
 use crate::script::program::{Ending, Program};
 use crate::script::spend::{Envelope, Spend};
@@ -18,7 +19,7 @@ use crate::shrink::Simpler;
 
 pub(crate) const REGTEST_BITS: u32 = 0x207f_ffff;
 const MOST_HASHES: u32 = 1 << 14;
-/// A length field grows by this much between an empty ballast and a large one.
+/// A length field grows by this much between an empty filler and a large one.
 const LENGTH_FIELD_GROWTH: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,20 +97,8 @@ pub enum Tamper {
     Body(Edit),
 }
 
-/// Where in a chain a block goes.
-pub(crate) struct Site {
-    pub parent: BlockHash,
-    pub height: u32,
-    pub parent_time: u32,
-    pub median_time: u32,
-    pub start_time: u32,
-    pub subsidy: Amount,
-    /// Differs from block to block.
-    pub serial: u32,
-}
-
 #[derive(Clone)]
-pub(crate) struct Built {
+pub(crate) struct BuiltBlock {
     pub header: Header,
     pub txs: Vec<Transaction>,
 }
@@ -134,15 +123,15 @@ impl Default for BlockPlan {
 }
 
 impl Clock {
-    fn at(self, site: &Site) -> u32 {
+    fn at(self, context: &BlockContext) -> u32 {
         match self {
             Self::Usual => {
-                let step = (site.serial.wrapping_mul(0x9e37_79b9) >> 25) as i32 - 40;
-                site.parent_time.saturating_add_signed(step).max(site.median_time.saturating_add(1))
+                let step = (context.serial.wrapping_mul(0x9e37_79b9) >> 25) as i32 - 40;
+                context.parent_time.saturating_add_signed(step).max(context.median_time.saturating_add(1))
             }
-            Self::AfterParent(seconds) => site.parent_time.saturating_add_signed(seconds),
-            Self::AfterMedian(seconds) => site.median_time.saturating_add_signed(seconds),
-            Self::AfterStart(seconds) => site.start_time.saturating_add(seconds),
+            Self::AfterParent(seconds) => context.parent_time.saturating_add_signed(seconds),
+            Self::AfterMedian(seconds) => context.median_time.saturating_add_signed(seconds),
+            Self::AfterStart(seconds) => context.start_time.saturating_add(seconds),
             Self::At(time) => time,
         }
     }
@@ -173,17 +162,17 @@ impl Work {
 }
 
 /// Two transactions that lock `coin` with `spend` and free it again.
-fn detour(coin: Coin, spend: Spend, site: &Site) -> Option<[Made; 2]> {
-    let funding = TxPlan::funding(vec![OutputPlan::locked(spend)]).make_from(vec![coin], site)?;
-    let spending = TxPlan::spending([Source::LATEST]).make_from(funding.coins.clone(), site)?;
+fn fund_and_spend(coin: Coin, spend: Spend, context: &BlockContext) -> Option<[BuiltTx; 2]> {
+    let funding = TxPlan::funding(vec![OutputPlan::locked(spend)]).make_from(vec![coin], context)?;
+    let spending = TxPlan::spending([Source::LATEST]).make_from(funding.coins.clone(), context)?;
     Some([funding, spending])
 }
 
 /// Adds transactions that hand one coin along, each for a fee.
-fn relay(count: u16, made: &mut Vec<Made>, ledger: &mut Ledger, site: &Site) -> Option<()> {
+fn relay(count: u16, made: &mut Vec<BuiltTx>, history: &mut TxHistory, context: &BlockContext) -> Option<()> {
     let (link, mut coins) = (TxPlan { fee: 1, ..TxPlan::spending([Source::LATEST]) }, None);
     for _ in 0..count {
-        let tx = link.make_from(coins.unwrap_or_else(|| vec![ledger.purse.fresh()]), site)?;
+        let tx = link.make_from(coins.unwrap_or_else(|| vec![history.coins.fresh()]), context)?;
         coins = Some(tx.coins.clone());
         made.push(tx);
     }
@@ -203,30 +192,30 @@ impl BlockPlan {
         !self.txs.is_empty() || self.padding > 0 || self.leading > 0 || self.fill.is_some()
     }
 
-    pub(crate) fn build(&self, ledger: &mut Ledger, site: &Site) -> Option<Built> {
-        let earlier = |back: &u8| ledger.txs.iter().rev().nth((*back).into()).cloned();
-        let mut made: Vec<Made> = self.again.iter().filter_map(earlier).collect();
+    pub(crate) fn build(&self, history: &mut TxHistory, context: &BlockContext) -> Option<BuiltBlock> {
+        let earlier = |back: &u8| history.txs.iter().rev().nth((*back).into()).cloned();
+        let mut made: Vec<BuiltTx> = self.again.iter().filter_map(earlier).collect();
         let crumbs = self.txs.iter().flat_map(|tx| &tx.inputs).filter(|input| input.source == Source::Crumb).count();
         if crumbs > 0 {
-            let divided = TxPlan::funding(vec![OutputPlan::OPEN; crumbs]).make(ledger, site)?;
-            ledger.crumbs.clone_from(&divided.coins);
+            let divided = TxPlan::funding(vec![OutputPlan::OPEN; crumbs]).make(history, context)?;
+            history.crumbs.clone_from(&divided.coins);
             made.push(divided);
         }
-        relay(self.leading, &mut made, ledger, site)?;
+        relay(self.leading, &mut made, history, context)?;
         for tx in &self.txs {
-            let tx = tx.make(ledger, site)?;
-            ledger.txs.push(tx.clone());
+            let tx = tx.make(history, context)?;
+            history.txs.push(tx.clone());
             made.push(tx);
         }
-        relay(self.padding, &mut made, ledger, site)?;
-        let ballast = match self.fill {
-            Some(fill) => Some(self.ballast(fill, &mut made, ledger, site)?),
+        relay(self.padding, &mut made, history, context)?;
+        let filler = match self.fill {
+            Some(fill) => Some(self.filler(fill, &mut made, history, context)?),
             None => None,
         };
-        let coinbase = self.coinbase.make(site, &made, ballast)?;
+        let coinbase = self.coinbase.make(context, &made, filler)?;
         let mut txs: Vec<Transaction> =
             [coinbase.tx.clone()].into_iter().chain(made.into_iter().map(|made| made.tx)).collect();
-        ledger.rewards.push(coinbase);
+        history.rewards.push(coinbase);
         if let Some(disorder) = self.disorder {
             disorder.apply(&mut txs);
         }
@@ -234,20 +223,26 @@ impl BlockPlan {
         root.resize(32, 0);
         let mut header = Header {
             version: self.version,
-            previous: site.parent,
+            previous: context.parent,
             merkle_root: root.try_into().ok()?,
-            time: self.time.at(site),
+            time: self.time.at(context),
             bits: Bits(self.bits),
             nonce: 0,
         };
         self.work.mine(&mut header);
-        Some(Built { header, txs })
+        Some(BuiltBlock { header, txs })
     }
 
     /// The script of the coinbase output that fills the block. What that cannot express goes into a witness.
-    fn ballast(&self, fill: Fill, made: &mut Vec<Made>, ledger: &mut Ledger, site: &Site) -> Option<Vec<u8>> {
-        let room = |wanted: u32, made: &[Made], framing: usize, measure: fn(&Made) -> usize| {
-            let coinbase = self.coinbase.make(site, made, Some(Vec::new()))?;
+    fn filler(
+        &self,
+        fill: Fill,
+        made: &mut Vec<BuiltTx>,
+        history: &mut TxHistory,
+        context: &BlockContext,
+    ) -> Option<Vec<u8>> {
+        let room = |wanted: u32, made: &[BuiltTx], framing: usize, measure: fn(&BuiltTx) -> usize| {
+            let coinbase = self.coinbase.make(context, made, Some(Vec::new()))?;
             let header = Header::SIZE + Vec::new().put_size(made.len() + 1).len();
             (wanted as usize)
                 .min(LONGEST)
@@ -260,17 +255,18 @@ impl BlockPlan {
             )),
             Fill::LegacySigops(count) => Some(sigops_script(room(count, made, 0, |made| made.tx.legacy_sigops())?)),
             Fill::SigopCost(cost) => {
-                let room = room(cost, made, 0, Made::sigop_cost)?;
+                let room = room(cost, made, 0, BuiltTx::sigop_cost)?;
                 if room % 4 > 0 {
                     let skipped = code![OP_0, OP_IF, Token::run(&[OP_CHECKSIG], room % 4), OP_ENDIF];
                     let spend = Spend::new(Program::of(skipped, Ending::True), Envelope::WitnessScript);
-                    made.extend(detour(ledger.purse.fresh(), spend, site)?);
+                    made.extend(fund_and_spend(history.coins.fresh(), spend, context)?);
                 }
                 Some(sigops_script(room / 4))
             }
             Fill::Weight { units, in_witness } => {
-                let coin = ledger.purse.fresh();
-                let carrying = |length| detour(coin.clone(), Spend::undefined(vec![Blob::filled(length)]), site);
+                let coin = history.coins.fresh();
+                let carrying =
+                    |length| fund_and_spend(coin.clone(), Spend::undefined(vec![Blob::filled(length)]), context);
                 let room = room(units, &[&made[..], &carrying(0)?].concat(), 4, |made| made.tx.weight())?;
                 let (witness, script) = match in_witness {
                     true => (room.checked_sub(LENGTH_FIELD_GROWTH)?, 0),
@@ -319,7 +315,7 @@ impl Disorder {
     }
 }
 
-impl Built {
+impl BuiltBlock {
     pub fn encode(&self, tamper: Option<&Tamper>) -> Option<Vec<u8>> {
         let mut txs = self.txs.clone();
         let length = txs.len();

@@ -11,7 +11,7 @@ use fathomline_consensus::wire::Sink;
 use fathomline_consensus::{Amount, Block, Plain};
 use serde::{Deserialize, Serialize};
 
-use super::plan::Built;
+use super::plan::BuiltBlock;
 use crate::blob::{Blob, Edit, edited};
 use crate::dice::Dice;
 use crate::script::generate::{self, signatures};
@@ -40,7 +40,7 @@ impl Solution {
             [marked(&[]), marked(&[0, 0]), marked(&[9]), long_push, OP_0.into(), OP_NOP.into(), Blob::filled(6).into()];
         match dice.below(12) {
             0 => solution.challenge = generate::spend(dice),
-            1 | 2 => solution.challenge = generate::soft_forks::offence(dice),
+            1 | 2 => solution.challenge = generate::soft_forks::violation(dice),
             3 => solution.before = vec![dice.pick(&neighbours)],
             4 => solution.after = vec![dice.pick(&neighbours)],
             5 => solution.after = code![Token::Raw(Blob::of([dice.pick(&[2, 0x4c, 0x4d]), 7]))],
@@ -67,13 +67,13 @@ impl Solution {
     }
 
     /// Signs `block` in its last commitment, if it has one, and gives the challenge.
-    pub(super) fn sign(&self, block: &mut Built) -> Option<Vec<u8>> {
+    pub(super) fn sign(&self, block: &mut BuiltBlock) -> Option<Vec<u8>> {
         let lock = self.challenge.lock()?;
         let mut coinbase = Draft::from(block.txs.first()?);
         let place = coinbase.outputs.iter().rposition(|output| output.script.starts_with(&COMMITMENT_PREFIX));
         let Some(place) = place.filter(|_| !self.omitted) else { return Some(lock.script) };
         let commitment = coinbase.outputs[place].script.clone();
-        let mut insert = |block: &mut Built, data: Vec<u8>| {
+        let mut insert = |block: &mut BuiltBlock, data: Vec<u8>| {
             let mut script = [commitment.clone(), assemble(&self.before)].concat();
             self.form.write(&mut script, &data);
             coinbase.outputs[place].script = [script, assemble(&self.after)].concat();

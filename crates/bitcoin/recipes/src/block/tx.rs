@@ -8,9 +8,9 @@ use fathomline_consensus::transaction::{Draft, DraftInput, DraftOutput};
 use fathomline_consensus::{Amount, Flags, LockTime, OutPoint, Sequence, Transaction, Txid};
 use serde::{Deserialize, Serialize};
 
-use super::plan::Site;
+use super::context::BlockContext;
 use crate::blob::Blob;
-use crate::script::spend::{Lock, Spend, Twist};
+use crate::script::spend::{Deviation, Lock, Spend};
 use crate::script::token::{Token, code};
 use crate::shrink::Simpler;
 
@@ -90,24 +90,24 @@ pub(crate) struct Coin {
 }
 
 /// The coins that were there before the planned blocks.
-pub(crate) trait Purse {
+pub(crate) trait CoinSource {
     fn fresh(&mut self) -> Coin;
     fn reward_at(&self, height: u32) -> Option<Coin>;
     fn long_spent(&self) -> Option<Coin>;
 }
 
 #[derive(Clone)]
-pub(crate) struct Made {
+pub(crate) struct BuiltTx {
     pub tx: Transaction,
     pub spent: Vec<Coin>,
     pub coins: Vec<Coin>,
 }
 
 /// What the plans so far have made, oldest first.
-pub(crate) struct Ledger<'a> {
-    pub purse: &'a mut dyn Purse,
-    pub txs: Vec<Made>,
-    pub rewards: Vec<Made>,
+pub(crate) struct TxHistory<'a> {
+    pub coins: &'a mut dyn CoinSource,
+    pub txs: Vec<BuiltTx>,
+    pub rewards: Vec<BuiltTx>,
     pub crumbs: Vec<Coin>,
 }
 
@@ -123,7 +123,7 @@ impl Coin {
     }
 }
 
-impl Made {
+impl BuiltTx {
     pub fn fee(&self) -> Amount {
         self.spent.iter().map(|coin| coin.output.amount).sum::<Amount>() - self.tx.amount_paid()
     }
@@ -146,23 +146,23 @@ impl Made {
     }
 }
 
-impl<'a> Ledger<'a> {
-    pub fn new(purse: &'a mut dyn Purse) -> Self {
-        Self { purse, txs: Vec::new(), rewards: Vec::new(), crumbs: Vec::new() }
+impl<'a> TxHistory<'a> {
+    pub fn new(coins: &'a mut dyn CoinSource) -> Self {
+        Self { coins, txs: Vec::new(), rewards: Vec::new(), crumbs: Vec::new() }
     }
 
-    fn find(&mut self, source: Source, earlier: &[Coin], site: &Site) -> Option<Coin> {
-        let nth = |made: &'_ [Made], back: u8| made.len().checked_sub(usize::from(back) + 1);
+    fn find(&mut self, source: Source, earlier: &[Coin], context: &BlockContext) -> Option<Coin> {
+        let nth = |made: &'_ [BuiltTx], back: u8| made.len().checked_sub(usize::from(back) + 1);
         match source {
-            Source::Fresh => Some(self.purse.fresh()),
+            Source::Fresh => Some(self.coins.fresh()),
             Source::Crumb => self.crumbs.pop(),
             Source::First(index) => Some(self.txs.first()?.coin(index)),
             Source::Output { back, index } => Some(self.txs[nth(&self.txs, back)?].coin(index)),
             Source::Reward { back, index } => Some(self.rewards[nth(&self.rewards, back)?].coin(index)),
-            Source::RewardAtDepth(depth) => self.purse.reward_at(site.height.checked_sub(depth)?),
+            Source::RewardAtDepth(depth) => self.coins.reward_at(context.height.checked_sub(depth)?),
             Source::SpentBy { back, input } => self.txs[nth(&self.txs, back)?].spent.get(usize::from(input)).cloned(),
             Source::Twice(input) => earlier.get(usize::from(input)).cloned(),
-            Source::LongSpent => self.purse.long_spent(),
+            Source::LongSpent => self.coins.long_spent(),
             Source::Unknown { zero_id, index } => {
                 Some(Coin::open(OutPoint { txid: Txid([u8::from(!zero_id); 32]), index }, Amount::ZERO))
             }
@@ -171,11 +171,11 @@ impl<'a> Ledger<'a> {
 }
 
 impl Deadline {
-    pub(crate) fn at(self, site: &Site) -> LockTime {
+    pub(crate) fn at(self, context: &BlockContext) -> LockTime {
         LockTime(match self {
             Self::At(lock_time) => lock_time,
-            Self::Height(offset) => site.height.saturating_add_signed(offset),
-            Self::MedianTime(offset) => site.median_time.saturating_add_signed(offset),
+            Self::Height(offset) => context.height.saturating_add_signed(offset),
+            Self::MedianTime(offset) => context.median_time.saturating_add_signed(offset),
         })
     }
 }
@@ -213,7 +213,7 @@ impl OutputPlan {
 
     /// A coin whose spend has this input script, and needs nothing else.
     pub fn spent_with(script: Vec<Token>) -> Self {
-        Self::locked(Spend::open().twisted(Twist::BeforeInputScript(script)))
+        Self::locked(Spend::open().deviating(Deviation::BeforeInputScript(script)))
     }
 }
 
@@ -245,16 +245,16 @@ impl TxPlan {
         Self { outputs, ..Self::spending([Source::Fresh]) }
     }
 
-    pub(crate) fn make(&self, ledger: &mut Ledger, site: &Site) -> Option<Made> {
+    pub(crate) fn make(&self, history: &mut TxHistory, context: &BlockContext) -> Option<BuiltTx> {
         let mut spent = Vec::new();
         for input in &self.inputs {
             // A source that a shrunk or mutated recipe has lost gives way to a sound one.
-            spent.push(ledger.find(input.source, &spent, site).unwrap_or_else(|| ledger.purse.fresh()));
+            spent.push(history.find(input.source, &spent, context).unwrap_or_else(|| history.coins.fresh()));
         }
-        self.make_from(spent, site)
+        self.make_from(spent, context)
     }
 
-    pub(crate) fn make_from(&self, spent: Vec<Coin>, site: &Site) -> Option<Made> {
+    pub(crate) fn make_from(&self, spent: Vec<Coin>, context: &BlockContext) -> Option<BuiltTx> {
         let mut spent_outputs: Vec<DraftOutput> = spent.iter().map(|coin| coin.output.clone()).collect();
         let total = spent_outputs.iter().map(|output| output.amount).sum::<Amount>();
         let coins = pay_out(total - Amount(self.fee), &self.outputs)?;
@@ -265,13 +265,13 @@ impl TxPlan {
         });
         let outputs = coins.iter().map(|coin| coin.output.clone()).collect();
         let mut draft =
-            Draft { version: self.version, inputs: inputs.collect(), outputs, lock_time: self.lock.at(site) };
+            Draft { version: self.version, inputs: inputs.collect(), outputs, lock_time: self.lock.at(context) };
         for (index, coin) in spent.iter().enumerate() {
             if let Some((spend, lock)) = coin.key.as_deref() {
                 spend.unlock(lock, &mut draft, index, &mut spent_outputs)?;
             }
         }
-        Made::of(&draft, spent, coins)
+        BuiltTx::of(&draft, spent, coins)
     }
 
     pub(crate) fn simpler(&self) -> Vec<Self> {

@@ -9,7 +9,7 @@ use super::data::{ChainData, RealChain};
 use super::live::header_step;
 use crate::blob::{Edit, edited};
 use crate::block::generate::tamper;
-use crate::block::plan::{Built, REGTEST_BITS, Tamper, Work};
+use crate::block::plan::{BuiltBlock, REGTEST_BITS, Tamper, Work};
 use crate::block::{PUBLIC_NETWORKS, params};
 use crate::dice::Dice;
 use crate::mined;
@@ -107,7 +107,7 @@ impl History {
                 Disturbance::Repeat => honest.get(height.checked_sub(1)?).cloned(),
                 Disturbance::Tampered(tamper) => {
                     let block = real.blocks.get(height).filter(|_| self.blocks > 0)?;
-                    let built = Built { header: *block.header(), txs: block.transactions().to_vec() };
+                    let built = BuiltBlock { header: *block.header(), txs: block.transactions().to_vec() };
                     Some(Step::Block(built.encode(Some(tamper))?.into()))
                 }
                 Disturbance::Edited(edit) => {

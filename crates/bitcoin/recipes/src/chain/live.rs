@@ -9,20 +9,23 @@ use fathomline_consensus::{Amount, Block, BlockHash, Header, Height, Network, Ou
 
 use super::episode::{Delivery, Episode, Parent};
 use crate::block::coinbase::OPEN_REWARDS;
-use crate::block::plan::{BlockPlan, Built, Site};
-use crate::block::tx::{Coin, Ledger, Purse};
+use crate::block::context::BlockContext;
+use crate::block::plan::{BlockPlan, BuiltBlock};
+use crate::block::tx::{Coin, CoinSource, TxHistory};
 
 /// Times that some clock may call the present. No case holds one.
 const PRESENT: Range<u32> = 1_700_000_000..4_000_000_000;
 /// A chain whose times have come this near to the present is given up.
 const LATEST_TIP_TIME: u32 = 1_600_000_000;
+/// The 64th halving.
+const LONGEST_LEAD: u32 = 9600;
 /// So many fresh coins lie so far below the tip: maturity, and room for a short fork.
 const FRESH_COINS: usize = 20;
 const FRESH_DEPTH: u32 = 102;
 /// Of each coinbase's open outputs, the last is kept for recipes that ask for a certain depth.
 const FRESH_PER_BLOCK: u32 = OPEN_REWARDS as u32 - 1;
 
-pub(super) struct Live {
+pub(super) struct LiveChain {
     chain: Chain,
     host: MemoryHost,
     /// Fresh coins are numbered through the coinbases. Those below this one are used up.
@@ -31,11 +34,11 @@ pub(super) struct Live {
 }
 
 struct Faucet<'a> {
-    live: &'a Live,
+    live: &'a LiveChain,
     next: u32,
 }
 
-impl Purse for Faucet<'_> {
+impl CoinSource for Faucet<'_> {
     fn fresh(&mut self) -> Coin {
         let number = self.live.fresh_from(self.next).next().unwrap_or(self.next);
         self.next = number + 1;
@@ -55,7 +58,7 @@ fn height_of(coin: u32) -> u32 {
     1 + coin / FRESH_PER_BLOCK
 }
 
-impl Live {
+impl LiveChain {
     pub fn new() -> Self {
         let mut host = MemoryHost { now: Time(PRESENT.start.into()), ..MemoryHost::default() };
         let Ok(chain) = Chain::new(Params::of(Network::Regtest), &mut host);
@@ -101,11 +104,11 @@ impl Live {
         &self,
         parent: &Arc<Entry>,
         plan: &BlockPlan,
-        ledger: &mut Ledger,
+        history: &mut TxHistory,
         serial: &mut u32,
-    ) -> Option<(Built, Arc<Entry>)> {
+    ) -> Option<(BuiltBlock, Arc<Entry>)> {
         *serial += 1;
-        let site = Site {
+        let context = BlockContext {
             parent: parent.hash,
             height: parent.height.next().0,
             parent_time: parent.header.time,
@@ -114,7 +117,7 @@ impl Live {
             subsidy: self.chain.params().subsidy(parent.height.next()),
             serial: *serial,
         };
-        let built = plan.build(ledger, &site).filter(|built| !PRESENT.contains(&built.header.time))?;
+        let built = plan.build(history, &context).filter(|built| !PRESENT.contains(&built.header.time))?;
         let entry = Arc::new(Entry::new(built.header, built.header.hash(), Some(parent), 0));
         Some((built, entry))
     }
@@ -132,19 +135,19 @@ impl Live {
     }
 
     /// For each block of the episode, its gap and then itself.
-    fn build(&mut self, episode: &Episode) -> Option<Vec<Vec<Built>>> {
+    fn build(&mut self, episode: &Episode) -> Option<Vec<Vec<BuiltBlock>>> {
         let (mut faucet, mut serial) = (Faucet { live: self, next: self.first_fresh }, self.blocks_made);
-        let (mut ledger, plain) = (Ledger::new(&mut faucet), BlockPlan::default());
+        let (mut history, plain) = (TxHistory::new(&mut faucet), BlockPlan::default());
         let (mut entries, mut runs) = (Vec::new(), Vec::new());
         for block in &episode.blocks {
             let (mut entry, mut run) = (self.parent(block.parent, &entries)?, Vec::new());
             for _ in 0..block.gap {
                 let built;
-                (built, entry) = self.extend(&entry, &plain, &mut ledger, &mut serial)?;
-                ledger.rewards.pop();
+                (built, entry) = self.extend(&entry, &plain, &mut history, &mut serial)?;
+                history.rewards.pop();
                 run.push(built);
             }
-            let (built, entry) = self.extend(&entry, &block.plan, &mut ledger, &mut serial)?;
+            let (built, entry) = self.extend(&entry, &block.plan, &mut history, &mut serial)?;
             run.push(built);
             entries.push(entry);
             runs.push(run);
@@ -159,7 +162,7 @@ impl Live {
         let run = |index: &u8| runs.get(usize::from(*index)).into_iter().flatten();
         let mut steps = Vec::new();
         for delivery in if episode.deliveries.is_empty() { &in_turn } else { &episode.deliveries } {
-            let block = |built: &Built, tamper| Some(Step::Block(built.encode(tamper)?.into()));
+            let block = |built: &BuiltBlock, tamper| Some(Step::Block(built.encode(tamper)?.into()));
             match delivery {
                 Delivery::Block(index) => steps.extend(run(index).filter_map(|built| block(built, None))),
                 Delivery::Header(index) => steps.extend(run(index).map(|built| header_step(&built.header))),
@@ -194,7 +197,7 @@ impl Live {
 
     /// Mines up to the episode's lead, and until its coins are mature, and then performs it if it can be built.
     pub fn play(&mut self, episode: &Episode) -> Vec<Step> {
-        let mut lead = u32::from(episode.lead).min(super::MARATHON_HEIGHT);
+        let mut lead = u32::from(episode.lead).min(LONGEST_LEAD);
         if episode.blocks.iter().any(|block| block.plan.needs_coins()) {
             let fresh: Vec<u32> = self.fresh_from(self.first_fresh).take(FRESH_COINS).collect();
             self.first_fresh = fresh[0];

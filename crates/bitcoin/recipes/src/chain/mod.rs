@@ -17,21 +17,21 @@ use self::data::ChainData;
 pub use self::data::ChainDataError;
 use self::episode::Episode;
 use self::history::History;
-use self::live::Live;
-use crate::Cookbook;
+use self::live::LiveChain;
 use crate::dice::Decks;
+use crate::generator::Generator;
 
 /// How high the chain grows in successive lives. A block costs Core more, the more blocks it knows.
 const LIFE_HEIGHTS: [u32; 4] = [200, 200, 302, 200];
 const HALVING_INTERVAL: u32 = 150;
 /// Some lives only hurry through halvings: past the tenth, which is the first to round the subsidy, or past the 64th,
 /// where a shift overflows. That one takes many seconds.
-const SPRINT_HEIGHT: u32 = 11 * HALVING_INTERVAL;
-const MARATHON_HEIGHT: u32 = 64 * HALVING_INTERVAL;
+const ELEVENTH_HALVING: u32 = 11 * HALVING_INTERVAL;
+const LAST_HALVING: u32 = 64 * HALVING_INTERVAL;
 /// The first height, and the last ones before a coinbase writes its height differently.
-const ENCODING_LANDMARKS: [u32; 4] = [1, 16, 127, 255];
-/// A landmark this near is visited before an episode can leap over it.
-const LANDMARK_SIGHT: u32 = 8;
+const ENCODING_BOUNDARIES: [u32; 4] = [1, 16, 127, 255];
+/// A boundary this near is visited before an episode can leap over it.
+const BOUNDARY_RANGE: u32 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ChainRecipe {
@@ -42,18 +42,18 @@ pub enum ChainRecipe {
 pub struct Chains {
     decks: Decks,
     data: ChainData,
-    live: Option<Live>,
+    live: Option<LiveChain>,
     /// How many regtest chains have lived out their time, and how many histories were played between them.
     lives: usize,
     histories: usize,
-    /// Every other chain that follows a lost one, so that a kernel which fails at a landmark is tried beyond it too.
-    skips_landmarks: bool,
+    /// Every other chain that follows a lost one, so that a kernel which fails at a boundary is tried beyond it too.
+    skips_boundaries: bool,
 }
 
 impl Chains {
     pub fn new(chain_data: Option<&Path>) -> Result<Self, ChainDataError> {
         let data = chain_data.map(ChainData::read).transpose()?.unwrap_or_default();
-        Ok(Self { decks: Decks::default(), data, live: None, lives: 0, histories: 0, skips_landmarks: false })
+        Ok(Self { decks: Decks::default(), data, live: None, lives: 0, histories: 0, skips_boundaries: false })
     }
 
     /// How many of a network's headers the data holds.
@@ -91,41 +91,41 @@ impl Chains {
     }
 
     /// The height to which this life hurries, if it does.
-    fn race(&self) -> Option<u32> {
+    fn halving_goal(&self) -> Option<u32> {
         match self.lives % 256 {
-            255 => Some(MARATHON_HEIGHT),
-            life => (life % 32 == 7).then_some(SPRINT_HEIGHT),
+            255 => Some(LAST_HALVING),
+            life => (life % 32 == 7).then_some(ELEVENTH_HALVING),
         }
     }
 
     /// What must come next, whatever recipe the campaign had in mind.
     fn due(&mut self, rng: &mut Rng) -> Option<ChainRecipe> {
-        let is_race = self.race().is_some();
+        let tests_halvings = self.halving_goal().is_some();
         let dice = &mut self.decks.with(rng);
         if self.live.is_none() && self.histories < self.lives {
             return Some(ChainRecipe::History(History::nth(dice, &self.data, self.histories)));
         }
-        let next = self.live.as_ref().map_or(0, Live::height) + 1;
-        if is_race {
+        let next = self.live.as_ref().map_or(0, LiveChain::height) + 1;
+        if tests_halvings {
             return Some(ChainRecipe::Episode(generate::halving((next + 1).next_multiple_of(HALVING_INTERVAL))));
         }
         let before_halving = (next + 1).next_multiple_of(HALVING_INTERVAL) - 1;
-        let landmark = ENCODING_LANDMARKS.into_iter().filter(|height| *height >= next).fold(before_halving, u32::min);
-        (landmark - next <= LANDMARK_SIGHT && !self.skips_landmarks)
-            .then(|| ChainRecipe::Episode(generate::landmark(dice, landmark)))
+        let boundary = ENCODING_BOUNDARIES.into_iter().filter(|height| *height >= next).fold(before_halving, u32::min);
+        (boundary - next <= BOUNDARY_RANGE && !self.skips_boundaries)
+            .then(|| ChainRecipe::Episode(generate::boundary(dice, boundary)))
     }
 
     fn play(&mut self, episode: &Episode) -> Option<ChainCase> {
         let start = self.live.is_none().then_some(Network::Regtest);
-        let mut live = self.live.take().unwrap_or_else(Live::new);
+        let mut live = self.live.take().unwrap_or_else(LiveChain::new);
         let mut steps = live.play(episode);
-        let life = self.race().unwrap_or(LIFE_HEIGHTS[self.lives % LIFE_HEIGHTS.len()]);
+        let life = self.halving_goal().unwrap_or(LIFE_HEIGHTS[self.lives % LIFE_HEIGHTS.len()]);
         if live.is_older_than(life) {
             // Its many blocks would slow every later one, so it comes last.
-            if self.lives.is_multiple_of(3) && self.race().is_none() {
-                steps.extend(live.play(&generate::upheaval()));
+            if self.lives.is_multiple_of(3) && self.halving_goal().is_none() {
+                steps.extend(live.play(&generate::deep_reorg()));
             }
-            (self.lives, self.skips_landmarks) = (self.lives + 1, false);
+            (self.lives, self.skips_boundaries) = (self.lives + 1, false);
         } else if start.is_none() || !steps.is_empty() {
             self.live = Some(live);
         }
@@ -133,7 +133,7 @@ impl Chains {
     }
 }
 
-impl Cookbook for Chains {
+impl Generator for Chains {
     type Recipe = ChainRecipe;
 
     fn generate(&mut self, rng: &mut Rng) -> ChainRecipe {
@@ -172,8 +172,8 @@ impl Cookbook for Chains {
 
     fn restart(&mut self) {
         if self.live.take().is_some() {
-            self.lives += usize::from(self.race().is_some());
-            self.skips_landmarks ^= true;
+            self.lives += usize::from(self.halving_goal().is_some());
+            self.skips_boundaries ^= true;
         }
     }
 

@@ -5,7 +5,7 @@ use fathomline_cases::{ChainCase, Network};
 use super::data::ChainData;
 use super::episode::{Delivery, Episode};
 use super::history::History;
-use super::live::Live;
+use super::live::LiveChain;
 use crate::block::plan::{BlockPlan, Disorder, Tamper};
 use crate::block::tx::{Deadline, InputPlan, Source, TxPlan};
 
@@ -25,7 +25,7 @@ pub(super) fn all(data: &ChainData) -> Vec<(&'static str, ChainCase)> {
         },
     ];
     // They share a chain, since to start one costs more than all of them.
-    let mut live = Live::new();
+    let mut live = LiveChain::new();
     let steps = episodes.iter().flat_map(|episode| live.play(episode)).collect();
     let name = "after a locked transaction, a child before its parent, a double spend, a transaction mined twice and a \
                 mutated block, the honest block is accepted";

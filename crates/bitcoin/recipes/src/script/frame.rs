@@ -5,13 +5,13 @@ use fathomline_consensus::transaction::{Draft, DraftInput, DraftOutput};
 use fathomline_consensus::{Amount, LockTime, OutPoint, Sequence, Txid};
 use serde::{Deserialize, Serialize};
 
-use super::generate::values;
+use super::values;
 use crate::blob::Blob;
 use crate::dice::Dice;
 use crate::shrink::Simpler;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Frame {
+pub struct TxContext {
     pub version: u32,
     pub lock_time: u32,
     pub sequence: u32,
@@ -32,7 +32,7 @@ pub struct Neighbour {
     pub has_witness: bool,
 }
 
-impl Default for Frame {
+impl Default for TxContext {
     fn default() -> Self {
         Self {
             version: 2,
@@ -69,7 +69,7 @@ impl Neighbour {
     }
 }
 
-impl Frame {
+impl TxContext {
     pub(crate) fn any(dice: &mut Dice) -> Self {
         let (before, after) = dice.pick(&[(0, 0), (0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (0, 2), (3, 2)]);
         let outputs = dice.pick(&[0, 1, before, before + 1, before + 1, before + 1, before + 2, before + 3]);

@@ -2,12 +2,13 @@
 
 use fathomline_consensus::script::Version;
 
-use super::ScriptRecipe;
-use super::frame::Frame;
-use super::generate::{self, envelopes, opcodes, signatures, values};
+use super::frame::TxContext;
+use super::generate::{self, enclose, envelopes, opcodes, signatures};
 use super::program::Clause;
+use super::recipe::ScriptRecipe;
 use super::spend::Spend;
 use super::token::Token;
+use super::values;
 use crate::blob::{Blob, Edit, edited};
 use crate::dice::Dice;
 
@@ -17,7 +18,7 @@ pub(super) fn recipe(recipe: &mut ScriptRecipe, donor: &ScriptRecipe, dice: &mut
         0 | 1 => recipe.flags ^= generate::one_flag(dice),
         2 => {
             let locks = (frame.version, frame.lock_time, frame.sequence);
-            *frame = Frame::any(dice);
+            *frame = TxContext::any(dice);
             (frame.version, frame.lock_time, frame.sequence) = locks;
         }
         3 => {
@@ -59,11 +60,11 @@ pub(crate) fn spend(spend: &mut Spend, donor: &Spend, dice: &mut Dice) {
             let version = match version {
                 Version::Tapscript if signed => version,
                 _ if signed => dice.pick(&[Version::Legacy, Version::WitnessV0]),
-                _ => envelopes::version(dice),
+                _ => enclose::version(dice),
             };
-            *spend = envelopes::enclose_as(dice, std::mem::take(program), version);
+            *spend = enclose::enclose_as(dice, std::mem::take(program), version);
         }
-        2 => spend.twists = vec![envelopes::any_twist(dice)],
+        2 => spend.twists = vec![envelopes::any_deviation(dice)],
         3 => program.code.extend(opcodes::probe(dice)),
         4 => {
             let token = opcodes::any_token(dice);

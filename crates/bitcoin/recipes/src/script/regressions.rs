@@ -2,9 +2,9 @@
 
 use fathomline_consensus::script::opcode::*;
 
-use super::ScriptRecipe;
-use super::frame::Frame;
+use super::frame::TxContext;
 use super::program::{Clause, Container, Echo, Ending, Program, SignatureCheck};
+use super::recipe::ScriptRecipe;
 use super::signature::{Key, KeyForm, Signature};
 use super::spend::{Envelope, Leaf, Spend};
 use super::token::{PushForm, Token, code};
@@ -52,12 +52,15 @@ pub(super) fn all() -> Vec<(&'static str, ScriptRecipe)> {
         ),
         (
             "SIGHASH_SINGLE without its output is accepted",
-            with(Frame { outputs: Vec::new(), ..Frame::default() }, signed(vec![Clause::Check(check(3))])),
+            with(TxContext { outputs: Vec::new(), ..TxContext::default() }, signed(vec![Clause::Check(check(3))])),
         ),
         ("an undefined hash type is accepted", signed(vec![Clause::Check(check(0x44))])),
         (
             "a relative lock under a version with its top bit set is accepted",
-            with(Frame { version: u32::MAX, ..Frame::default() }, bare(code![OP_0, OP_CHECKSEQUENCEVERIFY, OP_1])),
+            with(
+                TxContext { version: u32::MAX, ..TxContext::default() },
+                bare(code![OP_0, OP_CHECKSEQUENCEVERIFY, OP_1]),
+            ),
         ),
         ("a negative lock operand is refused", bare(code![OP_1NEGATE, OP_CHECKLOCKTIMEVERIFY])),
         ("a disabled lock operand is accepted", bare(code![Blob::number(0x8000_0001), OP_CHECKSEQUENCEVERIFY])),

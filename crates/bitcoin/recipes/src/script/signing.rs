@@ -6,7 +6,7 @@ use fathomline_consensus::hash::Hash;
 use fathomline_consensus::script::{HashType, Item, Spend, Spending, TaprootSigning, Version};
 use fathomline_consensus::{Flags, Plain, Script, Transaction};
 
-use super::frame::Frame;
+use super::frame::TxContext;
 use super::signature::Signature;
 
 /// The input that is being signed.
@@ -44,7 +44,7 @@ impl Signing<'_> {
 /// The stack that `script` leaves, with no flag set, unless the model refuses it.
 pub(crate) fn predicted_stack(script: &[u8], stack: &[Vec<u8>], version: Version) -> Option<Vec<Vec<u8>>> {
     static ANY_TX: LazyLock<Transaction> =
-        LazyLock::new(|| Frame::default().draft(Vec::new()).0.build().expect("the plain frame is a transaction"));
+        LazyLock::new(|| TxContext::default().draft(Vec::new()).0.build().expect("the plain frame is a transaction"));
     let mut stack: Vec<Item> = stack.iter().map(|item| Item::from(&item[..])).collect();
     let spending = Spending::new(&ANY_TX, ANY_TX.outputs().collect());
     spending.spend(0).run(Script(script), version, Flags::NONE, &mut stack, &mut Plain).ok()?;

@@ -21,7 +21,7 @@ pub struct Spend {
     pub envelope: Envelope,
     /// Puts the envelope inside a script hash.
     pub wrapped: bool,
-    pub twists: Vec<Twist>,
+    pub twists: Vec<Deviation>,
 }
 
 /// Where the program goes.
@@ -60,7 +60,7 @@ impl Default for Leaf {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Twist {
+pub enum Deviation {
     /// Changes the script that stands for the envelope, before it is wrapped.
     Envelope(Edit),
     OutputScript(Edit),
@@ -170,15 +170,17 @@ impl Spend {
         spend
     }
 
-    pub fn twisted(mut self, twist: Twist) -> Self {
-        self.twists.push(twist);
+    pub fn deviating(mut self, deviation: Deviation) -> Self {
+        self.twists.push(deviation);
         self
     }
 
     fn seal(&self, script: &[u8]) -> Option<(Sealed, Vec<u8>)> {
         let mut sealed = self.envelope.seal(script)?;
-        let edits =
-            self.twists.iter().filter_map(|twist| if let Twist::Envelope(edit) = twist { Some(edit) } else { None });
+        let edits = self
+            .twists
+            .iter()
+            .filter_map(|deviation| if let Deviation::Envelope(edit) = deviation { Some(edit) } else { None });
         sealed.inner = edited(sealed.inner, edits);
         let outer = if self.wrapped {
             assemble(&code![OP_HASH160, Blob::of(hash160(&sealed.inner)), OP_EQUAL])
@@ -188,7 +190,7 @@ impl Spend {
         let edits = self
             .twists
             .iter()
-            .filter_map(|twist| if let Twist::OutputScript(edit) = twist { Some(edit) } else { None });
+            .filter_map(|deviation| if let Deviation::OutputScript(edit) = deviation { Some(edit) } else { None });
         Some((sealed, edited(outer, edits)))
     }
 
@@ -236,10 +238,10 @@ impl Spend {
             let form = self
                 .twists
                 .iter()
-                .find_map(|twist| if let Twist::RedeemPush(form) = twist { Some(*form) } else { None });
+                .find_map(|deviation| if let Deviation::RedeemPush(form) = deviation { Some(*form) } else { None });
             form.unwrap_or_default().write(&mut input.script, &sealed.inner);
         }
-        self.twists.iter().for_each(|twist| twist.change_input(&mut input.script, &mut input.witness));
+        self.twists.iter().for_each(|deviation| deviation.change_input(&mut input.script, &mut input.witness));
         Some(())
     }
 
@@ -257,7 +259,7 @@ impl Spend {
     }
 }
 
-impl Twist {
+impl Deviation {
     fn change_input(&self, script: &mut Vec<u8>, witness: &mut Vec<Vec<u8>>) {
         let items = witness.len();
         let below_top = |depth: u16| items.saturating_sub(usize::from(depth) + 1);

@@ -25,7 +25,7 @@ pub fn any(dice: &mut Dice) -> Recipe {
         enlarge(&mut recipe, dice);
     }
     for _ in 0..dice.weighted(&[(2, 0), (6, 1), (3, 2), (1, 4)]) {
-        twist(&mut recipe, dice);
+        deviation(&mut recipe, dice);
     }
     recipe
 }
@@ -37,7 +37,7 @@ pub fn mutate(recipe: &mut Recipe, donor: &Recipe, dice: &mut Dice) {
         2 => dice.remove(&mut recipe.edits),
         3 => (recipe.flag, recipe.odd_lengths) = (donor.flag, donor.odd_lengths.clone()),
         4 | 5 => edit_bytes(recipe, dice),
-        _ => twist(recipe, dice),
+        _ => deviation(recipe, dice),
     }
 }
 
@@ -114,7 +114,7 @@ fn amount(dice: &mut Dice) -> i64 {
     }
 }
 
-fn twist(recipe: &mut Recipe, dice: &mut Dice) {
+fn deviation(recipe: &mut Recipe, dice: &mut Dice) {
     match dice.below(20) {
         0 => recipe.version = word(dice),
         1 => recipe.lock_time = word(dice),

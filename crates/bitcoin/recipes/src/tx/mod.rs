@@ -9,8 +9,8 @@ use fastrand::Rng;
 use fathomline_cases::Case;
 pub use recipe::Recipe;
 
-use crate::Cookbook;
 use crate::dice::Decks;
+use crate::generator::Generator;
 
 /// The limit on a length takes 32 MiB to reach, so it has fixed turns: one from each side in every period.
 const HUGE_PERIOD: u64 = 1 << 18;
@@ -22,7 +22,7 @@ pub struct Transactions {
     generated: u64,
 }
 
-impl Cookbook for Transactions {
+impl Generator for Transactions {
     type Recipe = Recipe;
 
     fn generate(&mut self, rng: &mut Rng) -> Recipe {
@@ -71,9 +71,9 @@ mod tests {
 
     #[test]
     fn the_generator_alone_reaches_every_limit_from_both_sides() {
-        let (mut book, mut rng, mut slacks) = (Transactions::default(), Rng::with_seed(7), Slacks::default());
+        let (mut generator, mut rng, mut slacks) = (Transactions::default(), Rng::with_seed(7), Slacks::default());
         for _ in 0..20_000 {
-            let Some(bytes) = book.generate(&mut rng).encode() else { continue };
+            let Some(bytes) = generator.generate(&mut rng).encode() else { continue };
             let _ = Transaction::parse(&bytes, &mut slacks).and_then(|tx| tx.check(&mut slacks));
         }
         for &rule in Rule::ALL.iter().filter(|rule| matches!(rule.family(), Family::Wire | Family::Transaction)) {
@@ -84,10 +84,10 @@ mod tests {
 
     #[test]
     fn shrinking_always_comes_to_an_end() {
-        let (mut book, mut rng) = (Transactions::default(), Rng::with_seed(8));
+        let (mut generator, mut rng) = (Transactions::default(), Rng::with_seed(8));
         for _ in 0..200 {
             let boldest = |recipe: &Recipe| simpler::than(recipe).into_iter().next();
-            assert!(std::iter::successors(Some(book.generate(&mut rng)), boldest).take(1000).count() < 1000);
+            assert!(std::iter::successors(Some(generator.generate(&mut rng)), boldest).take(1000).count() < 1000);
         }
     }
 }

@@ -4,7 +4,7 @@ use fathomline_consensus::Amount;
 use fathomline_consensus::script::Version;
 use fathomline_consensus::script::opcode::*;
 
-use super::{among_inputs, each_refused};
+use super::placement::{among_inputs, each_refused};
 use crate::blob::{Blob, Edit};
 use crate::block::generate::crowd;
 use crate::block::plan::{BlockPlan, Disorder};
@@ -12,10 +12,10 @@ use crate::block::tx::{OutputPlan, Source, TxPlan};
 use crate::chain::episode::Episode;
 use crate::dice::Dice;
 use crate::script::generate::opcodes::skipped;
-use crate::script::generate::{self as script, envelopes, signatures, soft_forks};
+use crate::script::generate::{self as script, enclose, signatures, soft_forks};
 use crate::script::program::{CheckKind, Ending, Program};
 use crate::script::signature::KeyForm;
-use crate::script::spend::{Envelope, Spend, Twist};
+use crate::script::spend::{Deviation, Envelope, Spend};
 use crate::script::token::{Token, code};
 
 /// An output of a form that a coin store may compress, or one byte away from such a form.
@@ -34,8 +34,8 @@ fn compressible(dice: &mut Dice) -> Spend {
         spend.program = Program::template(check);
     }
     match dice.below(6) {
-        0 | 1 => return spend.twisted(Twist::OutputScript(Edit::Set(-1, OP_NOP.0))),
-        2 if spend.wrapped => return spend.twisted(Twist::OutputScript(Edit::append([OP_NOP.0]))),
+        0 | 1 => return spend.deviating(Deviation::OutputScript(Edit::Set(-1, OP_NOP.0))),
+        2 if spend.wrapped => return spend.deviating(Deviation::OutputScript(Edit::append([OP_NOP.0]))),
         2 => spend.program.code = code![OP_NOP],
         _ => {}
     }
@@ -46,7 +46,7 @@ fn compressible(dice: &mut Dice) -> Spend {
 pub fn funded_and_spent(dice: &mut Dice) -> [TxPlan; 2] {
     let mut outputs = Vec::new();
     for _ in 0..dice.between(2, 5) {
-        let version = envelopes::version(dice);
+        let version = enclose::version(dice);
         let mut spend = if dice.one_in(3) { signatures::standard_as(dice, version) } else { compressible(dice) };
         // Not every hash type suits every transaction.
         spend
@@ -74,9 +74,9 @@ pub fn payments(dice: &mut Dice) -> Episode {
 
 /// Spends that one soft fork refuses, a block each; then any spend; and last many that only relay policy refuses.
 pub fn script_flags(dice: &mut Dice) -> Episode {
-    let mut spends: Vec<Spend> = (0..3).map(|_| soft_forks::offence(dice)).collect();
+    let mut spends: Vec<Spend> = (0..3).map(|_| soft_forks::violation(dice)).collect();
     spends.push(script::spend(dice));
-    spends.extend((0..4).map(|_| soft_forks::unrelayed(dice)));
+    spends.extend((0..4).map(|_| soft_forks::nonstandard(dice)));
     let funded = Episode::default().then_tx(TxPlan::funding(spends.into_iter().map(OutputPlan::locked).collect()));
     let [doubtful, sound] =
         [0..4, 4..8].map(|outputs| outputs.map(|index| among_inputs(dice, Source::First(index).into())).collect());
@@ -174,7 +174,7 @@ pub fn nearly_unspendable(dice: &mut Dice) -> Episode {
         sized(10_000),
         sized(dice.pick(&[121, 122, 252, 253, 521])),
         Spend::literal(code![OP_0, OP_IF, OP_RETURN, OP_ENDIF, OP_1]),
-        Spend::literal(Vec::new()).twisted(Twist::BeforeInputScript(code![OP_1])),
+        Spend::literal(Vec::new()).deviating(Deviation::BeforeInputScript(code![OP_1])),
         Spend::literal(code![Blob::repeat([OP_RETURN.0], dice.between(1, 5))]),
     ];
     let amount = dice.pick(&[None, Some(0)]);

@@ -13,7 +13,7 @@ use crate::chain::episode::{Delivery, Episode, Parent};
 use crate::dice::Dice;
 use crate::script::generate::signatures;
 use crate::script::program::{CheckKind, Ending, Program};
-use crate::script::spend::{Envelope, Leaf, Spend, Twist};
+use crate::script::spend::{Deviation, Envelope, Leaf, Spend};
 use crate::script::token::{Token, assemble, code};
 
 fn changed(change: impl FnOnce(&mut BlockPlan)) -> BlockPlan {
@@ -80,7 +80,7 @@ pub fn coinbase_height(dice: &mut Dice) -> Episode {
 }
 
 /// Tries the rules that depend on the height, at `height` and the one after it.
-pub fn landmark(dice: &mut Dice, height: u32) -> Episode {
+pub fn boundary(dice: &mut Dice, height: u32) -> Episode {
     let mut episode = Episode { lead: (height - 1) as u16, ..Episode::default() };
     for _ in 0..2 {
         let [lock, _] = deadlines(dice);
@@ -159,7 +159,7 @@ fn counted_spend(dice: &mut Dice) -> Spend {
         0 => Spend::new(program, Envelope::Bare),
         1 | 2 => wrapped(Spend::new(program, Envelope::Bare)),
         3 => wrapped(Spend::new(program, Envelope::Bare))
-            .twisted(Twist::BeforeInputScript(code![dice.pick(&[OP_16, OP_1NEGATE, OP_0])])),
+            .deviating(Deviation::BeforeInputScript(code![dice.pick(&[OP_16, OP_1NEGATE, OP_0])])),
         4 | 5 => Spend::new(program, Envelope::WitnessScript),
         6 => wrapped(Spend::new(program, Envelope::WitnessScript)),
         7 => key_hash,
@@ -171,8 +171,8 @@ fn counted_spend(dice: &mut Dice) -> Spend {
             undefined.program.inputs = vec![script];
             Spend { wrapped: version == OP_1 || dice.one_in(2), ..undefined }
         }
-        12 => Spend::open().twisted(Twist::BeforeInputScript(skipped_sigops(dice))),
-        _ => wrapped(Spend::new(program, Envelope::Bare)).twisted(Twist::OutputScript(Edit::append([OP_NOP.0]))),
+        12 => Spend::open().deviating(Deviation::BeforeInputScript(skipped_sigops(dice))),
+        _ => wrapped(Spend::new(program, Envelope::Bare)).deviating(Deviation::OutputScript(Edit::append([OP_NOP.0]))),
     }
 }
 

@@ -35,7 +35,7 @@ fn overshadowed(episode: Episode, last: u8) -> Episode {
 }
 
 /// Goes on from one of the last two blocks, whatever became of it.
-pub fn aftermath(dice: &mut Dice, mut episode: Episode) -> Episode {
+pub fn follow_up(dice: &mut Dice, mut episode: Episode) -> Episode {
     if episode.blocks.len() > 1 && dice.one_in(2) {
         episode.blocks.pop();
     }
@@ -131,7 +131,7 @@ pub fn undo(dice: &mut Dice) -> Episode {
 }
 
 /// Undoes more blocks than a coinbase takes to mature, with all that they hold, and connects them again.
-pub fn upheaval() -> Episode {
+pub fn deep_reorg() -> Episode {
     Episode::default().on(Parent::Below(103), 103, BlockPlan::default()).on(Parent::Below(0), 1, BlockPlan::default())
 }
 

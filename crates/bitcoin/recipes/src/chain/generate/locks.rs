@@ -2,13 +2,13 @@
 
 use fathomline_consensus::{LockTime, Sequence};
 
-use super::{among_inputs, each_refused};
+use super::placement::{among_inputs, each_refused};
 use crate::block::generate::crowd;
 use crate::block::plan::{BlockPlan, Clock};
 use crate::block::tx::{Deadline, InputPlan, OutputPlan, Source, TxPlan};
 use crate::chain::episode::Episode;
 use crate::dice::Dice;
-use crate::script::generate::values::{self, DISABLE_FLAG, TIME_FLAG};
+use crate::script::values::{self, DISABLE_FLAG, TIME_FLAG};
 
 /// How many blocks an episode has refused, and how many transactions its accepted block holds.
 const REFUSED: u32 = 3;

@@ -6,17 +6,14 @@ mod coins;
 mod contents;
 mod forks;
 mod locks;
+mod placement;
 
 use super::episode::{Delivery, Episode, Parent};
 use crate::block;
-use crate::block::generate::crowd;
-use crate::block::plan::BlockPlan;
-use crate::block::tx::{InputPlan, Source, TxPlan};
 use crate::dice::Dice;
-use crate::script::generate::values::{DISABLE_FLAG, TIME_FLAG};
 
-pub(super) use self::contents::{halving, landmark};
-pub(super) use self::forks::upheaval;
+pub(super) use self::contents::{boundary, halving};
+pub(super) use self::forks::deep_reorg;
 
 type Scenario = fn(&mut Dice) -> Episode;
 
@@ -45,27 +42,7 @@ const SCENARIOS: &[(usize, Scenario)] = &[
 
 pub(super) fn episode(dice: &mut Dice) -> Episode {
     let episode = dice.weighted(SCENARIOS)(dice);
-    if episode.deliveries.is_empty() && dice.one_in(4) { forks::aftermath(dice, episode) } else { episode }
-}
-
-/// A transaction with this input among others that raise no objection. One in four of those is much older.
-fn among_inputs(dice: &mut Dice, input: InputPlan) -> TxPlan {
-    let (before, after) = (usize::from(crowd(dice)), dice.pick(&[0, 1, 0, 1, 2]));
-    let mut tx = TxPlan::spending(vec![Source::Crumb; before + after]);
-    for other in &mut tx.inputs {
-        other.sequence = dice.pick(&[u32::MAX, u32::MAX - 1, DISABLE_FLAG | 0xffff, 0, TIME_FLAG]);
-    }
-    if let Some(old) = dice.element(&mut tx.inputs).filter(|_| dice.one_in(4)) {
-        *old = InputPlan { source: Source::Fresh, sequence: dice.pick(&[1, 90, TIME_FLAG | 1]) };
-    }
-    tx.inputs.insert(before, input);
-    tx
-}
-
-/// A block for each transaction that is to be refused, all on the latest block.
-fn each_refused(dice: &mut Dice, episode: Episode, txs: Vec<TxPlan>) -> Episode {
-    let blocks = (0..).zip(txs).map(|(back, tx)| (Parent::Back(back), BlockPlan::around(tx, dice)));
-    blocks.fold(episode, |episode, (parent, block)| episode.on(parent, 0, block))
+    if episode.deliveries.is_empty() && dice.one_in(4) { forks::follow_up(dice, episode) } else { episode }
 }
 
 pub(super) fn mutate(episode: &mut Episode, donor: &Episode, dice: &mut Dice) {
@@ -89,7 +66,7 @@ pub(super) fn mutate(episode: &mut Episode, donor: &Episode, dice: &mut Dice) {
             let delivery = dice.pick(&[Delivery::Header(index), Delivery::Block(index), tampered]);
             dice.insert(&mut episode.deliveries, delivery);
         }
-        5 if episode.deliveries.is_empty() && is_short => *episode = forks::aftermath(dice, std::mem::take(episode)),
+        5 if episode.deliveries.is_empty() && is_short => *episode = forks::follow_up(dice, std::mem::take(episode)),
         _ => block::generate::mutate(&mut block.plan, &other.plan, dice),
     }
 }
@@ -101,7 +78,7 @@ mod tests {
     use fathomline_consensus::Header;
 
     use super::*;
-    use crate::chain::live::Live;
+    use crate::chain::live::LiveChain;
     use crate::dice::Decks;
 
     /// A slip in a scenario would have its last block refused for some other reason, and no campaign would complain.
@@ -122,7 +99,7 @@ mod tests {
         let (mut decks, mut rng) = (Decks::default(), Rng::with_seed(1));
         for (name, scenario) in scenarios {
             for _ in 0..4 {
-                let mut live = Live::new();
+                let mut live = LiveChain::new();
                 for _ in 0..8 {
                     let episode = scenario(&mut decks.with(&mut rng));
                     let Some(Step::Block(last)) = live.play(&episode).pop() else {

@@ -1,65 +1,23 @@
-//! Script hashes, witness programs and taproot commitments: the proper forms, and their near misses.
+//! Script hashes, witness programs and taproot commitments that narrowly miss their proper form.
 
 use fathomline_consensus::Opcode;
 use fathomline_consensus::hash::hash160;
 use fathomline_consensus::script::Version;
 use fathomline_consensus::script::opcode::*;
 
+use super::enclose::{annex, leaf};
 use super::signatures::standard_as;
-use super::values;
 use crate::blob::{Blob, Edit};
 use crate::dice::Dice;
-use crate::script::curve::KEYS;
 use crate::script::program::{Ending, Program};
-use crate::script::spend::{Envelope, Leaf, Spend, Twist};
+use crate::script::spend::{Deviation, Envelope, Leaf, Spend};
 use crate::script::token::{PushForm, Token, code};
+use crate::script::values;
 
 /// The index below every witness.
 const BOTTOM: u16 = u16::MAX;
 /// The program of a pay-to-anchor output.
 const ANCHOR: [u8; 2] = [0x4e, 0x73];
-
-pub const VERSIONS: [Version; 3] = [Version::Legacy, Version::WitnessV0, Version::Tapscript];
-
-#[track_caller]
-pub fn version(dice: &mut Dice) -> Version {
-    dice.pick(&VERSIONS)
-}
-
-pub fn annex(dice: &mut Dice) -> Blob {
-    let length = dice.pick(&[0, 0, 1, 5, 32, 251, 252, 521]);
-    Blob::of([vec![0x50], dice.bytes(length)].concat())
-}
-
-fn leaf(dice: &mut Dice) -> Leaf {
-    Leaf {
-        internal_key: dice.below(KEYS) as u8,
-        depth: dice.pick(&[0, 0, 0, 1, 1, 2, 3]),
-        shared_bytes: dice.pick(&[0, 0, 0, 1, 8, 16, 31, 32]),
-        annex: dice.one_in(4).then(|| annex(dice)),
-        ..Leaf::default()
-    }
-}
-
-/// A proper envelope in which the program runs under `version`.
-pub fn enclose_as(dice: &mut Dice, program: Program, version: Version) -> Spend {
-    let (envelope, wrapped) = match version {
-        Version::Legacy => match dice.below(6) {
-            0 => (Envelope::InputScript, false),
-            1 | 2 => (Envelope::Bare, program.unsigned(version).script().len() <= 520),
-            _ => (Envelope::Bare, false),
-        },
-        Version::WitnessV0 => (Envelope::WitnessScript, dice.one_in(4)),
-        Version::Tapscript => (Envelope::TaprootLeaf(leaf(dice)), false),
-    };
-    Spend { wrapped, ..Spend::new(program, envelope) }
-}
-
-/// Tapscript comes less often, since its commitment costs more than all the rest of a case.
-pub fn enclose(dice: &mut Dice, program: Program) -> Spend {
-    let version = dice.weighted(&[(2, Version::Legacy), (2, Version::WitnessV0), (1, Version::Tapscript)]);
-    enclose_as(dice, program, version)
-}
 
 /// A program that passes shows a kernel that is too strict. One that fails shows a kernel that does not run it.
 fn passing_or_failing(dice: &mut Dice) -> Program {
@@ -90,39 +48,39 @@ fn lookalike(dice: &mut Dice) -> Edit {
     dice.pick(&edits)
 }
 
-pub fn any_twist(dice: &mut Dice) -> Twist {
+pub fn any_deviation(dice: &mut Dice) -> Deviation {
     match dice.below(10) {
-        0 => Twist::Envelope(Edit::any(dice)),
-        1 => Twist::OutputScript(Edit::any(dice)),
-        2 => Twist::BeforeInputScript(stray_code(dice)),
-        3 => Twist::AfterInputScript(stray_code(dice)),
-        4 => Twist::EmptyInputScript,
-        5 => Twist::RedeemPush(dice.pick(&PushForm::LONG)),
-        6 => Twist::InsertWitnessItem(dice.pick(&[0, 1, 2, BOTTOM]), values::item(dice)),
-        7 => Twist::RemoveWitnessItem(dice.pick(&[0, 1, BOTTOM])),
-        8 => Twist::EditWitnessItem(dice.pick(&[0, 1, BOTTOM]), Edit::any(dice)),
-        _ => Twist::EmptyWitness,
+        0 => Deviation::Envelope(Edit::any(dice)),
+        1 => Deviation::OutputScript(Edit::any(dice)),
+        2 => Deviation::BeforeInputScript(stray_code(dice)),
+        3 => Deviation::AfterInputScript(stray_code(dice)),
+        4 => Deviation::EmptyInputScript,
+        5 => Deviation::RedeemPush(dice.pick(&PushForm::LONG)),
+        6 => Deviation::InsertWitnessItem(dice.pick(&[0, 1, 2, BOTTOM]), values::item(dice)),
+        7 => Deviation::RemoveWitnessItem(dice.pick(&[0, 1, BOTTOM])),
+        8 => Deviation::EditWitnessItem(dice.pick(&[0, 1, BOTTOM]), Edit::any(dice)),
+        _ => Deviation::EmptyWitness,
     }
 }
 
 pub fn script_hash(dice: &mut Dice) -> Spend {
     let mut spend = Spend { wrapped: true, ..Spend::new(passing_or_failing(dice), Envelope::Bare) };
-    let twist = match dice.below(12) {
-        0..=2 => Twist::BeforeInputScript(stray_code(dice)),
-        3 => Twist::AfterInputScript(stray_code(dice)),
-        4 | 5 => Twist::OutputScript(lookalike(dice)),
-        6 => Twist::OutputScript(dice.pick(&[
+    let deviation = match dice.below(12) {
+        0..=2 => Deviation::BeforeInputScript(stray_code(dice)),
+        3 => Deviation::AfterInputScript(stray_code(dice)),
+        4 | 5 => Deviation::OutputScript(lookalike(dice)),
+        6 => Deviation::OutputScript(dice.pick(&[
             Edit::Set(-1, OP_NOP.0),
             Edit::Set(-1, OP_NIP.0),
             Edit::Set(0, OP_RIPEMD160.0),
         ])),
-        7 => Twist::OutputScript(Edit::in_hash(dice, 2, 20)),
-        8 => Twist::RedeemPush(dice.pick(&PushForm::LONG)),
+        7 => Deviation::OutputScript(Edit::in_hash(dice, 2, 20)),
+        8 => Deviation::RedeemPush(dice.pick(&PushForm::LONG)),
         9 | 10 => {
             spend.wrapped = dice.one_in(2);
-            Twist::InsertWitnessItem(0, dice.pick(&[Blob::EMPTY, Blob::of([1])]))
+            Deviation::InsertWitnessItem(0, dice.pick(&[Blob::EMPTY, Blob::of([1])]))
         }
-        _ => any_twist(dice),
+        _ => any_deviation(dice),
     };
     // A script hash inside a script hash is not opened.
     if dice.one_in(12) {
@@ -132,7 +90,7 @@ pub fn script_hash(dice: &mut Dice) -> Spend {
             Program { inputs: vec![failing], ..Program::of(code![OP_HASH160, hash, OP_EQUAL], Ending::Nothing) };
         return spend;
     }
-    spend.twisted(twist)
+    spend.deviating(deviation)
 }
 
 pub fn witness(dice: &mut Dice) -> Spend {
@@ -143,22 +101,22 @@ pub fn witness(dice: &mut Dice) -> Spend {
     };
     spend.wrapped = dice.one_in(2);
     let length = if spend.envelope == Envelope::WitnessKeyHash { 20 } else { 32 };
-    let twist = match dice.below(14) {
-        0..=2 => Twist::BeforeInputScript(stray_code(dice)),
-        3 => Twist::RedeemPush(dice.pick(&PushForm::LONG)),
-        4 | 5 => Twist::Envelope(Edit::in_hash(dice, 2, length)),
-        6 => Twist::Envelope(lookalike(dice)),
-        7 => return spend.twisted(Twist::Envelope(lookalike(dice))).twisted(Twist::EmptyWitness),
-        8 => Twist::EmptyWitness,
-        9 | 10 => Twist::InsertWitnessItem(
+    let deviation = match dice.below(14) {
+        0..=2 => Deviation::BeforeInputScript(stray_code(dice)),
+        3 => Deviation::RedeemPush(dice.pick(&PushForm::LONG)),
+        4 | 5 => Deviation::Envelope(Edit::in_hash(dice, 2, length)),
+        6 => Deviation::Envelope(lookalike(dice)),
+        7 => return spend.deviating(Deviation::Envelope(lookalike(dice))).deviating(Deviation::EmptyWitness),
+        8 => Deviation::EmptyWitness,
+        9 | 10 => Deviation::InsertWitnessItem(
             dice.pick(&[0, BOTTOM, BOTTOM]),
             dice.pick(&[Blob::EMPTY, Blob::of([1]), Blob::of([0x50])]),
         ),
-        11 => Twist::RemoveWitnessItem(dice.pick(&[0, BOTTOM])),
+        11 => Deviation::RemoveWitnessItem(dice.pick(&[0, BOTTOM])),
         12 => return spend,
-        _ => any_twist(dice),
+        _ => any_deviation(dice),
     };
-    spend.twisted(twist)
+    spend.deviating(deviation)
 }
 
 /// Every version and length, defined or not, spent in ways that tell a witness program from a plain script.
@@ -174,7 +132,7 @@ pub fn witness_program(dice: &mut Dice) -> Spend {
     };
     let mut spend = Spend { wrapped: dice.one_in(3), ..Spend::literal(code![version, program]) };
     spend.program.inputs = vec![Blob::number(1); dice.pick(&[0, 1, 1, 2])];
-    if dice.one_in(5) { spend.twisted(Twist::BeforeInputScript(stray_code(dice))) } else { spend }
+    if dice.one_in(5) { spend.deviating(Deviation::BeforeInputScript(stray_code(dice))) } else { spend }
 }
 
 /// A failing script under each leaf version, which passes wherever the version is undefined.
@@ -183,14 +141,14 @@ pub fn leaf_version(dice: &mut Dice) -> Spend {
     let version = if dice.one_in(3) { dice.pick(&near) } else { dice.below(128) as u8 * 2 };
     let leaf = Envelope::TaprootLeaf(Leaf { version, ..leaf(dice) });
     let spend = Spend::new(Program::of(Vec::new(), Ending::False), leaf);
-    if dice.one_in(8) { spend.twisted(Twist::Envelope(Edit::in_hash(dice, 2, 32))) } else { spend }
+    if dice.one_in(8) { spend.deviating(Deviation::Envelope(Edit::in_hash(dice, 2, 32))) } else { spend }
 }
 
 pub fn taproot(dice: &mut Dice) -> Spend {
     let (mut leaf, program) = (leaf(dice), Program::of(Vec::new(), Ending::True));
     let control = u16::from(leaf.annex.is_some());
-    let edit_control = |edit| Some(Twist::EditWitnessItem(control, edit));
-    let twist = match dice.below(16) {
+    let edit_control = |edit| Some(Deviation::EditWitnessItem(control, edit));
+    let deviation = match dice.below(16) {
         0 | 1 => {
             leaf.depth = dice.pick(&[127, 128, 128, 129, 129, 255]);
             None
@@ -200,10 +158,10 @@ pub fn taproot(dice: &mut Dice) -> Spend {
             None
         }
         3 => edit_control(Edit::Xor(0, 2 << dice.below(7))),
-        4 => Some(Twist::InsertWitnessItem(0, annex(dice))),
+        4 => Some(Deviation::InsertWitnessItem(0, annex(dice))),
         5 => {
             return Spend::new(program, Envelope::Literal(code![OP_1, Blob::filled(32)]))
-                .twisted(Twist::InsertWitnessItem(0, annex(dice)));
+                .deviating(Deviation::InsertWitnessItem(0, annex(dice)));
         }
         6 => edit_control(Edit::Xor(0, 1)),
         7 => edit_control(Edit::Insert(-1, Blob::filled(dice.pick(&[1, 1, 16, 31, 32])))),
@@ -212,28 +170,28 @@ pub fn taproot(dice: &mut Dice) -> Spend {
             edit_control(Edit::Cut(dice.pick(&[0, 1, 32, 32])))
         }
         9 => edit_control(Edit::in_hash(dice, 1, 32 + 32 * i32::from(leaf.depth))),
-        10 => Some(Twist::Envelope(Edit::in_hash(dice, 2, 32))),
-        11 => Some(Twist::EditWitnessItem(control + 1, Edit::append([OP_NOP.0]))),
+        10 => Some(Deviation::Envelope(Edit::in_hash(dice, 2, 32))),
+        11 => Some(Deviation::EditWitnessItem(control + 1, Edit::append([OP_NOP.0]))),
         12 => {
             // Only an item that starts with 0x50 is an annex, and only one.
-            Some(Twist::InsertWitnessItem(
+            Some(Deviation::InsertWitnessItem(
                 0,
                 dice.pick(&[Blob::EMPTY, Blob::of([0x4f]), Blob::of([0x51]), Blob::of([0xd0]), Blob::of([0x50])]),
             ))
         }
         13 => {
             let twists = [
-                Twist::EmptyWitness,
-                Twist::InsertWitnessItem(0, annex(dice)),
-                Twist::RemoveWitnessItem(0),
-                Twist::InsertWitnessItem(BOTTOM, Blob::EMPTY),
+                Deviation::EmptyWitness,
+                Deviation::InsertWitnessItem(0, annex(dice)),
+                Deviation::RemoveWitnessItem(0),
+                Deviation::InsertWitnessItem(BOTTOM, Blob::EMPTY),
             ];
-            return standard_as(dice, Version::Tapscript).twisted(dice.pick(&twists));
+            return standard_as(dice, Version::Tapscript).deviating(dice.pick(&twists));
         }
-        14 => Some(Twist::EmptyWitness),
-        _ => Some(any_twist(dice)),
+        14 => Some(Deviation::EmptyWitness),
+        _ => Some(any_deviation(dice)),
     };
-    Spend { twists: twist.into_iter().collect(), ..Spend::new(program, Envelope::TaprootLeaf(leaf)) }
+    Spend { twists: deviation.into_iter().collect(), ..Spend::new(program, Envelope::TaprootLeaf(leaf)) }
 }
 
 /// The stack passes from the input's script to the output's, and nothing else does.
@@ -251,5 +209,5 @@ pub fn split_script(dice: &mut Dice) -> Spend {
         (code![Token::run(&[OP_1], 999)], code![OP_1]),
         (code![Token::run(&[OP_1], 1000)], code![OP_1]),
     ]);
-    Spend::literal(second).twisted(Twist::BeforeInputScript(first))
+    Spend::literal(second).deviating(Deviation::BeforeInputScript(first))
 }

@@ -5,12 +5,12 @@ use fathomline_consensus::script::Version;
 use fathomline_consensus::script::opcode::*;
 use fathomline_consensus::wire::Sink;
 
-use super::envelopes::{annex, enclose, enclose_as, version};
+use super::enclose::{annex, enclose, enclose_as, version};
 use super::opcodes::skipped;
 use super::signatures::{check, junk_key};
 use crate::blob::Blob;
 use crate::dice::Dice;
-use crate::script::frame::Frame;
+use crate::script::frame::TxContext;
 use crate::script::program::{CheckKind, Clause, Ending, Expect, Program, SignatureCheck};
 use crate::script::signature::Signature;
 use crate::script::spend::{Envelope, Leaf, Spend};
@@ -139,7 +139,7 @@ fn unlimited_witness(dice: &mut Dice) -> Spend {
 
 fn witness_size(spend: &Spend) -> Option<usize> {
     let lock = spend.lock()?;
-    let (mut tx, mut spent) = Frame::default().draft(lock.script.clone());
+    let (mut tx, mut spent) = TxContext::default().draft(lock.script.clone());
     spend.unlock(&lock, &mut tx, 0, &mut spent)?;
     let witness = &tx.inputs[0].witness;
     let mut bytes = Vec::new();

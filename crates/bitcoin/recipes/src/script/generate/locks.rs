@@ -3,14 +3,14 @@
 use fathomline_consensus::script::opcode::*;
 use fathomline_consensus::{LockTime, Opcode};
 
-use super::envelopes::enclose;
-use super::values::{self, DISABLE_FLAG, TIME_FLAG};
+use super::enclose::enclose;
 use crate::blob::Blob;
 use crate::dice::Dice;
-use crate::script::frame::Frame;
+use crate::script::frame::TxContext;
 use crate::script::program::{Ending, Program};
 use crate::script::spend::Spend;
 use crate::script::token::code;
+use crate::script::values::{self, DISABLE_FLAG, TIME_FLAG};
 
 fn check(dice: &mut Dice, opcode: Opcode, value: i64) -> Spend {
     let operand = match dice.below(10) {
@@ -21,7 +21,7 @@ fn check(dice: &mut Dice, opcode: Opcode, value: i64) -> Spend {
     enclose(dice, Program::of(code![operand, opcode], Ending::Predicted))
 }
 
-pub fn absolute(dice: &mut Dice, frame: &mut Frame) -> Spend {
+pub fn absolute(dice: &mut Dice, frame: &mut TxContext) -> Spend {
     if frame.sequence == u32::MAX && dice.one_in(2) {
         frame.sequence = 0;
     }
@@ -31,7 +31,7 @@ pub fn absolute(dice: &mut Dice, frame: &mut Frame) -> Spend {
     check(dice, OP_CHECKLOCKTIMEVERIFY, value)
 }
 
-pub fn relative(dice: &mut Dice, frame: &mut Frame) -> Spend {
+pub fn relative(dice: &mut Dice, frame: &mut TxContext) -> Spend {
     if !dice.one_in(5) {
         frame.sequence = values::relative_lock(dice);
     }

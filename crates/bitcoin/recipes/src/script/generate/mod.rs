@@ -1,20 +1,20 @@
 //! Scenarios for the script target. Each makes a spend that is sound but for at most one doubtful point, so that
 //! this point alone decides the verdict.
 
+pub(crate) mod enclose;
 pub(crate) mod envelopes;
 mod limits;
 mod locks;
 pub(crate) mod opcodes;
 pub(crate) mod signatures;
 pub(crate) mod soft_forks;
-pub(crate) mod values;
 
 use fathomline_cases::Precomputed;
 use fathomline_consensus::Flags;
 
-use super::ScriptRecipe;
-use super::frame::Frame;
+use super::frame::TxContext;
 use super::program::{Expect, SignatureCheck};
+use super::recipe::ScriptRecipe;
 use super::signature::{Der, Signature};
 use super::spend::Spend;
 use crate::dice::Dice;
@@ -36,7 +36,7 @@ const SPENDS: &[(usize, Scenario)] = &[
     (4, opcodes::condition),
     (6, opcodes::pushes),
     (6, opcodes::last_stack),
-    (1, opcodes::soup),
+    (1, opcodes::random_tokens),
     (5, limits::operations),
     (2, limits::script_size),
     (3, limits::stack_size),
@@ -80,7 +80,7 @@ fn flags(dice: &mut Dice) -> u32 {
 }
 
 pub(super) fn recipe(dice: &mut Dice) -> ScriptRecipe {
-    let (mut frame, mut flags) = (Frame::any(dice), flags(dice));
+    let (mut frame, mut flags) = (TxContext::any(dice), flags(dice));
     let mut spend = match dice.below(16) {
         0 => locks::absolute(dice, &mut frame),
         1 => locks::relative(dice, &mut frame),

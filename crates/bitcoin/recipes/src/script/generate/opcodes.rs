@@ -4,13 +4,13 @@ use fathomline_consensus::Opcode;
 use fathomline_consensus::script::Version;
 use fathomline_consensus::script::opcode::*;
 
-use super::envelopes::{VERSIONS, enclose, enclose_as, version};
-use super::values::{self, LARGEST_OPERAND};
+use super::enclose::{VERSIONS, enclose, enclose_as, version};
 use crate::blob::{Blob, Edit, edited};
 use crate::dice::Dice;
 use crate::script::program::{Ending, Program};
-use crate::script::spend::{Envelope, Spend, Twist};
+use crate::script::spend::{Deviation, Envelope, Spend};
 use crate::script::token::{PushForm, Token, code};
+use crate::script::values::{self, LARGEST_OPERAND};
 
 const UNARY: [Opcode; 6] = [OP_1ADD, OP_1SUB, OP_NEGATE, OP_ABS, OP_NOT, OP_0NOTEQUAL];
 #[rustfmt::skip]
@@ -371,7 +371,7 @@ pub fn pushes(dice: &mut Dice) -> Spend {
     code.push(Token::Raw(Blob::of(last)));
     let mut spend = enclose(dice, Program::of(code, Ending::Nothing));
     if spend.envelope == Envelope::InputScript {
-        spend.twists.push(Twist::OutputScript(Edit::append([OP_1.0])));
+        spend.twists.push(Deviation::OutputScript(Edit::append([OP_1.0])));
     }
     spend
 }
@@ -407,7 +407,7 @@ pub fn any_token(dice: &mut Dice) -> Token {
 }
 
 /// Opcodes that work on each other's results, for what no scenario foresees.
-pub fn soup(dice: &mut Dice) -> Spend {
+pub fn random_tokens(dice: &mut Dice) -> Spend {
     let inputs = numbers((0..8).map(|_| values::integer(dice)).collect());
     let harmless = [&UNARY[..], &BINARY, &SHUFFLES, &[OP_SIZE, OP_IFDUP, OP_EQUAL, OP_WITHIN]].concat();
     let code =

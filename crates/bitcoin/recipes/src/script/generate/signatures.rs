@@ -3,8 +3,7 @@
 use fathomline_consensus::script::Version;
 use fathomline_consensus::script::opcode::*;
 
-use super::envelopes::{annex, enclose_as, version};
-use super::values;
+use super::enclose::{annex, enclose_as, version};
 use crate::blob::{Blob, Edit};
 use crate::dice::Dice;
 use crate::script::curve::{KEYS, Nonce};
@@ -12,6 +11,7 @@ use crate::script::program::{CheckKind, Clause, Container, Echo, Ending, Expect,
 use crate::script::signature::{Der, Framing, Integer, Key, KeyForm, Signature};
 use crate::script::spend::{Envelope, Spend};
 use crate::script::token::{PushForm, Token, code};
+use crate::script::values;
 
 const DEFINED_HASH_TYPES: [u8; 6] = [1, 2, 3, 0x81, 0x82, 0x83];
 

@@ -3,17 +3,17 @@
 use fathomline_consensus::script::Version;
 use fathomline_consensus::script::opcode::*;
 
-use super::envelopes::enclose;
+use super::enclose::enclose;
 use super::signatures::{check, junk_key};
 use crate::blob::Blob;
 use crate::dice::Dice;
 use crate::script::program::{CheckKind, Clause, Ending, Expect, Program, SignatureCheck};
 use crate::script::signature::KeyForm;
-use crate::script::spend::{Envelope, Leaf, Spend, Twist};
+use crate::script::spend::{Deviation, Envelope, Leaf, Spend};
 use crate::script::token::{PushForm, Token, code};
 
 /// A spend that one soft fork alone refuses.
-pub fn offence(dice: &mut Dice) -> Spend {
+pub fn violation(dice: &mut Dice) -> Spend {
     let failing = Program::of(Vec::new(), Ending::False);
     match dice.below(7) {
         0 => Spend { wrapped: true, ..Spend::new(failing, Envelope::Bare) },
@@ -34,7 +34,7 @@ pub fn offence(dice: &mut Dice) -> Spend {
 }
 
 /// Spends that nodes do not relay, and that a block may hold all the same.
-pub fn unrelayed(dice: &mut Dice) -> Spend {
+pub fn nonstandard(dice: &mut Dice) -> Spend {
     let bare = |code| Spend::new(Program::of(code, Ending::True), Envelope::Bare);
     let witness = |program| Spend::new(program, Envelope::WitnessScript);
     let leaf = |program, version| Spend::new(program, Envelope::TaprootLeaf(Leaf { version, ..Leaf::default() }));
@@ -46,7 +46,7 @@ pub fn unrelayed(dice: &mut Dice) -> Spend {
     let unknown_key = SignatureCheck { keys: vec![junk_key(33)], ..check(dice, Version::Tapscript) };
     match dice.below(8) {
         0 => bare(code![OP_NOP1, OP_NOP10, Token::Push(Blob::of([1]), PushForm::Data2), OP_1ADD])
-            .twisted(Twist::BeforeInputScript(code![OP_NOP])),
+            .deviating(Deviation::BeforeInputScript(code![OP_NOP])),
         1 => Spend::new(checks(vec![Clause::Separator, Clause::Check(odd), Clause::Check(wrong)]), Envelope::Bare),
         2 => witness(checks(vec![Clause::Check(odd)])),
         3 => witness(Program::of(code![OP_2, OP_IF, OP_ENDIF], Ending::True)),

@@ -25,7 +25,7 @@ impl fmt::Display for Side {
     }
 }
 
-pub struct Bench {
+pub struct Kernels {
     /// The subject, the reference, and the model if it is neither. The model gives feedback and names rules.
     workers: Vec<Worker>,
     model: usize,
@@ -33,13 +33,13 @@ pub struct Bench {
 }
 
 /// What every kernel made of one case.
-pub struct Trial {
+pub struct Execution {
     outcomes: Vec<Outcome>,
     model: usize,
     pub comparison: Comparison,
 }
 
-impl Bench {
+impl Kernels {
     pub fn start(subject: &KernelSpec, reference: &KernelSpec, limits: &Limits) -> Result<Self, Error> {
         let mut specs = vec![subject, reference];
         let model = specs.iter().position(|spec| **spec == KernelSpec::Model).unwrap_or(specs.len());
@@ -52,7 +52,7 @@ impl Bench {
         &self.workers[side as usize]
     }
 
-    /// Waits only briefly for a kernel that is known to hang, until [`Bench::verify`] is asked.
+    /// Waits only briefly for a kernel that is known to hang, until [`Kernels::verify`] is asked.
     pub fn lose_patience(&mut self, side: Side) {
         let brief = (self.time_limit / 20).max(Duration::from_millis(250));
         self.workers[side as usize].limits.time = brief.min(self.time_limit);
@@ -63,37 +63,37 @@ impl Bench {
     }
 
     /// Runs a case under the full time limit, with its answers in full.
-    pub fn verify(&mut self, case: &Case) -> Result<Trial, Error> {
+    pub fn verify(&mut self, case: &Case) -> Result<Execution, Error> {
         let times: Vec<_> = self.workers.iter().map(|worker| worker.limits.time).collect();
         Side::BOTH.into_iter().for_each(|side| self.regain_patience(side));
-        let trial = self.run_one(case, Detail::Full);
+        let execution = self.run_one(case, Detail::Full);
         self.workers.iter_mut().zip(times).for_each(|(worker, time)| worker.limits.time = time);
-        trial
+        execution
     }
 
-    pub fn run_one(&mut self, case: &Case, detail: Detail) -> Result<Trial, Error> {
+    pub fn run_one(&mut self, case: &Case, detail: Detail) -> Result<Execution, Error> {
         Ok(self.run(slice::from_ref(case), detail)?.remove(0))
     }
 
-    /// One trial for each case, up to the first that hangs. The kernels take turns, so that a job uses one core.
-    pub fn run(&mut self, mut cases: &[Case], detail: Detail) -> Result<Vec<Trial>, Error> {
+    /// One execution for each case, up to the first that hangs. The kernels take turns, so that a job uses one core.
+    pub fn run(&mut self, mut cases: &[Case], detail: Detail) -> Result<Vec<Execution>, Error> {
         let mut columns = Vec::new();
         for worker in &mut self.workers {
             let outcomes = worker.run_all(cases, detail)?;
             cases = &cases[..outcomes.len()];
             columns.push(outcomes.into_iter());
         }
-        let row = |_| Trial::new(columns.iter_mut().filter_map(Iterator::next).collect(), self.model);
-        let trials: Vec<Trial> = cases.iter().map(row).collect();
-        let mut chains = cases.iter().zip(&trials).filter(|(case, _)| matches!(case, Case::Chain(_)));
-        chains.try_for_each(|(_, trial)| self.rule_out_the_disk(trial))?;
-        Ok(trials)
+        let row = |_| Execution::new(columns.iter_mut().filter_map(Iterator::next).collect(), self.model);
+        let executions: Vec<Execution> = cases.iter().map(row).collect();
+        let mut chains = cases.iter().zip(&executions).filter(|(case, _)| matches!(case, Case::Chain(_)));
+        chains.try_for_each(|(_, execution)| self.rule_out_the_disk(execution))?;
+        Ok(executions)
     }
 
     /// A quota, or a disk that was full for a moment, shows only in the errors of Core or of both kernels.
-    fn rule_out_the_disk(&self, trial: &Trial) -> Result<(), Error> {
-        let troubled: Vec<_> = Side::BOTH.into_iter().filter(|side| trial.reports_errors(*side)).collect();
-        if !trial.agrees() || !troubled.is_empty() {
+    fn rule_out_the_disk(&self, execution: &Execution) -> Result<(), Error> {
+        let troubled: Vec<_> = Side::BOTH.into_iter().filter(|side| execution.reports_errors(*side)).collect();
+        if !execution.agrees() || !troubled.is_empty() {
             self.workers.iter().try_for_each(Worker::check_room)?;
         }
         match troubled[..] {
@@ -104,7 +104,7 @@ impl Bench {
     }
 }
 
-impl Trial {
+impl Execution {
     fn new(outcomes: Vec<Outcome>, model: usize) -> Self {
         let comparison = match &outcomes[..] {
             [Ok(subject), Ok(reference), ..] => subject.compare(reference),

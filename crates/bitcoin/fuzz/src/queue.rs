@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use fathomline_cases::{Case, Target};
 
-use crate::books::Recipe;
+use crate::generators::Recipe;
 
 /// A target is given up when this much work in a row has compared nothing.
 const FRUITLESS_COST: u64 = 2_000_000;
 /// A peer's recipes beyond this many are dropped, so that a slow job's memory stays flat.
 const LONGEST_QUEUE: usize = 20_000;
 
-pub struct Lane {
+pub struct Queue {
     pub target: Target,
     pub regressions: VecDeque<(String, Case)>,
     /// What is still to be run of the corpus of earlier runs.
@@ -48,7 +48,7 @@ pub struct Source {
     pub recipe: Option<Recipe>,
 }
 
-impl Lane {
+impl Queue {
     pub fn new(target: Target, regressions: VecDeque<(String, Case)>, stored: Vec<PathBuf>) -> Self {
         Self {
             target,
@@ -62,7 +62,7 @@ impl Lane {
         }
     }
 
-    /// The lane with the least of this goes next. Scripts and chains hold most of the rules, and get most of the time.
+    /// The queue with the least of this goes next. Scripts and chains hold most of the rules, and get most of the time.
     pub fn turn(&self) -> u64 {
         match self.target {
             Target::Tx | Target::Block => 4 * self.spent,

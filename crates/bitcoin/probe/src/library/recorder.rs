@@ -2,17 +2,18 @@
 
 use fathomline_interface::{WriteBytes, c_int, c_void};
 
-use super::handle::{APPEND, Gap, REFUSE, Read};
+use super::handle::{APPEND, CallError, REFUSE, Read};
+use crate::field::Field;
+use crate::observation::Detail;
 use crate::observation::{Answers, Items};
-use crate::{Detail, Field};
 
 /// The answers to one case or step, as they are read.
-pub struct Sheet {
+pub struct Recorder {
     pub answers: Answers,
     detail: Detail,
 }
 
-impl Sheet {
+impl Recorder {
     pub fn new(detail: Detail) -> Self {
         Self { answers: Answers::default(), detail }
     }
@@ -27,8 +28,8 @@ impl Sheet {
         let mut items = Items::new(self.detail);
         match read(&mut items) {
             Ok(()) => {}
-            Err(Gap::Failed) => items.word("null"),
-            Err(Gap::Missing) => return,
+            Err(CallError::Failed) => items.word("null"),
+            Err(CallError::Missing) => return,
         }
         self.answers.set(field, items.finish());
     }
@@ -44,9 +45,9 @@ impl Sheet {
     /// With no parts there is no call, and so no answer that could pass for a comparison.
     pub fn each<P: Copy>(&mut self, field: Field, parts: &Read<Vec<P>>, mut read: impl FnMut(P, &mut Items) -> Read) {
         self.list(field, |items| match parts {
-            Ok(parts) if parts.is_empty() => Err(Gap::Missing),
+            Ok(parts) if parts.is_empty() => Err(CallError::Missing),
             Ok(parts) => parts.iter().try_for_each(|part| read(*part, items)),
-            Err(gap) => Err(*gap),
+            Err(error) => Err(*error),
         });
     }
 
@@ -70,7 +71,7 @@ impl Sheet {
 
     /// Notes whether a constructor gave a handle.
     pub fn created<T>(&mut self, field: Field, handle: Read<T>) -> Read<T> {
-        if !matches!(handle, Err(Gap::Missing)) {
+        if !matches!(handle, Err(CallError::Missing)) {
             self.answers.set_code(field, handle.is_ok());
         }
         handle

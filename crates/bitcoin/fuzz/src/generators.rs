@@ -1,24 +1,24 @@
-//! The four targets' cookbooks behind one face.
+//! The four targets' generators behind one face.
 
 use std::path::Path;
 
 use fathomline_cases::{Case, Network, Step, Target};
-use fathomline_recipes::{Cookbook, Rng, block, chain, script, tx};
+use fathomline_recipes::{Generator, Rng, block, chain, script, tx};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::error::Error;
 use crate::flag_sets::FlagSets;
 
-macro_rules! books {
-    ($($target:ident $book:ident: $type:ty,)*) => {
+macro_rules! generators {
+    ($($target:ident $generator:ident: $type:ty,)*) => {
         #[derive(Clone, Debug, Serialize, Deserialize)]
         #[serde(rename_all = "lowercase")]
         pub enum Recipe {
-            $($target(Box<<$type as Cookbook>::Recipe>),)*
+            $($target(Box<<$type as Generator>::Recipe>),)*
         }
 
-        pub struct Books {
-            $($book: $type,)*
+        pub struct Generators {
+            $($generator: $type,)*
             pub flag_sets: FlagSets,
         }
 
@@ -30,18 +30,18 @@ macro_rules! books {
             }
         }
 
-        impl Books {
+        impl Generators {
             pub const TARGETS: &[Target] = &[$(Target::$target),*];
 
             pub fn generate(&mut self, target: Target, rng: &mut Rng) -> Recipe {
                 match target {
-                    $(Target::$target => Recipe::$target(Box::new(self.$book.generate(rng))),)*
+                    $(Target::$target => Recipe::$target(Box::new(self.$generator.generate(rng))),)*
                 }
             }
 
             pub fn mutate(&mut self, recipe: &mut Recipe, donor: &Recipe, rng: &mut Rng) {
                 match (recipe, donor) {
-                    $((Recipe::$target(recipe), Recipe::$target(donor)) => self.$book.mutate(recipe, donor, rng),)*
+                    $((Recipe::$target(recipe), Recipe::$target(donor)) => self.$generator.mutate(recipe, donor, rng),)*
                     _ => {}
                 }
             }
@@ -49,14 +49,14 @@ macro_rules! books {
             pub fn shrink(&self, recipe: &Recipe) -> Vec<Recipe> {
                 match recipe {
                     $(Recipe::$target(recipe) => {
-                        self.$book.shrink(recipe).into_iter().map(Box::new).map(Recipe::$target).collect()
+                        self.$generator.shrink(recipe).into_iter().map(Box::new).map(Recipe::$target).collect()
                     })*
                 }
             }
 
             pub fn build(&mut self, recipe: &Recipe) -> Option<Case> {
                 let mut case = match recipe {
-                    $(Recipe::$target(recipe) => self.$book.build(recipe),)*
+                    $(Recipe::$target(recipe) => self.$generator.build(recipe),)*
                 }?;
                 self.flag_sets.fit(&mut case);
                 Some(case)
@@ -64,26 +64,26 @@ macro_rules! books {
 
             pub fn regressions(&mut self, target: Target) -> Vec<(String, Case)> {
                 match target {
-                    $(Target::$target => self.$book.regressions(),)*
+                    $(Target::$target => self.$generator.regressions(),)*
                 }
             }
 
             /// The next chain case will start from genesis.
             pub fn restart(&mut self) {
-                $(self.$book.restart();)*
+                $(self.$generator.restart();)*
             }
         }
     };
 }
 
-books! {
+generators! {
     Tx tx: tx::Transactions,
     Script script: script::Scripts,
     Block block: block::Blocks,
     Chain chain: chain::Chains,
 }
 
-impl Books {
+impl Generators {
     pub fn open(chain_data: Option<&Path>) -> Result<Self, Error> {
         let chain = chain::Chains::new(chain_data)
             .map_err(|chain::ChainDataError { path, cause }| Error::Input { path, cause })?;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// The recipes of one target. Nothing here may read a clock or any randomness but `rng`.
-pub trait Cookbook {
+pub trait Generator {
     /// The corpus stores it as JSON. Every value must build or give `None`: a stored one may be damaged.
     type Recipe: Clone + Debug + Serialize + DeserializeOwned + 'static;
 
@@ -20,7 +20,7 @@ pub trait Cookbook {
     /// Strictly simpler recipes, the boldest step first.
     fn shrink(&self, recipe: &Self::Recipe) -> Vec<Self::Recipe>;
 
-    /// Derives the concrete case. Every chain case is run, in the order of building, so a chain's cookbook may keep
+    /// Derives the concrete case. Every chain case is run, in the order of building, so a chain's generator may keep
     /// the live chain in `self`; it decides itself when to start a new one.
     fn build(&mut self, recipe: &Self::Recipe) -> Option<Case>;
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use fathomline_evidence::{Finding, Folder, FolderError, Instrument, SavedFinding};
 
-use crate::Error;
 use crate::cause::Cause;
 use crate::corpus::json_files;
+use crate::error::Error;
 use crate::finding::{Demonstration, replay_arguments};
 use crate::options::Options;
 
@@ -16,7 +16,7 @@ use crate::options::Options;
 const MOST_FOR_A_SYMPTOM: usize = 4;
 const MOST_REMEMBERED: usize = 20_000;
 
-pub struct Ledger {
+pub struct Buckets {
     entries: Vec<Entry>,
     /// The causes of unshrunk cases that turned out to be on record.
     explained: HashSet<Cause>,
@@ -37,7 +37,7 @@ impl Entry {
     }
 }
 
-impl Ledger {
+impl Buckets {
     pub fn open(options: &Options) -> Result<Self, Error> {
         let mut entries = Vec::new();
         for path in &options.known {
