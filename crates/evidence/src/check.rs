@@ -96,6 +96,16 @@ pub struct Check {
 }
 
 impl Check {
+    /// Its grade, or `redundant`, which says more.
+    pub fn label(&self) -> &'static str {
+        if self.redundant { "redundant" } else { self.grade.name() }
+    }
+
+    /// Neither an executed case nor a proof says what it does.
+    pub fn lacks_evidence(&self) -> bool {
+        self.grade == Grade::Uncovered && !self.redundant
+    }
+
     /// What there is to say beyond the grade, on one line.
     pub fn evidence(&self) -> Option<String> {
         let masked_by = (!self.masked_by.is_empty()).then(|| format!("also refused by {}", self.masked_by.join(", ")));
@@ -126,6 +136,18 @@ pub struct Claim {
     pub remark: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cases: Vec<Case>,
+}
+
+impl Claim {
+    /// Its status. A claim that an executed case contradicts is violated, whatever else is known.
+    pub fn standing(&self) -> Option<Status> {
+        if self.violated { Some(Status::Violated) } else { self.status }
+    }
+
+    /// Its status, or its grade if it has none.
+    pub fn label(&self) -> &'static str {
+        self.standing().map_or(self.grade.name(), Status::name)
+    }
 }
 
 /// The faults that a run planted in order to show that it can fail.

@@ -1,13 +1,15 @@
 //! The output folder. It never replaces a finding, nor a file that Fathomline did not write.
+//! The reports in it are all of one run.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use crate::form::Form;
+use crate::form::{Form, json};
 use crate::{Finding, Instrument, Report, SavedFinding};
 
 const FINDINGS: &str = "findings";
@@ -74,11 +76,41 @@ impl Folder {
         let directory = self.path.join(FINDINGS);
         fs::create_dir_all(&directory).map_err(unwritable(&directory))?;
         report.folder = self.path.clone();
-        report.findings.iter_mut().try_for_each(|finding| self.save(report.instrument, finding))
+        report.findings.iter_mut().try_for_each(|finding| self.save(report.instrument, finding))?;
+        let names = fs::read_dir(&directory).map_err(unwritable(&directory))?.flatten().map(|entry| entry.file_name());
+        let saved = names.map(|name| format!("{FINDINGS}/{}", name.display())).filter(|file| file.ends_with(".json"));
+        report.other_findings = saved.filter(|file| report.findings.iter().all(|own| own.replay != *file)).collect();
+        report.other_findings.sort();
+        Ok(())
     }
 
-    /// Writes one form of the reports, in place of the one that an earlier run wrote.
-    pub fn write(&self, form: Form, reports: &[Report]) -> Result<(), FolderError> {
+    /// Removes the reports of earlier runs, so that none outlives a run that ends without one. Findings stay.
+    pub fn clear(path: &Path) -> Result<(), FolderError> {
+        let _lock = lock(path);
+        remove_reports(path)
+    }
+
+    /// Puts these reports in place of all others: each in its own folder, and together in the `extra` forms here.
+    /// Runs that end at the same moment take turns.
+    pub fn publish(&self, reports: &[Report], extra: &[Form]) -> Result<(), FolderError> {
+        let _lock = lock(&self.path);
+        remove_reports(&self.path)?;
+        for report in reports {
+            let write =
+                |folder: &Self| Form::ALWAYS.iter().try_for_each(|&it| folder.write(it, slice::from_ref(report)));
+            match &report.subfolder {
+                None => write(self)?,
+                Some(name) => {
+                    let own = Self { path: self.path.join(name) };
+                    remove_forms(&own.path)?;
+                    write(&own)?;
+                }
+            }
+        }
+        extra.iter().try_for_each(|&form| self.write(form, reports))
+    }
+
+    fn write(&self, form: Form, reports: &[Report]) -> Result<(), FolderError> {
         let path = self.replaceable(form)?;
         let file = staged(&self.path, form.render(reports).as_bytes()).map_err(unwritable(&path))?;
         file.persist(&path).map(drop).map_err(|failed| unwritable(&path)(failed.error))
@@ -86,20 +118,56 @@ impl Folder {
 
     fn replaceable(&self, form: Form) -> Result<PathBuf, FolderError> {
         let path = self.path.join(form.file_name());
-        let ours = match fs::symlink_metadata(&path) {
-            Err(absent) if absent.kind() == ErrorKind::NotFound => return Ok(path),
-            Err(cause) => Err(cause),
-            Ok(metadata) if !metadata.is_file() => Ok(false),
-            Ok(_) => opening(&path).map(|opening| form.wrote(&String::from_utf8_lossy(&opening))),
-        };
-        if ours.map_err(unwritable(&path))? { Ok(path) } else { Err(FolderError::Foreign(path)) }
+        match written_by_us(&path, form).map_err(unwritable(&path))? {
+            Some(false) => Err(FolderError::Foreign(path)),
+            Some(true) | None => Ok(path),
+        }
     }
 }
 
-fn opening(path: &Path) -> io::Result<Vec<u8>> {
+/// Waits for other runs, and holds them off until it is dropped. A file system that has no locks still gets its reports.
+fn lock(directory: &Path) -> Option<File> {
+    let handle = directory.is_dir().then(|| File::open(directory))?.ok()?;
+    handle.lock().ok().map(|()| handle)
+}
+
+/// Leaves alone a subfolder that was some run's own output folder.
+fn remove_reports(directory: &Path) -> Result<(), FolderError> {
+    let Ok(entries) = fs::read_dir(directory) else { return Ok(()) };
+    for entry in entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+        let report = entry.path().join(Form::Json.file_name());
+        let name = entry.file_name();
+        if report.is_file() && opening(&report).is_ok_and(|text| json::names_subfolder(&text, &name.to_string_lossy()))
+        {
+            remove_forms(&entry.path())?;
+        }
+    }
+    remove_forms(directory)
+}
+
+fn remove_forms(directory: &Path) -> Result<(), FolderError> {
+    for &form in Form::ALL {
+        let path = directory.join(form.file_name());
+        if let Ok(Some(true)) = written_by_us(&path, form) {
+            fs::remove_file(&path).map_err(unwritable(&path))?;
+        }
+    }
+    Ok(())
+}
+
+/// `None` if there is no such file.
+fn written_by_us(path: &Path, form: Form) -> io::Result<Option<bool>> {
+    let ours = fs::symlink_metadata(path).and_then(|metadata| Ok(metadata.is_file() && form.wrote(&opening(path)?)));
+    match ours {
+        Err(absent) if absent.kind() == ErrorKind::NotFound => Ok(None),
+        ours => ours.map(Some),
+    }
+}
+
+fn opening(path: &Path) -> io::Result<String> {
     let mut opening = Vec::new();
     File::open(path)?.take(512).read_to_end(&mut opening)?;
-    Ok(opening)
+    Ok(String::from_utf8_lossy(&opening).into_owned())
 }
 
 fn holds(path: &Path, bytes: &[u8]) -> bool {

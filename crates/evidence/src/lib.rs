@@ -8,6 +8,7 @@ mod proof;
 mod report;
 mod run;
 mod saved;
+mod summary;
 mod tally;
 
 pub use check::*;
@@ -17,4 +18,5 @@ pub use proof::*;
 pub use report::*;
 pub use run::*;
 pub use saved::*;
+pub use summary::*;
 pub use tally::*;

@@ -62,6 +62,9 @@ impl Instrument {
 /// Everything that one run established. Its outcome is derived, so that no instrument can declare itself clean.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
+    /// Where it lies in the output folder, if it is one of several. It comes first, for a later run to find.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subfolder: Option<String>,
     pub instrument: Instrument,
     pub subject: Subject,
     /// One sentence.
@@ -94,12 +97,15 @@ pub struct Report {
     pub shapes: Vec<Shape>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub campaign: Option<Campaign>,
-    /// Why the run could not do its job, a sentence each.
+    /// Why the run could not do its job, a sentence each. [`Report::undone`] adds the undecided questions.
     pub incomplete: Vec<String>,
     pub untested: Vec<String>,
     /// The command line that repeats the run. Publishing fills it in.
     #[serde(default)]
     pub command: String,
+    /// The saved findings in its folder that other runs made. Saving the findings fills it in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_findings: Vec<String>,
     /// The output folder. Saving the findings fills it in.
     #[serde(skip)]
     pub folder: PathBuf,
@@ -107,13 +113,12 @@ pub struct Report {
 
 impl Report {
     pub fn outcome(&self) -> Outcome {
-        let complete = self.incomplete.is_empty() && self.statuses().all(|status| status != Status::Undecided);
-        Outcome::of(self.findings.iter().any(|finding| finding.accepted.is_none()), complete)
+        Outcome::of(self.findings.iter().any(|finding| finding.accepted.is_none()), self.undone().is_empty())
     }
 
     /// The status of every claim and property.
     pub fn statuses(&self) -> impl Iterator<Item = Status> + '_ {
-        let claims = self.claims.iter().filter_map(|claim| claim.status);
+        let claims = self.claims.iter().filter_map(Claim::standing);
         claims.chain(self.properties.iter().map(|property| property.status))
     }
 
@@ -133,6 +138,16 @@ impl Report {
         Group::all(self.entrypoints.iter().map(|entry| entry.name.as_str()), &self.checks)
     }
 
+    /// The source file that holds a check.
+    pub fn file_of<'a>(&'a self, check: &'a Check) -> &'a str {
+        check.file.as_deref().unwrap_or(self.first_file())
+    }
+
+    /// The file that stands for the whole subject, whose name may be a folder's.
+    pub fn first_file(&self) -> &str {
+        self.subject.sources.first().map_or(&self.subject.name, |source| &source.file)
+    }
+
     pub fn check_tally(&self) -> Tally {
         self.checks.iter().map(|check| check.grade).collect()
     }
@@ -141,12 +156,15 @@ impl Report {
         self.claims.iter().map(|claim| claim.grade).collect()
     }
 
-    /// What to type, in the folder where the run started, to see one of its findings again.
-    pub fn replay_command(&self, finding: &Finding) -> String {
+    /// What to type, in the folder where the run started, to see one of its findings again, if it was saved.
+    pub fn replay_command(&self, finding: &Finding) -> Option<String> {
+        if finding.replay.is_empty() {
+            return None;
+        }
         let file = self.folder.join(&finding.replay).display().to_string();
         let file = if file.starts_with('-') { format!("./{file}") } else { file };
         let arguments = finding.replay_arguments.iter().map(String::as_str);
-        words::shell_command(["fathomline", "replay", &file].into_iter().chain(arguments))
+        Some(words::shell_command(["fathomline", "replay", &file].into_iter().chain(arguments)))
     }
 }
 
@@ -168,6 +186,7 @@ pub struct Subject {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Source {
+    /// Spelt as in every [`Place`](crate::Place) and check that points into it.
     pub file: String,
     pub text: String,
 }

@@ -2,26 +2,20 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint, value_parser};
-use fathomline_evidence::form::terminal::{self, Length};
-use fathomline_evidence::{FolderError, Replayed, Report, Run, SavedFinding};
+use fathomline_evidence::{Replayed, Run, SavedFinding};
 use fathomline_fuzz::{Broker, KernelSpec, Limits, Options, Target};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::flag;
 
-use crate::console;
 use crate::exit::Exit;
 use crate::session::Session;
+use crate::signals;
 
 /// How long a campaign runs when it is given no limit.
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
-/// What a shell reports for a command that Ctrl-C has ended.
-const INTERRUPTED_TWICE: i32 = 130;
 
 const FUZZ_EXAMPLES: &str = "\
 Examples:
@@ -119,11 +113,7 @@ impl KernelLimits {
     /// From here on a first Ctrl-C ends the run with a report, and a second ends it at once.
     fn with_signals(&self) -> Result<Limits> {
         let limits = Limits { time: Duration::from_secs_f64(self.timeout), memory: self.memory, ..Limits::default() };
-        flag::register_conditional_shutdown(SIGINT, INTERRUPTED_TWICE, Arc::clone(&limits.interrupted))?;
-        flag::register(SIGINT, Arc::clone(&limits.interrupted))?;
-        flag::register(SIGTERM, Arc::clone(&limits.interrupted))?;
-        // A limit on file size then fails a write, as a full disk does.
-        flag::register(SIGXFSZ, Arc::default())?;
+        signals::catch(&limits.interrupted)?;
         Ok(limits)
     }
 }
@@ -150,10 +140,10 @@ impl Fuzz {
             ..Options::default()
         };
         if self.self_check {
-            return publish(session, fathomline_fuzz::self_check(&options, &session.run)?);
+            return session.publish(fathomline_fuzz::self_check(&options, &session.run)?);
         }
         let time = session.run.time.or(self.runs.is_none().then_some(DEFAULT_TIME));
-        publish(session, fathomline_fuzz::fuzz(&options, &Run { time, ..session.run.clone() })?)
+        session.publish(fathomline_fuzz::fuzz(&options, &Run { time, ..session.run.clone() })?)
     }
 }
 
@@ -161,24 +151,8 @@ impl Rules {
     pub fn execute(&self, session: &Session) -> Result<Exit> {
         session.folder()?;
         let (chain_data, limits) = (self.chain_data.as_deref(), self.limits.with_signals()?);
-        publish(session, fathomline_fuzz::audit_rules(&self.subject, chain_data, &limits, &session.run)?)
+        session.publish(fathomline_fuzz::audit_rules(&self.subject, chain_data, &limits, &session.run)?)
     }
-}
-
-/// The folder could be written to when the run began, so a failure now is the disk's and not the caller's.
-fn publish(session: &Session, report: Report) -> Result<Exit> {
-    session.publish(report.clone()).or_else(|error| match error.downcast_ref() {
-        Some(FolderError::Unwritable { .. }) => {
-            console::fail(&error.context("the report and its findings may not be saved"));
-            let outcome = Exit::from(report.outcome()).max(Exit::Incomplete);
-            console::print(&match session.options.format.form() {
-                Some(form) => form.render(&[report]),
-                None => terminal::report(&report, Length::Full),
-            })?;
-            Ok(outcome)
-        }
-        _ => Err(error),
-    })
 }
 
 pub fn replay(saved: &SavedFinding, subject: Option<&str>, reference: Option<&str>, _: &Session) -> Result<Replayed> {

@@ -132,13 +132,13 @@ impl Cli {
         let session = Session::new(self.options);
         match self.command {
             #[cfg(feature = "covenant")]
-            Command::Audit(audit) => audit.execute(&session),
+            Command::Audit(audit) => audit.execute(&session.with_report()?),
             #[cfg(feature = "covenant")]
             Command::Init(init) => init.execute(&session.without_report()?),
             #[cfg(feature = "bitcoin")]
-            Command::Fuzz(fuzz) => fuzz.execute(&session.with_fresh_seed()),
+            Command::Fuzz(fuzz) => fuzz.execute(&session.with_fresh_seed().with_report()?),
             #[cfg(feature = "bitcoin")]
-            Command::Rules(rules) => rules.execute(&session),
+            Command::Rules(rules) => rules.execute(&session.with_report()?),
             #[cfg(feature = "bitcoin")]
             Command::Explain(explain) => explain.execute(&session.without_report()?),
             Command::Replay(replay) => replay.execute(&session.without_report()?),

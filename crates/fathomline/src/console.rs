@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use fathomline_evidence::Finding;
 use fathomline_evidence::form::{terminal, words};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -26,6 +27,15 @@ pub fn progress(line: &str) {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
     bar.set_message(words::inert(line));
+}
+
+/// Says at once what the report will say at length.
+pub fn found(finding: &Finding) {
+    let say = || drop(anstream::stderr().write_all(terminal::found(finding).as_bytes()));
+    match PROGRESS.get() {
+        Some(bar) => bar.suspend(say),
+        None => say(),
+    }
 }
 
 fn clear_progress() {

@@ -15,6 +15,7 @@ mod explain;
 mod manual;
 mod replay;
 mod session;
+mod signals;
 
 use std::process::ExitCode;
 

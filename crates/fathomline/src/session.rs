@@ -5,18 +5,21 @@ use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
-use std::{env, slice, thread};
+use std::{env, thread};
 
 use anyhow::{Result, ensure};
 use fathomline_evidence::form::terminal::{self, Length};
 use fathomline_evidence::form::{Form, pretty_json, words};
-use fathomline_evidence::{Folder, Report, Run, Subject};
+use fathomline_evidence::{Folder, FolderError, Report, Run, Subject};
 use serde::Serialize;
 
 use crate::cli::{Format, Options};
-use crate::console;
 use crate::exit::Exit;
+use crate::{console, signals};
+
+const INTERRUPTED: &str = "The run was interrupted before it had finished";
 
 pub struct Session {
     pub options: Options,
@@ -27,7 +30,8 @@ impl Session {
     pub fn new(options: Options) -> Self {
         let jobs = options.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let run = Run::new(options.seed.unwrap_or(0), jobs);
-        Self { run: Run { time: options.time, progress: Arc::new(console::progress), ..run }, options }
+        let (progress, found) = (Arc::new(console::progress), Arc::new(console::found));
+        Self { run: Run { time: options.time, progress, found, ..run }, options }
     }
 
     /// For a search that should try something new each time, unless the user named a seed.
@@ -42,50 +46,54 @@ impl Session {
         Ok(Folder::open(&self.options.out, &[Form::ALWAYS, &self.extra_forms()].concat())?)
     }
 
-    /// Saves a report's findings, writes its files and prints it.
+    /// Saves a report's findings, prints it and writes its files.
     pub fn publish(&self, mut report: Report) -> Result<Exit> {
-        let folder = self.folder()?;
-        self.file(&folder, &mut report)?;
+        let saved = self.folder().and_then(|folder| Ok(self.save(&folder, &mut report)?));
         self.print_text(&terminal::report(&report, self.length()))?;
-        self.conclude(&folder, &[report])
+        self.conclude(&[report], saved)
     }
 
     /// Examines each file and publishes its report, in a subfolder each if they are several.
-    /// One that cannot be examined stops none of the others. The time limit is for all together.
+    /// One that cannot be examined stops none of the others. The time limit and Ctrl-C are for all together.
     pub fn publish_each(&self, files: &[PathBuf], examine: impl Fn(&Path, &Run) -> Result<Report>) -> Result<Exit> {
+        signals::catch(&self.run.interrupted)?;
         if let [only] = files {
             self.folder()?;
-            return self.publish(examine(only, &self.run)?);
+            return self.publish(until_interrupted(only, &self.run, &examine)?);
         }
-        let top = Folder::open(&self.options.out, &self.extra_forms())?;
+        Folder::open(&self.options.out, &self.extra_forms())?;
+        let names = subfolder_names(files);
         let open = |name| Folder::open(&self.options.out.join(name), Form::ALWAYS);
-        let folders: Vec<Folder> = subfolder_names(files).into_iter().map(open).collect::<Result<_, _>>()?;
-        let mut exit = Exit::Clean;
-        let mut reports = vec![];
-        for (file, folder) in files.iter().zip(&folders) {
+        let folders: Vec<Folder> = names.iter().map(open).collect::<Result<_, _>>()?;
+        let (mut exit, mut reports, mut saved) = (Exit::Clean, vec![], Ok(()));
+        for ((file, folder), name) in files.iter().zip(&folders).zip(names) {
             let time = self.run.time.map(|time| time.saturating_sub(self.run.started.elapsed()));
             let run = Run { started: Instant::now(), time, ..self.run.clone() };
-            match examine(file, &run) {
-                Ok(mut report) => {
-                    self.file(folder, &mut report)?;
-                    self.print_text(&(terminal::report(&report, self.length()) + "\n"))?;
-                    reports.push(report);
-                }
-                Err(error) => {
-                    exit = console::fail(&error);
-                    let mut report = unexamined(file, &run, &error);
-                    self.file(folder, &mut report)?;
-                    reports.push(report);
-                }
+            let examined = until_interrupted(file, &run, &examine);
+            let was_examined = examined.is_ok();
+            let mut report = examined.unwrap_or_else(|error| {
+                exit = console::fail(&error);
+                unexamined(file, &run, format!("{error:#}"))
+            });
+            report.subfolder = Some(name);
+            saved = saved.and(self.save(folder, &mut report));
+            if was_examined {
+                self.print_text(&(terminal::report(&report, self.length()) + "\n"))?;
             }
+            reports.push(report);
         }
-        self.print_text(&terminal::overview(&reports))?;
-        Ok(exit.max(self.conclude(&top, &reports)?))
+        Ok(exit.max(self.conclude(&reports, saved.map_err(Into::into))?))
     }
 
     /// Prints the answer of a command that makes no report.
     pub fn answer(&self, text: &str, json: &impl Serialize) -> Result<()> {
         console::print(&if self.options.format == Format::Json { pretty_json(json) } else { text.to_owned() })
+    }
+
+    /// Removes the last run's reports, for a command that makes new ones. It may yet fail, and then leaves none.
+    pub fn with_report(self) -> Result<Self> {
+        Folder::clear(&self.options.out)?;
+        Ok(self)
     }
 
     /// Refuses the options that ask for a report, for a command that makes none.
@@ -97,19 +105,27 @@ impl Session {
         Ok(self)
     }
 
-    fn file(&self, folder: &Folder, report: &mut Report) -> Result<()> {
+    fn save(&self, folder: &Folder, report: &mut Report) -> Result<(), FolderError> {
         report.command = self.command();
-        folder.save_findings(report)?;
-        Ok(Form::ALWAYS.iter().try_for_each(|&form| folder.write(form, slice::from_ref(report)))?)
+        folder.save_findings(report)
     }
 
-    /// Writes and prints the forms that cover all reports at once.
-    fn conclude(&self, folder: &Folder, reports: &[Report]) -> Result<Exit> {
-        self.extra_forms().into_iter().try_for_each(|form| folder.write(form, reports))?;
+    /// Writes the files of all reports at once, and says where they are only if they are there.
+    fn conclude(&self, reports: &[Report], saved: Result<()>) -> Result<Exit> {
+        let mut exit = reports.iter().map(|report| report.outcome().into()).fold(Exit::Clean, Exit::max);
+        let extra = self.extra_forms();
+        match saved.and_then(|()| Ok(Folder::open(&self.options.out, &extra)?.publish(reports, &extra)?)) {
+            Ok(()) => self.print_text(&terminal::written(reports))?,
+            // The folder could be written to when the run began, so the fault is not the caller's.
+            Err(error) => {
+                console::fail(&error.context("the report and its findings may not be saved"));
+                exit = exit.max(Exit::Incomplete);
+            }
+        }
         if let Some(form) = self.options.format.form() {
             console::print(&form.render(reports))?;
         }
-        Ok(reports.iter().map(|report| report.outcome().into()).fold(Exit::Clean, Exit::max))
+        Ok(exit)
     }
 
     fn print_text(&self, text: &str) -> Result<()> {
@@ -137,13 +153,26 @@ impl Session {
     }
 }
 
+/// After Ctrl-C every report is incomplete, and an error is more likely its effect than the file's fault.
+fn until_interrupted(file: &Path, run: &Run, examine: impl Fn(&Path, &Run) -> Result<Report>) -> Result<Report> {
+    let interrupted = || run.interrupted.load(Ordering::Relaxed);
+    match (!interrupted()).then(|| examine(file, run)) {
+        Some(examined) if !interrupted() => examined,
+        Some(Ok(mut report)) => {
+            report.incomplete.insert(0, INTERRUPTED.into());
+            Ok(report)
+        }
+        Some(Err(_)) | None => Ok(unexamined(file, run, INTERRUPTED.into())),
+    }
+}
+
 /// Stands for a file that gave no report, so that no summary of the whole can pass for clean.
-fn unexamined(file: &Path, run: &Run, error: &anyhow::Error) -> Report {
+fn unexamined(file: &Path, run: &Run, reason: String) -> Report {
     Report {
         subject: Subject { name: file.display().to_string(), ..Subject::default() },
-        verdict: "This file could not be examined.".into(),
+        verdict: "It was not examined.".into(),
         seed: run.seed,
-        incomplete: vec![format!("{error:#}")],
+        incomplete: vec![reason],
         ..Report::default()
     }
 }

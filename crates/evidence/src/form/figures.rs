@@ -1,9 +1,10 @@
 //! The geometry and labels of a page's figures.
 
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::words;
-use crate::{Boundary, Campaign};
+use crate::{Boundary, Campaign, System};
 
 /// A boundary drawn on a line that rises to the right.
 #[derive(Clone, Serialize)]
@@ -39,6 +40,36 @@ impl<'a> NumberLine<'a> {
             sides.reverse();
         }
         Self { name, says, quantity, remark: None, sides }
+    }
+}
+
+/// A system, with a column for each contract and a row for each arrow, so that no two arrows ever cross.
+#[derive(Serialize)]
+pub struct Diagram<'a> {
+    columns: Vec<&'a str>,
+    arrows: Vec<Arrow<'a>>,
+}
+
+/// The links from one column to another.
+#[derive(Serialize)]
+struct Arrow<'a> {
+    from: usize,
+    to: usize,
+    says: Vec<&'a str>,
+    inferred: bool,
+}
+
+impl<'a> Diagram<'a> {
+    pub fn new(system: &'a System) -> Self {
+        let mut columns: IndexSet<&str> = system.contracts.iter().map(String::as_str).collect();
+        let mut links: IndexMap<_, Vec<&str>> = IndexMap::new();
+        for link in &system.links {
+            let [from, to] = [&link.from, &link.to].map(|name| columns.insert_full(name).0);
+            links.entry((from, to, link.inferred)).or_default().push(&link.says);
+        }
+        links.sort_keys();
+        let arrows = links.into_iter().map(|((from, to, inferred), says)| Arrow { from, to, says, inferred });
+        Self { columns: columns.into_iter().collect(), arrows: arrows.collect() }
     }
 }
 

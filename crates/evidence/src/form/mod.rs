@@ -2,10 +2,12 @@
 
 mod escape;
 mod figures;
-mod json;
+pub(crate) mod json;
 mod junit;
+mod listing;
 mod page;
 mod sarif;
+mod severity;
 mod template;
 pub mod terminal;
 pub mod words;

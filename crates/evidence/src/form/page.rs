@@ -5,9 +5,11 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::figures::{NumberLine, Plot};
-use super::{template, words};
-use crate::{Check, Finding, Grade, Group, Outcome, Report, Shape, Tally};
+use super::figures::{Diagram, NumberLine, Plot};
+use super::listing::Listing;
+use super::severity::Severity;
+use super::template;
+use crate::{Bounds, Check, Finding, Group, Outcome, Party, Property, PropertyKind, Report, Shape, StatusTally, Tally};
 
 pub fn render(template: &str, reports: &[Report]) -> String {
     let pages: Vec<Page> = reports.iter().map(Page::new).collect();
@@ -19,9 +21,19 @@ struct Page<'a> {
     report: &'a Report,
     heading: String,
     outcome: Outcome,
+    undone: Vec<String>,
+    parties: Vec<Party<'a>>,
+    several_assets: bool,
+    statuses: StatusTally,
     findings: Vec<ShownFinding<'a>>,
+    claim_labels: Vec<&'static str>,
+    property_kinds: Vec<PropertyKind<'a>>,
+    open_properties: Vec<&'a Property>,
+    bounds: Vec<Bounds<'a>>,
+    diagram: Option<Diagram<'a>>,
     checks: Tally,
-    claims: Tally,
+    /// The checks with neither an executed case nor a proof.
+    unexplained: Vec<&'a Check>,
     groups: Vec<Group<'a>>,
     /// The number of checks that a bar of full width stands for.
     scale: usize,
@@ -29,7 +41,10 @@ struct Page<'a> {
     claim_boundaries: Vec<NumberLine<'a>>,
     /// The checks that enforce no claim, where there are claims.
     unclaimed: Vec<&'a str>,
-    source: Vec<SourceLine<'a>>,
+    listings: Vec<Listing<'a>>,
+    /// The position, from one, of each file's listing.
+    listed: HashMap<&'a str, usize>,
+    first_file: &'a str,
     shapes: Vec<ShownShape<'a>>,
     shape_rows: Vec<ShapeRow<'a>>,
     plot: Option<Plot>,
@@ -39,21 +54,8 @@ struct Page<'a> {
 struct ShownFinding<'a> {
     #[serde(flatten)]
     finding: &'a Finding,
-    command: String,
-}
-
-#[derive(Serialize)]
-struct SourceLine<'a> {
-    text: String,
-    checks: Vec<Mark<'a>>,
-    /// The positions, from one, of the findings that point here.
-    findings: Vec<usize>,
-}
-
-#[derive(Serialize)]
-struct Mark<'a> {
-    id: &'a str,
-    grade: Grade,
+    command: Option<String>,
+    severity_meaning: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -74,14 +76,27 @@ struct ShapeRow<'a> {
 impl<'a> Page<'a> {
     fn new(report: &'a Report) -> Self {
         let groups = report.groups();
-        let shown = |finding| ShownFinding { finding, command: report.replay_command(finding) };
+        let shown = |finding| ShownFinding {
+            finding,
+            command: report.replay_command(finding),
+            severity_meaning: Severity::of(finding).meaning,
+        };
         Self {
             report,
             heading: report.heading(),
             outcome: report.outcome(),
             findings: report.findings.iter().map(shown).collect(),
+            undone: report.undone(),
+            parties: report.parties(),
+            several_assets: report.has_several_assets(),
+            statuses: report.statuses().collect(),
+            claim_labels: report.claims.iter().map(|claim| claim.label()).collect(),
+            property_kinds: report.property_kinds(),
+            open_properties: report.open_properties(),
+            bounds: report.bounds(),
+            diagram: report.system.as_ref().map(Diagram::new),
             checks: report.check_tally(),
-            claims: report.claim_tally(),
+            unexplained: report.checks.iter().filter(|check| check.lacks_evidence()).collect(),
             scale: groups.iter().map(|group| group.checks.len()).fold(1, usize::max),
             check_boundaries: groups.iter().flat_map(|group| &group.checks).filter_map(|it| check_line(it)).collect(),
             claim_boundaries: (report.claims.iter())
@@ -89,7 +104,9 @@ impl<'a> Page<'a> {
                 .collect(),
             groups,
             unclaimed: unclaimed(report),
-            source: source(report),
+            listings: report.subject.sources.iter().map(|source| Listing::new(report, source)).collect(),
+            listed: report.subject.sources.iter().map(|source| source.file.as_str()).zip(1..).collect(),
+            first_file: report.first_file(),
             shapes: report.shapes.iter().map(|shape| ShownShape { shape, summary: shape.summary() }).collect(),
             shape_rows: shape_rows(report),
             plot: report.campaign.as_ref().and_then(|campaign| Plot::new(campaign, report.seconds)),
@@ -106,25 +123,6 @@ fn unclaimed(report: &Report) -> Vec<&str> {
     let claimed: HashSet<&String> = report.claims.iter().flat_map(|claim| &claim.enforced_by).collect();
     let rest = report.checks.iter().filter(|check| !report.claims.is_empty() && !claimed.contains(&check.id));
     rest.map(|check| check.id.as_str()).collect()
-}
-
-fn source(report: &Report) -> Vec<SourceLine<'_>> {
-    let text = report.subject.sources.first().map_or("", |source| &source.text);
-    let blank =
-        |line: &str| SourceLine { text: words::inert(&line.replace('\t', "    ")), checks: vec![], findings: vec![] };
-    let mut lines: Vec<SourceLine> = text.lines().map(blank).collect();
-    for check in &report.checks {
-        if let Some(line) = check.line.and_then(|number| lines.get_mut(number.checked_sub(1)?)) {
-            line.checks.push(Mark { id: &check.id, grade: check.grade });
-        }
-    }
-    for (finding, position) in report.findings.iter().zip(1..) {
-        let place = finding.place.as_ref().filter(|place| place.file == report.subject.name);
-        if let Some(line) = place.and_then(|place| lines.get_mut(place.line.checked_sub(1)?)) {
-            line.findings.push(position);
-        }
-    }
-    lines
 }
 
 fn shape_rows(report: &Report) -> Vec<ShapeRow<'_>> {

@@ -1,12 +1,16 @@
 //! The form for a terminal, which reads like a compiler's messages. It holds colour codes; strip them for a pipe.
 
+use std::cmp::Reverse;
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 
 use super::Form;
+use super::severity::Severity;
 use super::words::{counted, duration, grouped, inert};
-use crate::{Campaign, Check, Finding, Grade, Instrument, Outcome, Place, Replayed, Report, Tally};
+use crate::{
+    Campaign, Check, Finding, Grade, Instrument, Outcome, Place, Replayed, Report, Status, StatusTally, System, Tally,
+};
 
 const BOLD: Style = Style::new().bold();
 const FAINT: Style = Style::new().dimmed();
@@ -23,23 +27,33 @@ pub enum Length {
     Full,
 }
 
+/// It names no file that was not written: [`written`] adds the line for the page.
 pub fn report(report: &Report, length: Length) -> String {
     let mut screen = Screen { text: String::new(), longest_list: if length == Length::Full { usize::MAX } else { 12 } };
     screen.report(report);
     screen.text
 }
 
-/// A line for each of several reports.
-pub fn overview(reports: &[Report]) -> String {
+/// Where the pages of these reports are. Several get a line each, with their outcomes.
+pub fn written(reports: &[Report]) -> String {
+    let page = |report: &Report| report.folder.join(Form::Html.file_name()).display().to_string();
+    if let [only] = reports {
+        return format!("{} report: {}\n", paint(GUTTER, "   ="), inert(&page(only)));
+    }
+    let width = widest(reports.iter().map(|report| &report.subject.name));
     let line = |report: &Report| {
         let outcome = report.outcome();
-        format!(
-            "{}  {}\n",
-            paint(outcome_style(outcome), &format!("{:>10}", outcome.name())),
-            inert(&report.subject.name)
-        )
+        let outcome = paint(outcome_style(outcome), &format!("{:>10}", outcome.name()));
+        format!("{outcome}  {:width$}  {}\n", inert(&report.subject.name), paint(FAINT, &page(report)))
     };
     reports.iter().map(line).collect()
+}
+
+/// One line for a finding that has just been made.
+pub fn found(finding: &Finding) -> String {
+    let (style, label) = if finding.accepted.is_some() { (DOUBTFUL, "found (accepted)") } else { (BAD, "found") };
+    let place = finding.place.as_ref().map(|place| format!(" ({}:{})", place.file, place.line)).unwrap_or_default();
+    format!("{} {}\n", paint(style, label), inert(&format!("{}: {}{place}", finding.kind, finding.title)))
 }
 
 pub fn replayed(file: &str, finding: &Finding, replayed: &Replayed) -> String {
@@ -78,6 +92,23 @@ fn grade_style(grade: Grade) -> Style {
     }
 }
 
+fn status_style(status: Status) -> Style {
+    match status {
+        Status::Proved => AnsiColor::Green.on_default(),
+        Status::Bounded => AnsiColor::Cyan.on_default(),
+        Status::Undecided => DOUBTFUL,
+        Status::Violated => BAD,
+    }
+}
+
+fn status_cell(status: Status) -> String {
+    paint(status_style(status), &format!("{:9}", status.name()))
+}
+
+fn widest<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> usize {
+    texts.into_iter().map(|text| inert(text.as_ref()).chars().count()).max().unwrap_or(0)
+}
+
 struct Screen {
     text: String,
     longest_list: usize,
@@ -88,9 +119,16 @@ impl Screen {
         let engine = format!("on {}", report.subject.engine);
         self.line(format!("{} {}", paint(BOLD, &report.heading()), paint(FAINT, &engine)));
         self.gap();
+        self.powers(report);
+        if let Some(system) = &report.system {
+            self.system(system);
+        }
         if let Some(campaign) = &report.campaign {
             self.campaign(campaign);
         }
+        self.statuses(report);
+        self.bullets("proved of every state:", &report.invariants);
+        self.bullets("the proofs assume:", &report.assumptions);
         self.grades(report);
         self.checks(report);
         self.node(report);
@@ -100,15 +138,69 @@ impl Screen {
                 screen.gutter("  -->", &format!("{}:{}", place.file, place.line));
             }
         });
-        if !report.untested.is_empty() {
-            self.line(paint(BOLD, "not tested:"));
-            self.list(&report.untested, "line", |screen, limit| screen.gutter("  -", limit));
-        }
+        self.bullets("not tested:", &report.untested);
         for finding in &report.findings {
             self.finding(report, finding);
         }
-        self.list(&report.incomplete, "reason", |screen, reason| screen.headline(DOUBTFUL, "undone", reason));
+        self.list(&report.undone(), "reason", |screen, reason| screen.headline(DOUBTFUL, "undone", reason));
         self.summary(report);
+    }
+
+    /// Never cut, since the row left out could be the one that the author did not mean.
+    fn powers(&mut self, report: &Report) {
+        if report.powers.is_empty() {
+            return;
+        }
+        self.line(paint(BOLD, "who can take what:"));
+        let width = widest(report.powers.iter().flat_map(|power| &power.entrypoint));
+        let assets = report.has_several_assets().then(|| widest(report.powers.iter().map(|power| &power.asset)));
+        for party in report.parties() {
+            self.line(format!("  {}", paint(BOLD, party.name)));
+            for power in party.powers {
+                let through = inert(power.entrypoint.as_deref().unwrap_or_default());
+                let asset = assets.map(|width| format!("{:width$}  ", inert(&power.asset))).unwrap_or_default();
+                self.line(format!("    {} {through:width$}  {asset}{}", status_cell(power.status), inert(&power.says)));
+                if let Some(question) = &power.question {
+                    self.line(format!("    {} {}", paint(DOUBTFUL, "question:"), inert(question)));
+                }
+            }
+        }
+        self.gap();
+    }
+
+    fn system(&mut self, system: &System) {
+        let links = system.links.iter().map(|link| {
+            format!("{} {} {}{}", link.from, link.says, link.to, if link.inferred { " (inferred)" } else { "" })
+        });
+        self.headline(BOLD, "system", &system.contracts.join(", "));
+        self.list(&links.collect::<Vec<_>>(), "link", |screen, link| screen.gutter("  -", link));
+        self.bullets("at genesis:", &system.genesis);
+    }
+
+    /// Counts by kind, and then each question that does not hold. A short list of claims is shown whole.
+    fn statuses(&mut self, report: &Report) {
+        let row = |name, tally: StatusTally| (name, tally.counts().map(grouped), String::new());
+        let claims: Vec<_> = report.claims.iter().filter_map(|claim| Some((claim.standing()?, claim))).collect();
+        let mut rows: Vec<_> = report.property_kinds().into_iter().map(|kind| row(kind.name, kind.tally)).collect();
+        if !claims.is_empty() {
+            rows.push(row("(claims)", claims.iter().map(|(status, _)| *status).collect()));
+        }
+        self.table("property", Status::ALL.map(Status::name), rows);
+
+        let all = claims.len() <= self.longest_list;
+        let claims = claims.into_iter().filter(|(status, _)| all || *status != Status::Proved);
+        let claims = claims.map(|(status, it)| (status, format!("claim on {}", it.entrypoint), &it.says, &it.remark));
+        let properties = report.open_properties().into_iter().map(|it| (it.status, it.name(), &it.says, &it.remark));
+        let mut questions: Vec<_> = claims.chain(properties).collect();
+        questions.sort_by_key(|(status, ..)| Reverse(*status));
+        self.list(&questions, "line", |screen, (status, name, says, remark)| {
+            screen.line(format!("  {} {}: {}", status_cell(*status), inert(name), inert(says)));
+            if let Some(remark) = remark {
+                screen.line(format!("  {:9} {}", "", paint(FAINT, remark)));
+            }
+        });
+        let bounds = report.bounds().into_iter().map(|bounds| format!("{} ({})", bounds.says, bounds.applies_to));
+        self.bullets("bounds:", &bounds.collect::<Vec<_>>());
     }
 
     fn campaign(&mut self, campaign: &Campaign) {
@@ -127,20 +219,21 @@ impl Screen {
             rows.push((group.name, counts(group.tally), if blocked { "no baseline".into() } else { String::new() }));
         }
         if !report.claims.is_empty() {
-            let violated = report.claims.iter().filter(|claim| claim.violated).count();
-            let remark = if violated > 0 { format!("{violated} violated") } else { String::new() };
-            rows.push(("(claims)", counts(report.claim_tally()), remark));
+            rows.push(("(claims)", counts(report.claim_tally()), String::new()));
         }
         self.table(report.instrument.group_noun(), Grade::ALL.map(Grade::name), rows);
     }
 
-    /// Every check if they are few, and otherwise those that lack evidence.
+    /// Every check if they are few, and otherwise those that lack evidence or are redundant.
     fn checks(&mut self, report: &Report) {
         let all = report.checks.len() <= self.longest_list;
-        let shown: Vec<&Check> = report.checks.iter().filter(|check| all || check.grade == Grade::Uncovered).collect();
+        let mut shown: Vec<&Check> =
+            report.checks.iter().filter(|it| all || it.lacks_evidence() || it.redundant).collect();
+        shown.sort_by_key(|check| !all && check.redundant);
         let width = shown.iter().take(self.longest_list).map(|check| check.id.chars().count()).max().unwrap_or(0);
-        self.list(&shown, "uncovered check", |screen, check| {
-            let grade = paint(grade_style(check.grade), &format!("{:9}", check.grade.name()));
+        self.list(&shown, "check", |screen, check| {
+            let style = grade_style(if check.redundant { Grade::Masked } else { check.grade });
+            let grade = paint(style, &format!("{:9}", check.label()));
             screen.line(format!("  {grade} {:width$}  {}", inert(&check.id), inert(&check.says)));
             if let Some(evidence) = check.evidence() {
                 screen.line(format!("  {:9} {:width$}  {}", "", "", paint(FAINT, &evidence)));
@@ -179,24 +272,36 @@ impl Screen {
             None if !group.is_empty() => self.gutter("  -->", &group),
             None => {}
         }
-        finding.details.iter().for_each(|detail| self.gutter("   =", detail));
+        finding.details.iter().chain(&Severity::sentence(finding)).for_each(|detail| self.gutter("   =", detail));
         if let Some(reason) = &finding.accepted {
             self.gutter("   =", &format!("accepted: {reason}"));
         }
-        self.gutter("   =", &format!("replay: {}", report.replay_command(finding)));
+        if let Some(command) = report.replay_command(finding) {
+            self.gutter("   =", &format!("replay: {command}"));
+        }
         self.gap();
     }
 
     fn summary(&mut self, report: &Report) {
         let outcome = report.outcome();
         self.headline(outcome_style(outcome), outcome.name(), &report.verdict);
+        let questions = report.powers.iter().filter(|power| power.question.is_some()).count();
+        if questions > 0 {
+            self.gutter(
+                "   =",
+                &format!("{} for the author, under \"who can take what\"", counted(questions, "question")),
+            );
+        }
         if let Some(self_check) = &report.self_check {
             let planted = counted(self_check.planted, "planted fault");
             self.gutter("   =", &format!("self-check: caught {} of {planted}", grouped(self_check.caught)));
         }
         let cases = counted(report.cases, "case");
         self.gutter("   =", &format!("{cases} in {}, seed {}", duration(report.seconds), report.seed));
-        self.gutter("   =", &format!("report: {}", report.folder.join(Form::Html.file_name()).display()));
+        if !report.other_findings.is_empty() {
+            let others = counted(report.other_findings.len(), "saved finding");
+            self.gutter("   =", &format!("the output folder also holds {others} that this run did not make"));
+        }
     }
 
     /// A name, right-aligned counts and a warning on each row.
@@ -220,11 +325,18 @@ impl Screen {
         self.gap();
     }
 
+    fn bullets(&mut self, title: &str, lines: &[String]) {
+        if !lines.is_empty() {
+            self.line(paint(BOLD, title));
+            self.list(lines, "line", |screen, line| screen.gutter("  -", line));
+        }
+    }
+
     fn list<T>(&mut self, items: &[T], noun: &str, mut show: impl FnMut(&mut Self, &T)) {
         items.iter().take(self.longest_list).for_each(|item| show(self, item));
         if items.len() > self.longest_list {
             let rest = counted(items.len() - self.longest_list, &format!("more {noun}"));
-            self.line(paint(FAINT, &format!("  and {rest}; see the report, or pass --verbose")));
+            self.line(paint(FAINT, &format!("  and {rest}; pass --verbose to see all")));
         }
         self.gap();
     }

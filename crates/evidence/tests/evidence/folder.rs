@@ -1,4 +1,5 @@
-use std::fs;
+use std::path::Path;
+use std::{fs, thread};
 
 use fathomline_evidence::form::Form;
 use fathomline_evidence::*;
@@ -51,15 +52,80 @@ fn a_report_replaces_an_earlier_report_and_nothing_else() {
     for &form in Form::ALL {
         let (scratch, folder) = folder();
         let path = scratch.path().join(form.file_name());
-        folder.write(form, &[samples::report("earlier")]).unwrap();
-        folder.write(form, &[samples::report("later")]).unwrap();
+        folder.publish(&[samples::report("earlier")], &[form]).unwrap();
+        folder.publish(&[samples::report("later")], &[form]).unwrap();
         assert!(fs::read_to_string(&path).unwrap().contains("later"));
 
         fs::write(&path, "my own notes on fathomline").unwrap();
         assert!(matches!(Folder::open(scratch.path(), &[form]), Err(FolderError::Foreign(_))));
-        assert!(matches!(folder.write(form, &[Report::default()]), Err(FolderError::Foreign(_))));
+        assert!(matches!(folder.publish(&[Report::default()], &[form]), Err(FolderError::Foreign(_))));
         assert_eq!(fs::read_to_string(&path).unwrap(), "my own notes on fathomline");
     }
+}
+
+/// The forms that are in the folder, each with its text.
+fn reports_in(folder: &Path) -> Vec<(Form, String)> {
+    Form::ALL.iter().filter_map(|&form| Some((form, fs::read_to_string(folder.join(form.file_name())).ok()?))).collect()
+}
+
+fn in_subfolder(name: &str) -> Report {
+    Report { subfolder: Some(name.into()), ..Report::default() }
+}
+
+#[test]
+fn a_run_removes_the_forms_that_it_does_not_write() {
+    let (scratch, folder) = folder();
+    let forms = || reports_in(scratch.path()).into_iter().map(|(form, _)| form).collect::<Vec<_>>();
+    folder.publish(&[Report::default()], Form::ALL).unwrap();
+    folder.publish(&[Report::default()], &[]).unwrap();
+    assert_eq!(forms(), Form::ALWAYS);
+    folder.publish(&["a", "b"].map(in_subfolder), &[Form::Sarif]).unwrap();
+    assert_eq!(forms(), [Form::Sarif]);
+    assert_eq!(reports_in(&scratch.path().join("b")).len(), 2);
+}
+
+#[test]
+fn clearing_keeps_findings_foreign_files_copies_and_other_output_folders() {
+    let (scratch, folder) = folder();
+    let at = |name| scratch.path().join(name);
+    folder.publish(&["é \"vault\"", "moved"].map(in_subfolder), &[Form::Sarif]).unwrap();
+    fs::rename(at("moved"), at("kept")).unwrap();
+    Folder::open(&at("own"), &[]).unwrap().publish(&[Report::default()], &[]).unwrap();
+    fs::write(at("report.md"), "mine").unwrap();
+    let finding = save(&folder, samples::finding("one"));
+
+    Folder::clear(scratch.path()).unwrap();
+    assert_eq!(["é \"vault\"", "kept", "own"].map(|name| reports_in(&at(name)).len()), [0, 2, 2]);
+    assert_eq!(reports_in(scratch.path()), [(Form::Markdown, "mine".into())]);
+    assert!(finding.exists());
+}
+
+#[test]
+fn runs_that_end_together_leave_the_reports_of_one() {
+    let (scratch, folder) = folder();
+    let runs = [("first-run", Form::Sarif), ("second-run", Form::Junit), ("third-run", Form::Markdown)];
+    for _ in 0..20 {
+        thread::scope(|scope| {
+            for (name, form) in runs {
+                let folder = &folder;
+                scope.spawn(move || folder.publish(&[samples::report(name)], &[form]).unwrap());
+            }
+        });
+        let left = reports_in(scratch.path());
+        assert_eq!(left.len(), 3);
+        assert!(runs.iter().any(|(name, _)| left.iter().all(|(_, text)| text.contains(name))));
+    }
+}
+
+#[test]
+fn a_report_tells_its_own_findings_from_the_others_in_the_folder() {
+    let (scratch, folder) = folder();
+    save(&folder, samples::finding("again"));
+    let other = save(&folder, samples::finding("mended"));
+    let mut report = Report { findings: vec![samples::finding("again")], ..Report::default() };
+    folder.save_findings(&mut report).unwrap();
+    assert_eq!(report.other_findings.iter().map(|file| scratch.path().join(file)).collect::<Vec<_>>(), [other]);
+    assert!(Form::Html.render(&[report.clone()]).contains(&format!("Its own: <code>{}", report.findings[0].replay)));
 }
 
 #[test]
@@ -102,7 +168,7 @@ proptest! {
 
     #[test]
     fn a_finding_survives_saving(text in prop::collection::vec(any::<char>(), 0..20)) {
-        let finding = Finding { replay_arguments: vec![], ..samples::finding(&String::from_iter(text)) };
+        let finding = Finding { replay: String::new(), replay_arguments: vec![], ..samples::finding(&String::from_iter(text)) };
         let saved = SavedFinding { instrument: Instrument::Rules, finding };
         prop_assert_eq!(SavedFinding::decode(&saved.clone().encode()).unwrap(), saved);
     }

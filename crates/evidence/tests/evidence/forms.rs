@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::samples;
 
-fn parsed(form: Form, report: Report) -> Value {
+pub fn parsed(form: Form, report: Report) -> Value {
     serde_json::from_str(&form.render(&[report])).unwrap()
 }
 
@@ -25,8 +25,6 @@ fn the_outcome_follows_from_findings_and_undone_work() {
         let junit = Form::Junit.render(std::slice::from_ref(&report));
         assert_eq!(junit.contains("<failure"), outcome == "findings");
         assert_eq!(junit.contains("<error"), !report.incomplete.is_empty());
-        let successful = &parsed(Form::Sarif, report.clone())["runs"][0]["invocations"][0]["executionSuccessful"];
-        assert_eq!(successful, &json!(report.incomplete.is_empty()));
         let json = parsed(Form::Json, report);
         assert_eq!((&json["schema"], &json["outcome"]), (&json!(1), &json!(outcome)));
     }
@@ -66,7 +64,8 @@ fn no_form_passes_on_a_control_character() {
     let hostile = "a\x1b]0;evil\x07\u{9b}2J\u{202e}\x7f\0\r\nclean: forged";
     let reports = [samples::report(hostile)];
     let text = terminal::report(&reports[0], Length::Full);
-    for drawn in Form::ALL.iter().map(|form| form.render(&reports)).chain([text]) {
+    let lines = [text, terminal::found(&reports[0].findings[0]), terminal::written(&[&reports[..]; 2].concat())];
+    for drawn in Form::ALL.iter().map(|form| form.render(&reports)).chain(lines) {
         for active in ["\x1b]", "\x07", "\u{9b}", "\u{202e}", "\x7f", "\0", "\r", "\nclean: forged"] {
             assert!(!drawn.contains(active), "{active:?} in {drawn}");
         }
@@ -78,22 +77,19 @@ fn no_form_passes_on_a_control_character() {
 fn a_replay_command_splits_back_into_its_words() {
     let finding = Finding { replay: "findings/a.json".into(), ..samples::finding("exec:run 'it' $(now); ü") };
     let report = Report { folder: "-my out".into(), ..Report::default() };
-    let words = shlex::split(&report.replay_command(&finding)).unwrap();
+    let words = shlex::split(&report.replay_command(&finding).unwrap()).unwrap();
     assert_eq!(words, ["fathomline", "replay", "./-my out/findings/a.json", "--subject", "exec:run 'it' $(now); ü"]);
 }
 
 #[test]
-fn sarif_puts_a_finding_on_its_line_and_suppresses_an_accepted_one() {
-    let mut report = samples::report("./my dir/é.sil");
-    report.findings[0].place.as_mut().unwrap().line = 21;
-    let results = &parsed(Form::Sarif, report)["runs"][0]["results"];
-    let location = json!({ "artifactLocation": { "uri": "my%20dir/%C3%A9.sil" }, "region": { "startLine": 21 } });
-    assert_eq!(results[0]["locations"][0]["physicalLocation"], location);
-    assert_eq!(results[0]["partialFingerprints"], results[1]["partialFingerprints"]);
-    assert_eq!(
-        (&results[0]["suppressions"], &results[1]["suppressions"][0]["status"]),
-        (&Value::Null, &json!("accepted"))
-    );
+fn no_form_offers_to_replay_a_finding_that_was_not_saved() {
+    let finding = Finding { replay: String::new(), ..samples::finding("a hole") };
+    let reports = [Report { findings: vec![finding], ..Report::default() }];
+    let text = terminal::report(&reports[0], Length::Full);
+    assert!(!text.contains("report.html"));
+    for drawn in Form::ALL.iter().map(|form| form.render(&reports)).chain([text]) {
+        assert!(drawn.contains("a hole") && !drawn.contains("fathomline replay"), "{drawn}");
+    }
 }
 
 #[test]

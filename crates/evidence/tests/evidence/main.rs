@@ -2,4 +2,6 @@
 
 mod folder;
 mod forms;
+mod proofs;
 mod samples;
+mod sarif;

@@ -9,6 +9,8 @@ pub fn finding(text: &str) -> Finding {
     Finding {
         kind: "escape".into(),
         title: text.into(),
+        severity: Some(text.into()),
+        replay: "findings/escape.json".into(),
         replay_arguments: vec!["--subject".into(), text.into()],
         group: text.into(),
         place: Some(Place { file: text.into(), line: 1, text: text.into() }),
@@ -50,6 +52,21 @@ pub fn report(text: &str) -> Report {
         seconds: Some(0.5),
         remark: Some(text()),
     };
+    let property = |status| Property { kind: text(), entrypoint: text(), says: text(), status, remark: Some(text()) };
+    let power = Power {
+        party: text(),
+        says: text(),
+        status: Status::Proved,
+        asset: text(),
+        entrypoint: Some(text()),
+        at_once: text(),
+        per_period: Some(text()),
+        in_all: Some(text()),
+        from: Some(text()),
+        to: Some(text()),
+        question: Some(text()),
+        example: vec![finding(&text()).transactions.remove(0); 30],
+    };
     Report {
         subject: Subject {
             name: text(),
@@ -73,6 +90,16 @@ pub fn report(text: &str) -> Report {
             cases: cases.clone(),
             ..Claim::default()
         }],
+        properties: Status::ALL.map(property).into(),
+        powers: vec![power.clone(), Power { asset: "KAS".into(), ..power }],
+        assumptions: vec![text()],
+        invariants: vec![text()],
+        system: Some(System {
+            contracts: vec![text()],
+            links: vec![Link { from: text(), to: text(), says: text(), inferred: true }],
+            genesis: vec![text()],
+        }),
+        other_findings: vec![text()],
         oracles: vec![Oracle { kind: text(), looks_for: text(), ..Oracle::default() }],
         self_check: Some([true, false].map(mutant).into_iter().collect()),
         shapes: vec![Shape {
