@@ -7,7 +7,7 @@ FATHOMLINE := $(BUILD)/fathomline
 CARGO_FLAGS := --release --locked
 
 .NOTPARALLEL:
-.PHONY: build setup run test test-reports lint bench dist proofs
+.PHONY: build setup solver run test test-reports lint bench dist proofs
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -15,17 +15,22 @@ build: setup
 setup:
 	@scripts/need compiler cmake boost
 
-run: build
+# Only an audit needs it, so building does not install it.
+solver:
+	@scripts/need z3
+
+run: build solver
 	$(FATHOMLINE) audit examples/grant/grant.sil --out fathomline-out/grant
 	$(FATHOMLINE) fuzz --time 10 --out fathomline-out/model
 
 # The tests load the model's shared library, which `cargo test` alone does not build.
-test: setup $(VENV)/installed
+test: setup solver $(VENV)/installed
+	@scripts/need cvc5
 	cargo build $(CARGO_FLAGS) --all-targets
 	PATH="$(VENV)/bin:$$PATH" cargo test $(CARGO_FLAGS) --no-fail-fast
 
 # Reports in a browser and in other people's parsers, the package, and the commands that the docs show.
-test-reports: build $(VENV)/installed
+test-reports: build solver $(VENV)/installed
 	@scripts/need chromium
 	PATH="$(BUILD):$(VENV)/bin:$$PATH" pytest
 
@@ -46,10 +51,10 @@ proofs: build
 	@scripts/need python3
 	make -C proofs TARGET=$(TARGET)
 
-dist: build
-	@scripts/dist $(BUILD) $(TARGET)/dist
+dist: build $(VENV)/installed
+	@PATH="$(VENV)/bin:$$PATH" scripts/dist $(BUILD) $(TARGET)/dist
 
-bench-audit: build
+bench-audit: build solver
 	cargo bench --locked --bench beside_harness
 
 bench-model: build
@@ -61,7 +66,7 @@ bench: $(shell sed -n 's/^\(bench-[a-z-]*\):.*/\1/p' Makefile)
 bench-scaling: build
 	python3 scripts/bench_scaling.py $(FATHOMLINE)
 
-bench-commands: build $(VENV)/installed
+bench-commands: build solver $(VENV)/installed
 	$(VENV)/bin/python scripts/bench_commands.py $(FATHOMLINE)
 
 bench-faults: build

@@ -23,6 +23,7 @@ class Run:
     out: Path
     report: dict
     stdout: str
+    stderr: str
 
 
 def fathomline(folder, *arguments, exits=0):
@@ -34,7 +35,7 @@ def fathomline(folder, *arguments, exits=0):
 def run(folder, *arguments, exits=0):
     done = fathomline(folder, *arguments, "--also", "sarif,junit,markdown", exits=exits)
     out = folder / "fathomline-out"
-    return Run(folder, out, json.loads((out / "report.json").read_text()), done.stdout)
+    return Run(folder, out, json.loads((out / "report.json").read_text()), done.stdout, done.stderr)
 
 
 @pytest.fixture(scope="session")

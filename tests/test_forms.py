@@ -22,7 +22,7 @@ def test_sarif_is_valid_against_its_schema(any_run, sarif_schema):
     log = json.loads((any_run.out / "report.sarif").read_text())
     sarif_schema.validate(log)
     errors = [result for result in log["runs"][0]["results"] if result["level"] == "error"]
-    assert len(errors) == len(any_run.report["findings"])
+    assert len(errors) == sum("accepted" not in finding for finding in any_run.report["findings"])
 
 
 def test_sarif_puts_a_finding_on_its_source_line(holed):
@@ -57,6 +57,8 @@ def test_one_sarif_log_covers_several_contracts_and_a_missing_one(holed, sarif_s
     sarif_schema.validate(log)
     [run] = log["runs"]
     assert any(result["level"] == "error" for result in run["results"])
+    assert "incomplete" in [result["ruleId"] for result in run["results"]]
+    assert run["invocations"][0]["executionSuccessful"]
     assert "missing.sil" in run["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]
 
 

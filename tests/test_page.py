@@ -55,11 +55,13 @@ def test_every_link_leads_to_its_place_in_the_page(show, any_run):
     assert len(places) == len(set(places))
 
 
-def test_every_check_case_claim_and_boundary_is_drawn(show, any_run):
+def test_every_check_case_claim_power_and_boundary_is_drawn(show, any_run):
     page, report = show(any_run), any_run.report
     graded = report["checks"] + report["claims"]
     assert page.locator("#cases .rows > li, #claims .rows > li").count() == len(graded)
     assert page.locator(".cases > li").count() == sum(len(item.get("cases", [])) for item in graded)
+    assert page.locator(".powers tbody tr").count() == len(report.get("powers", []))
+    assert page.locator(".kinds tbody tr").count() == len({it["kind"] for it in report.get("properties", [])})
     assert page.locator(".number-line").count() == sum("accepted" in item for item in graded)
     assert page.locator("#untested ul").first.locator("li").count() == max(1, len(report["untested"]))
 
@@ -76,7 +78,7 @@ def test_all_bars_share_one_scale(show, configured):
 def test_a_finding_is_drawn_and_its_command_replays_it(show, any_run):
     finding = show(any_run).locator(".finding").first
     transactions = any_run.report["findings"][0]["transactions"]
-    assert finding.locator(".outputs > li").count() == sum(len(it["outputs"]) for it in transactions) > 0
+    assert finding.locator(".outputs").last.locator("> li").count() == len(transactions[-1]["outputs"]) > 0
     replay = subprocess.run(finding.locator(".command").inner_text(), shell=True, cwd=any_run.folder, check=False)
     assert replay.returncode == 1
 

@@ -28,6 +28,10 @@ def on_terminal(stream, folder, *arguments, **environment):
     return drawn
 
 
+def beside_findings(stderr):
+    return [line for line in stderr.splitlines() if not line.startswith(b"found ")]
+
+
 def test_colour_is_for_terminals_that_want_it(holed, tmp_path):
     audit = ("stdout", holed.folder, "audit", HOLED_NAME, "--out", tmp_path)
     assert ESCAPE in on_terminal(*audit)
@@ -39,10 +43,16 @@ def test_colour_is_for_terminals_that_want_it(holed, tmp_path):
 def test_progress_shows_on_a_terminal_and_not_in_a_pipe(holed, tmp_path):
     for command in [("audit", HOLED_NAME), ("fuzz", "--time", "2")]:
         arguments = (*command, "--out", tmp_path)
-        assert on_terminal("stderr", holed.folder, *arguments).strip()
-        assert (
-            subprocess.run(["fathomline", *arguments], cwd=holed.folder, capture_output=True, check=False).stderr == b""
-        )
+        assert ESCAPE in on_terminal("stderr", holed.folder, *arguments, NO_COLOR="1")
+        piped = subprocess.run(["fathomline", *arguments], cwd=holed.folder, capture_output=True, check=False)
+        assert beside_findings(piped.stderr) == []
+
+
+def test_each_finding_is_announced_on_standard_error(holed):
+    lines = holed.stderr.splitlines()
+    assert len(lines) >= len(holed.report["findings"]) > 0
+    for finding in holed.report["findings"]:
+        assert any(line.startswith(f"found {finding['kind']}: {finding['title']}") for line in lines)
 
 
 def test_a_reader_that_leaves_does_not_change_the_exit_status(holed, tmp_path):
@@ -51,4 +61,4 @@ def test_a_reader_that_leaves_does_not_change_the_exit_status(holed, tmp_path):
     command = ["fathomline", "audit", HOLED_NAME, "--out", tmp_path]
     done = subprocess.run(command, cwd=holed.folder, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (1, b"")
+    assert (done.returncode, beside_findings(done.stderr)) == (1, [])

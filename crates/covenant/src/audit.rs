@@ -97,6 +97,7 @@ pub fn audit(source: &Text, config: &Config, run: &Run) -> Result<Report> {
     }
     report.notes.extend(report::accept(config, &mut found).into_iter().filter(|_| !run.out_of_time()));
     report.findings = found.into_iter().map(|found| found.finding).collect();
+    report.findings.iter().for_each(|finding| (run.found)(finding));
     report.oracles = report::oracles(config, &report.findings, &mutants);
     report.self_check = Some(mutants.into_iter().collect());
     report.verdict = report::verdict(&report, report::chosen(&usual));
