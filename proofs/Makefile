@@ -14,19 +14,21 @@ export LEAN_PREFIX CORE_SOURCES
 # conda-forge's Lean brings its own C compiler, which no other command should find.
 WITH_LEAN := PATH="$(LEAN_PREFIX)/bin:$$PATH"
 LAKE := $(WITH_LEAN) lake
-MODULES := $(subst /,.,$(basename $(shell find Spec Theorems Kernel -name '*.lean'))) Follower
+SOURCES := $(shell find Spec Fast Theorems Examples Kernel Program -name '*.lean')
+# Examples.Requests is a script with a `main` of its own.
+MODULES := $(filter-out Examples.Requests,$(subst /,.,$(basename $(SOURCES))))
 AUDIT = { printf 'import %s\n' $(MODULES); sed '/^import Lean$$/r $(1)' Audit.lean; } | $(LAKE) env lean --stdin
 COMPILED_SPEC := $(CURDIR)/.lake/libspec.so
 
 .NOTPARALLEL:
-.PHONY: all check library follower campaigns faults
+.PHONY: all check library spec references campaigns self-check faults
 
 all: check campaigns
 
 # leanchecker runs the kernel again on what was stored, so no option or macro can have skipped it.
 check:
 	@$(LAKE) build --wfail $(addprefix +,$(MODULES))
-	$(LAKE) env leanchecker Spec Theorems
+	$(LAKE) env leanchecker Spec Fast Theorems
 	@$(call AUDIT,/dev/null)
 	@$(call AUDIT,tests/Unsound.lean) > .lake/unsound.log; \
 	for name in admitted assumed evaluated swapped; do \
@@ -34,20 +36,35 @@ check:
 	done; echo "the audit refuses each declaration in tests/Unsound.lean"
 
 library:
-	$(LAKE) build Spec:static Kernel:static
+	$(LAKE) build Spec:static Fast:static Kernel:static
 	$(WITH_LEAN) leanc -shared -o $(COMPILED_SPEC) \
-		-Wl,--whole-archive .lake/build/lib/libfathomline_Kernel.a .lake/build/lib/libfathomline_Spec.a -Wl,--no-whole-archive \
+		-Wl,--whole-archive $(addprefix .lake/build/lib/libfathomline_,Kernel.a Spec.a Fast.a) -Wl,--no-whole-archive \
 		-L$(LEAN_PREFIX)/lib/lean -Wl,-rpath,$(LEAN_PREFIX)/lib/lean -lleanshared -Wl,-Bsymbolic
 	$(CC) -shared -fPIC -O2 -std=gnu11 -Wall -Wextra -Werror -DNDEBUG -DCOMPILED_SPEC='"$(COMPILED_SPEC)"' \
 		-isystem $(CORE_SOURCES) -isystem $(LEAN_PREFIX)/include -o libspec_kernel.so Kernel/kernel.c \
 		-pthread -ldl -Wl,--version-script=Kernel/exports.map -Wl,-z,defs
 
-follower:
-	$(LAKE) build follower
+spec:
+	$(LAKE) build spec
+	cp -f .lake/build/bin/spec spec
 
-campaigns: library follower
-	python3 tests/large_inputs.py
-	python3 campaigns.py $(TARGET)
+# Core as cargo built it, in the folder of the newest build.
+CORE_BUILD = $(firstword $(shell ls -td $(TARGET)/release/build/libbitcoinkernel-sys-*/out/install))/..
 
-faults: library follower
-	python3 campaigns.py $(TARGET) --every-fault
+.lake/core-schedule: compare/schedule.cpp
+	$(CXX) -std=c++20 -Wall -Wextra -Werror -isystem $(CORE_SOURCES) -isystem $(CORE_BUILD)/bitcoin/src -o $@ $< \
+		$(CORE_BUILD)/install/lib/libbitcoinkernel.a -pthread -s
+
+references: library spec .lake/core-schedule
+	$(LAKE) build Examples.Cases
+	$(LAKE) env lean --run Examples/Requests.lean > .lake/examples.txt
+
+campaigns: references
+	python3 -m unittest $(wildcard tests/*.py)
+	python3 -m campaigns $(TARGET)
+
+self-check: spec
+	python3 -m campaigns $(TARGET) --only self_check
+
+faults: references
+	python3 -m campaigns $(TARGET) --every-fault

@@ -1,3 +1,4 @@
+import Kernel.Codes
 import Spec.CheckBlock
 
 /-!
@@ -57,6 +58,27 @@ def inputScript (h : InputHandle) := h.input.script
 @[export spec_hash_to_bytes] def hashBytes (hash : Hash) := hash.bytes
 @[export spec_txid_equals] def sameHash (a b : Hash) : Bool := a = b
 
+/-! ## Scripts -/
+
+@[export spec_transaction_output_create]
+def outputCreate (script : Bytes) (amount : UInt64) : TxOut := { value := amount.toInt64, script }
+
+/-- The precomputed data is no more than the spent outputs, of which there may be none. -/
+@[export spec_no_outputs] def noOutputs (_ : Unit) : Array TxOut := #[]
+@[export spec_add_output] def addOutput (outputs : Array TxOut) (output : TxOut) := outputs.push output
+
+/-- The `btck_ScriptVerifyStatus`: fine, flags that do not go together, or no spent outputs. -/
+@[export spec_script_status]
+def scriptStatus (spent : Array TxOut) (bits : UInt32) : UInt8 :=
+  let flags := flagsOf bits.toNat
+  if !flags.coherent then 1 else if flags.taproot && spent.isEmpty then 2 else 0
+
+/-- Only taproot reads the other inputs' outputs. -/
+@[export spec_script_verify]
+def scriptVerify (coin : TxOut) (h : TxHandle) (spent : Array TxOut) (index bits : UInt32) : Bool :=
+  let others := if spent.isEmpty then .replicate h.inputs.size coin else spent.toList
+  Spend.Valid { tx := h.tx, index := index.toNat, spent := others.set index.toNat coin } (flagsOf bits.toNat)
+
 /-! ## Blocks -/
 
 @[export spec_block_create]
@@ -80,17 +102,16 @@ def blockCreate (raw : Bytes) : Option BlockHandle :=
 @[export spec_chain_parameters_create]
 def network : UInt8 → Option Network
   | 0 => mainnet
-  | 1 | 2 => testnet
+  | 1 => testnet3
+  | 2 => testnet4
+  | 3 => signet
   | 4 => regtest
   | _ => none
 
-/-- The `btck_BlockValidationResult`: unset, invalid header, mutated, or consensus. -/
+@[export spec_chain_parameters_create_signet] def signetWith (challenge : Bytes) := customSignet challenge
+
 @[export spec_block_check]
 def blockCheck (h : BlockHandle) (network : Network) (work merkle : Bool) : UInt32 :=
-  match h.block.check network { work, merkle } with
-  | .ok () => 0
-  | .error .proofOfWork => 3
-  | .error .merkleRootMatches | .error .merkleNotMutated => 4
-  | .error _ => 1
+  blockResult (h.block.check network { work, merkle })
 
 end Bitcoin.Kernel

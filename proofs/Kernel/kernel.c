@@ -137,6 +137,55 @@ int btck_witness_stack_get_item_at(const btck_WitnessStack* witness, size_t inde
     return btck_script_pubkey_to_bytes(item_at(witness, index), writer, user_data);
 }
 
+/* Scripts */
+
+btck_ScriptPubkey* btck_script_pubkey_create(const void* bytes, size_t length)
+{
+    IN_LEAN;
+    return (void*)byte_array(bytes, length);
+}
+
+IMPORT(lean_object*, spec_transaction_output_create, (lean_object* script, uint64_t amount), (script, amount))
+btck_TransactionOutput* btck_transaction_output_create(const btck_ScriptPubkey* script, int64_t amount)
+{
+    IN_LEAN;
+    return (void*)spec_transaction_output_create(retained(script), (uint64_t)amount);
+}
+
+COPY_AND_DESTROY(PrecomputedTransactionData, precomputed_transaction_data)
+
+SPEC(lean_object*, no_outputs);
+IMPORT(lean_object*, spec_add_output, (lean_object* outputs, lean_object* output), (outputs, output))
+btck_PrecomputedTransactionData* btck_precomputed_transaction_data_create(
+    const btck_Transaction* tx, const btck_TransactionOutput** spent, size_t count)
+{
+    IN_LEAN;
+    (void)tx;
+    lean_object* outputs = spec_no_outputs(lean_box(0));
+    for (size_t i = 0; spent && i < count; i++) outputs = spec_add_output(outputs, retained(spent[i]));
+    return (void*)outputs;
+}
+
+IMPORT(uint8_t, spec_script_status, (lean_object* spent, uint32_t flags), (spent, flags))
+IMPORT(uint8_t, spec_script_verify,
+       (lean_object* coin, lean_object* tx, lean_object* spent, uint32_t index, uint32_t flags),
+       (coin, tx, spent, index, flags))
+int btck_script_pubkey_verify(const btck_ScriptPubkey* script, int64_t amount, const btck_Transaction* tx,
+                              const btck_PrecomputedTransactionData* precomputed, unsigned int index,
+                              btck_ScriptVerificationFlags flags, btck_ScriptVerifyStatus* status)
+{
+    IN_LEAN;
+    lean_object* spent = precomputed ? retained(precomputed) : spec_no_outputs(lean_box(0));
+    btck_ScriptVerifyStatus found = spec_script_status(retained(spent), flags);
+    if (status) *status = found;
+    if (found != btck_ScriptVerifyStatus_OK) {
+        lean_dec(spent);
+        return 0;
+    }
+    lean_object* coin = spec_transaction_output_create(retained(script), (uint64_t)amount);
+    return spec_script_verify(coin, retained(tx), spent, index, flags);
+}
+
 /* Networks. One Lean object is both the chain's and the consensus parameters. */
 
 COPY_AND_DESTROY(ChainParameters, chain_parameters)
@@ -146,6 +195,13 @@ btck_ChainParameters* btck_chain_parameters_create(btck_ChainType chain_type)
 {
     IN_LEAN;
     return unwrapped(spec_chain_parameters_create(chain_type));
+}
+
+SPEC(lean_object*, chain_parameters_create_signet);
+btck_ChainParameters* btck_chain_parameters_create_signet(const void* challenge, size_t length)
+{
+    IN_LEAN;
+    return (void*)spec_chain_parameters_create_signet(byte_array(challenge, length));
 }
 
 const btck_ConsensusParams* btck_chain_parameters_get_consensus_params(const btck_ChainParameters* parameters)

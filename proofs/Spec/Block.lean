@@ -40,6 +40,8 @@ def Block.decode : Decoder Block := do
   let txs ← decodeVector Tx.decode
   return { header, txs }
 
+def Block.txids (block : Block) : List Hash := block.txs.map Tx.txid
+
 def Block.stripped (block : Block) : Block := { block with txs := block.txs.map Tx.stripped }
 
 end Bitcoin

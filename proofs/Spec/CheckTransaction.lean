@@ -1,5 +1,5 @@
 import Spec.Distinct
-import Spec.Loops
+import Fast.Loops
 import Spec.Rule
 
 /-! # The rules that a transaction must meet whatever the chain holds -/

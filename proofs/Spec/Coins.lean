@@ -51,17 +51,12 @@ def coinbaseMaturity : Nat := 100
 def Coin.matureAt (coin : Coin) (height : Nat) : Bool :=
   coin.fromCoinbase → coin.height + coinbaseMaturity ≤ height
 
-/-- Whether a transaction may spend these coins at this height: any rule at all. -/
-abbrev Scripts := (height : Nat) → Tx → (spent : List Coin) → Bool
-
 /-- The coin set after a transaction that is not a coinbase, and the coins that it spent. -/
-def Tx.connect (tx : Tx) (scripts : Scripts) (height : Nat) (coins : CoinSet) :
-    Checked (CoinSet × List Coin) := do
+def Tx.connect (tx : Tx) (height : Nat) (coins : CoinSet) : Checked (CoinSet × List Coin) := do
   let (left, spent) ← takeCoins coins tx.prevouts
   require .coinbaseMature (spent.all (·.matureAt height))
   require .inputTotalInRange (worth spent ≤ maxMoney)
   require .inputsCoverOutputs (tx.valueOut ≤ worth spent)
-  require .scriptsPass (scripts height tx spent)
   return (addCoins left (tx.newCoins height), spent)
 
 def Tx.disconnect (tx : Tx) (height : Nat) (spent : List Coin) (coins : CoinSet) : CoinSet :=

@@ -2,12 +2,26 @@
 namespace Bitcoin
 
 inductive Rule
+  -- Transactions and blocks alone
   | txHasInputs | txHasOutputs | txFitsInBlock | outputsNotNegative | outputTotalInRange
   | inputsDistinct | coinbaseScriptLength | prevoutsNotNull
   | proofOfWork | merkleRootMatches | merkleNotMutated | blockSize | coinbaseFirst | oneCoinbase
-  | legacySigops
+  | legacySigops | signetSolution
+  -- Scripts
+  | scriptSize | pushComplete | itemSize | operationCount | stackSize | opcodeAllowed | opcodeDefined
+  | noReturn | branchesBalanced | hasOperands | numberSize | verifyTrue | endsTrue
+  | multisigKeyCount | multisigSignatureCount | multisigDummyEmpty | strictDer
+  | lockNotNegative | lockTimeReached | sequenceReached
+  -- Spends
+  | spendsAnInput | redeemPushOnly | witnessExpected | witnessInputScript | witnessProgramSize
+  | witnessItemCount | witnessScriptMatches | cleanStack
+  | schnorrSignature | controlBlockSize | taprootCommitment | minimalIf | keyNotEmpty | signatureBudget
+  -- Headers and blocks in a chain
+  | parentKnown | parentValid | notKnownInvalid | difficulty | afterMedianTime | noTimeWarp
+  | notInFuture | headerVersion
+  | txFinal | coinbaseHeight | witnessReservedValue | witnessCommitment | witnessCommitted | blockWeight
   | coinsAreNew | coinsExist | coinbaseMature | inputTotalInRange | inputsCoverOutputs
-  | scriptsPass | feesInRange | coinbaseWithinReward
+  | feesInRange | coinbaseWithinReward | relativeLock | sigopCost
   deriving DecidableEq, Repr
 
 /-- A result, or the first rule that was broken. -/
@@ -15,6 +29,11 @@ abbrev Checked := Except Rule
 
 @[inline] def require (rule : Rule) (condition : Prop) [Decidable condition] : Checked Unit :=
   if condition then .ok () else .error rule
+
+/-- A value that the rule requires to exist. -/
+@[inline] def expect {α : Type} (rule : Rule) : Option α → Checked α
+  | some value => .ok value
+  | none => .error rule
 
 /-- One bitcoin, in satoshis. -/
 def bitcoin : Nat := 100_000_000

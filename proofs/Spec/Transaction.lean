@@ -36,9 +36,10 @@ def Tx.prevouts (tx : Tx) : List OutPoint := tx.inputs.map (·.prevout)
 
 /-! ## Encoding -/
 
+def OutPoint.encode (point : OutPoint) : Bytes := point.txid.bytes ++ encodeUInt32 point.index
+
 def TxIn.encode (input : TxIn) : Bytes :=
-  input.prevout.txid.bytes ++ encodeUInt32 input.prevout.index
-    ++ encodeBytes input.script ++ encodeUInt32 input.sequence
+  input.prevout.encode ++ encodeBytes input.script ++ encodeUInt32 input.sequence
 
 def TxOut.encode (output : TxOut) : Bytes :=
   encodeInt64 output.value ++ encodeBytes output.script
@@ -63,6 +64,8 @@ def Tx.encode (tx : Tx) : Bytes :=
   if tx.witnesses = [] then tx.encodeLegacy else tx.encodeSegwit
 
 def Tx.txid (tx : Tx) : Hash := hash256 tx.encodeLegacy
+
+def Tx.wtxid (tx : Tx) : Hash := hash256 tx.encode
 
 /-! ## Decoding -/
 

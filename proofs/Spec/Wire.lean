@@ -1,11 +1,11 @@
+import Fast.Bytes
+
 /-!
 # The pieces of the wire format
 
 Integers, CompactSize and vectors, each as an encoder and a decoder.
 -/
 namespace Bitcoin
-
-abbrev Bytes := ByteArray
 
 /-- Reads a value at a position in some bytes and moves past it, or fails. -/
 abbrev Decoder := ReaderT Bytes (StateT Nat Option)
@@ -21,15 +21,7 @@ def decodeRaw (count : Nat) : Decoder Bytes := fun source start =>
   let raw := source.extract start (start + count)
   if raw.size = count then some (raw, start + count) else none
 
-/-! ## Little-endian integers -/
-
-def littleEndian (bytes : Bytes) : Nat :=
-  bytes.data.foldr (fun low high => low.toNat + 256 * high) 0
-
-def encodeNat (width n : Nat) (lower : Bytes := .emptyWithCapacity width) : Bytes :=
-  match width with
-  | 0 => lower
-  | width + 1 => encodeNat width (n / 256) (lower.push (.ofNat n))
+/-! ## Integers -/
 
 def decodeNat (width : Nat) : Decoder Nat := do
   return littleEndian (← decodeRaw width)

@@ -133,13 +133,13 @@ theorem takeCoins_taken (ok : takeCoins coins points = .ok (left, taken)) :
       simp only [ExtTreeMap.getElem?_insert, ExtTreeMap.getElem?_erase, compare_eq_iff_eq]
       grind
 
-theorem Tx.connect_taken {tx : Tx} {scripts : Scripts} {height : Nat} {after : CoinSet}
-    (ok : tx.connect scripts height coins = .ok (after, taken)) :
+theorem Tx.connect_taken {tx : Tx} {height : Nat} {after : CoinSet}
+    (ok : tx.connect height coins = .ok (after, taken)) :
     ∃ left, Taken coins tx.prevouts left taken ∧ tx.valueOut ≤ worth taken
       ∧ after = addCoins left (tx.newCoins height) := by
   obtain ⟨⟨left, _⟩, took, ok⟩ := Checked.bind_iff.mp ok
   simp only [Checked.then_iff, require_iff, Checked.pure_iff] at ok
-  obtain ⟨_, _, covered, _, ⟨⟩⟩ := ok
+  obtain ⟨_, _, covered, ⟨⟩⟩ := ok
   exact ⟨left, takeCoins_taken took, covered, rfl⟩
 
 end Bitcoin

@@ -28,8 +28,9 @@ def Block.Fits (block : Block) : Prop := VectorFits Tx.Fits block.txs
 
 theorem TxIn.decode_reads : Reads TxIn.decode TxIn.encode (BytesFit ·.script) := by
   intro source start input stop
-  simp only [TxIn.decode, TxIn.encode, Decoder.bind_iff, Decoder.pure_iff, Hash.decode_reads _ _,
-    decodeUInt32_reads _ _, decodeBytes_reads _ _, true_and, ByteArray.append_assoc]
+  simp only [TxIn.decode, TxIn.encode, OutPoint.encode, Decoder.bind_iff, Decoder.pure_iff,
+    Hash.decode_reads _ _, decodeUInt32_reads _ _, decodeBytes_reads _ _, true_and,
+    ByteArray.append_assoc]
   simp only [spans_append]
   constructor
   · rintro ⟨_, _, a, _, _, b, _, _, ⟨fit, c⟩, _, _, d, rfl, rfl⟩

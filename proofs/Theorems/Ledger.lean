@@ -1,11 +1,10 @@
 import Spec.Ledger
 import Theorems.CoinSet
-import Theorems.Subsidy
 
-/-! # What a valid block can do to the coin set, under any script rules -/
+/-! # What a valid block can do to the coin set -/
 namespace Bitcoin
 
-variable {network : Network} {scripts : Scripts} {height : Nat} {coins final : CoinSet}
+variable {network : Network} {height : Nat} {coins final : CoinSet}
   {txs : List Tx} {undo : Undo} {before after : Ledger} {block : Block}
 
 /-- Every outpoint that these transactions spend, with any repeats. -/
@@ -14,16 +13,16 @@ def spentPoints (txs : List Tx) : List OutPoint := txs.flatMap Tx.prevouts
 /-! ## The transactions after the coinbase -/
 
 private theorem connectTxs_cons {tx : Tx}
-    (ok : connectTxs scripts height coins (tx :: txs) = .ok (final, undo)) :
+    (ok : connectTxs height coins (tx :: txs) = .ok (final, undo)) :
     ∃ left spent later, Taken coins tx.prevouts left spent ∧ tx.valueOut ≤ worth spent
-      ∧ connectTxs scripts height (addCoins left (tx.newCoins height)) txs = .ok (final, later)
+      ∧ connectTxs height (addCoins left (tx.newCoins height)) txs = .ok (final, later)
       ∧ undo = spent :: later := by
   obtain ⟨⟨_, spent⟩, first, ok⟩ := Checked.bind_iff.mp ok
   obtain ⟨⟨_, later⟩, rest, ⟨⟩⟩ := Checked.bind_iff.mp ok
   obtain ⟨left, taken, covered, rfl⟩ := Tx.connect_taken first
   exact ⟨left, spent, later, taken, covered, rest, rfl⟩
 
-private theorem connectTxs_supply (ok : connectTxs scripts height coins txs = .ok (final, undo)) :
+private theorem connectTxs_supply (ok : connectTxs height coins txs = .ok (final, undo)) :
     supply final + fees txs undo ≤ supply coins := by
   suffices (txs.map Tx.valueOut).sum ≤ (undo.map worth).sum
       ∧ supply final + (undo.map worth).sum ≤ supply coins + (txs.map Tx.valueOut).sum by
@@ -60,7 +59,7 @@ private theorem Fresh.step {tx : Tx} {left : CoinSet} {spent : List Coin}
     fresh.2 point (List.mem_append_right _ later) ((taken.mem_left _).mp held).1
 
 private theorem connectTxs_spends (fresh : Fresh coins txs height)
-    (ok : connectTxs scripts height coins txs = .ok (final, undo)) :
+    (ok : connectTxs height coins txs = .ok (final, undo)) :
     (spentPoints txs).Nodup
       ∧ (∀ point ∈ spentPoints txs, point ∈ coins ∨ point ∈ newPoints txs height)
       ∧ ∀ point, point ∈ final ↔
@@ -79,7 +78,7 @@ private theorem connectTxs_spends (fresh : Fresh coins txs height)
     refine ⟨⟨taken.once, once, ?_⟩, ?_, ?_⟩ <;> clear ih ok rest fresh split <;> grind
 
 private theorem connectTxs_undone (fresh : Fresh coins txs height)
-    (ok : connectTxs scripts height coins txs = .ok (final, undo)) :
+    (ok : connectTxs height coins txs = .ok (final, undo)) :
     disconnectTxs height final txs undo = coins := by
   induction txs generalizing coins undo with
   | nil => cases ok; rfl
@@ -92,20 +91,20 @@ private theorem connectTxs_undone (fresh : Fresh coins txs height)
 
 /-! ## Blocks -/
 
-private structure Connected (network : Network) (scripts : Scripts) (before after : Ledger)
-    (coinbase : Tx) (txs : List Tx) (undo : Undo) : Prop where
+private structure Connected (network : Network) (before after : Ledger)
+    (block : Block) (coinbase : Tx) (txs : List Tx) (undo : Undo) : Prop where
   height : after.height = before.height + 1
   fresh : Fresh (addCoins before.coins (coinbase.newCoins after.height)) txs after.height
-  coinbaseFresh : after.height ∉ network.overwritingHeights →
+  coinbaseFresh : ¬network.mayOverwrite block →
     ∀ point ∈ coinbase.newPoints after.height, point ∉ before.coins
-  ok : connectTxs scripts after.height (addCoins before.coins (coinbase.newCoins after.height)) txs
+  ok : connectTxs after.height (addCoins before.coins (coinbase.newCoins after.height)) txs
     = .ok (after.coins, undo)
   reward : coinbase.valueOut ≤ network.subsidy after.height + fees txs undo
 
-private theorem connected (ok : before.connect network scripts block = .ok (after, undo)) :
+private theorem connected (ok : before.connect network block = .ok (after, undo)) :
     ∃ coinbase txs, block.txs = coinbase :: txs
-      ∧ Connected network scripts before after coinbase txs undo := by
-  obtain ⟨-, ok⟩ := Checked.then_iff.mp ok
+      ∧ Connected network before after block coinbase txs undo := by
+  unfold Ledger.connect at ok
   split at ok
   next coinbase txs shape =>
     simp only [Checked.then_iff, require_iff, distinct_iff, List.all_eq_true,
@@ -123,8 +122,18 @@ private theorem connected (ok : before.connect network scripts block = .ok (afte
       exact List.mem_append_left _ created
   next => cases ok
 
+theorem height_of_connect (ok : before.connect network block = .ok (after, undo)) : after.height = before.height + 1 :=
+  have ⟨_, _, _, facts⟩ := connected ok
+  facts.height
+
+theorem connectTxs_of_connect (ok : before.connect network block = .ok (after, undo)) :
+    ∃ coinbase txs, block.txs = coinbase :: txs ∧
+      connectTxs after.height (addCoins before.coins (coinbase.newCoins after.height)) txs = .ok (after.coins, undo) :=
+  have ⟨coinbase, txs, shape, facts⟩ := connected ok
+  ⟨coinbase, txs, shape, facts.ok⟩
+
 /-- A valid block creates no money beyond its subsidy. -/
-theorem no_inflation (ok : before.connect network scripts block = .ok (after, undo)) :
+theorem no_inflation (ok : before.connect network block = .ok (after, undo)) :
     supply after.coins ≤ supply before.coins + network.subsidy (before.height + 1) := by
   obtain ⟨coinbase, txs, -, height, -, -, rest, reward⟩ := connected ok
   have := connectTxs_supply rest
@@ -137,7 +146,7 @@ theorem no_inflation (ok : before.connect network scripts block = .ok (after, un
 A valid block spends no coin twice. Each one that it spends was in the set or is made by the block,
 and the set afterwards holds exactly the others, so no later block finds a spent one there.
 -/
-theorem no_double_spend (ok : before.connect network scripts block = .ok (after, undo)) :
+theorem no_double_spend (ok : before.connect network block = .ok (after, undo)) :
     let spent := spentPoints block.txs.tail
     let available point := point ∈ before.coins ∨ point ∈ newPoints block.txs after.height
     spent.Nodup ∧ (∀ point ∈ spent, available point)
@@ -150,44 +159,15 @@ theorem no_double_spend (ok : before.connect network scripts block = .ok (after,
 A valid block is exactly undone by its undo data. That is false of a coinbase that replaced a coin,
 here as in Bitcoin Core, because undo data does not record the coin replaced.
 -/
-theorem undo_restores (ok : before.connect network scripts block = .ok (after, undo))
-    (ordinary : before.height + 1 ∉ network.overwritingHeights) :
+theorem undo_restores (ok : before.connect network block = .ok (after, undo))
+    (ordinary : ¬network.mayOverwrite block) :
     after.disconnect block undo = before := by
   obtain ⟨coinbase, txs, shape, facts⟩ := connected ok
   have coinbaseOnly : newPoints ((coinbase :: txs).take 1) after.height
       = (coinbase.newCoins after.height).map (·.1) := List.append_nil _
   simp only [Ledger.disconnect, shape, List.tail_cons, coinbaseOnly]
   rw [connectTxs_undone facts.fresh facts.ok,
-    removeCoins_addCoins (facts.coinbaseFresh (facts.height ▸ ordinary)), facts.height]
+    removeCoins_addCoins (facts.coinbaseFresh ordinary), facts.height]
   rfl
-
-/-! ## Chains -/
-
-/-- On any network, a valid chain holds no more than its subsidies. -/
-theorem supply_le_issued {blocks : List Block}
-    (valid : Ledger.extend {} network scripts blocks = .ok after) :
-    supply after.coins ≤ network.issued blocks.length := by
-  suffices ∀ before : Ledger, supply before.coins ≤ network.issued before.height →
-      before.extend network scripts blocks = .ok after →
-      supply after.coins ≤ network.issued (before.height + blocks.length) by
-    simpa using this {} (Nat.le_refl 0) valid
-  clear valid
-  induction blocks with
-  | nil => rintro before bound ⟨⟩; exact bound
-  | cons block blocks ih =>
-    intro before bound valid
-    obtain ⟨⟨next, _⟩, first, rest⟩ := Checked.bind_iff.mp valid
-    obtain ⟨_, _, -, facts⟩ := connected first
-    have := no_inflation first
-    have := ih next (by rw [facts.height, Network.issued]; omega) rest
-    rwa [facts.height, Nat.add_assoc, Nat.add_comm 1] at this
-
-/-- On mainnet's schedule, no valid chain ever holds 21 million coins. -/
-theorem never_21_million {blocks : List Block}
-    (valid : Ledger.extend {} mainnet scripts blocks = .ok after) :
-    supply after.coins < 21_000_000 * 100_000_000 := by
-  have := supply_le_issued valid
-  have := issued_le blocks.length
-  omega
 
 end Bitcoin

@@ -17,32 +17,17 @@ theorem decodeRaw_reads (count : Nat) : Reads (decodeRaw count) id (·.size = co
 
 /-! ## Integers -/
 
-private def digits : (width : Nat) → Nat → List UInt8
-  | 0, _ => []
-  | width + 1, n => .ofNat n :: digits width (n / 256)
-
 private def number (digits : List UInt8) : Nat :=
   digits.foldr (fun low high => low.toNat + 256 * high) 0
 
 private theorem number_cons (low : UInt8) (high : List UInt8) :
     number (low :: high) = low.toNat + 256 * number high := rfl
 
-private theorem encodeNat_eq (width n : Nat) : encodeNat width n = ⟨⟨digits width n⟩⟩ := by
-  suffices ∀ lower, (encodeNat width n lower).data.toList = lower.data.toList ++ digits width n from
-    ByteArray.ext (Array.toList_inj.mp (this _))
-  induction width generalizing n <;> simp [encodeNat, digits, *]
-
-private theorem littleEndian_eq (list : List UInt8) : littleEndian ⟨⟨list⟩⟩ = number list :=
-  List.foldr_toArray ..
-
-theorem size_encodeNat (width n : Nat) : (encodeNat width n).size = width := by
-  rw [encodeNat_eq]
-  show (digits width n).length = width
-  induction width generalizing n <;> simp [digits, *]
+private theorem littleEndian_eq (list : List UInt8) : littleEndian ⟨⟨list⟩⟩ = number list := rfl
 
 theorem littleEndian_encodeNat {width n : Nat} (fit : n < 256 ^ width) :
     littleEndian (encodeNat width n) = n := by
-  rw [encodeNat_eq, littleEndian_eq]
+  rw [encodeNat, littleEndian_eq]
   induction width generalizing n with
   | zero => simp_all [digits, number]
   | succ width ih =>
@@ -53,7 +38,7 @@ theorem encodeNat_littleEndian (bytes : Bytes) :
     littleEndian bytes < 256 ^ bytes.size ∧ encodeNat bytes.size (littleEndian bytes) = bytes := by
   obtain ⟨⟨list⟩⟩ := bytes
   suffices number list < 256 ^ list.length ∧ digits list.length (number list) = list by
-    rw [encodeNat_eq, littleEndian_eq]
+    rw [encodeNat, littleEndian_eq]
     exact ⟨this.1, congrArg (fun list => ByteArray.mk ⟨list⟩) this.2⟩
   induction list with
   | nil => exact ⟨by decide, rfl⟩

@@ -5,12 +5,15 @@ import hashlib
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import c_char_p, c_int, c_size_t, c_uint8, c_uint32, c_void_p
+from ctypes import c_char_p, c_int, c_int64, c_size_t, c_uint8, c_uint32, c_void_p
 from pathlib import Path
+
+from campaigns.vectors import one_leaf_tree
+from campaigns.wire import Input, Transaction, hash256, push
 
 LIBRARY = ctypes.CDLL(str(Path(__file__).resolve().parents[1] / "libspec_kernel.so"))
 Writer = ctypes.CFUNCTYPE(c_int, c_void_p, c_size_t, c_void_p)
-REGTEST, CHECK_MERKLE_ROOT = 4, 2
+REGTEST, CHECK_MERKLE_ROOT, ALL_FLAGS = 4, 2, 0x20E15
 
 
 def call(name, result, *arguments):
@@ -18,10 +21,6 @@ def call(name, result, *arguments):
     function.restype = result
     value = function(*arguments)
     return c_void_p(value) if result is c_void_p else value
-
-
-def hash256(message):
-    return hashlib.sha256(hashlib.sha256(message).digest()).digest()
 
 
 def vector(count, body):
@@ -78,6 +77,28 @@ def read_block(raw):
     return same, valid
 
 
+def verify(spend):
+    """The verdict on the last input of a transaction whose inputs all spend this script."""
+    script, tx = spend
+    raw = tx.encode()
+    handle = call("transaction_create", c_void_p, c_char_p(raw), c_size_t(len(raw)))
+    lock = call("script_pubkey_create", c_void_p, c_char_p(script), c_size_t(len(script)))
+    count = len(tx.inputs)
+    outputs = (c_void_p * count)(*[call("transaction_output_create", c_void_p, lock, c_int64(1))] * count)
+    spent = call("precomputed_transaction_data_create", c_void_p, handle, outputs, c_size_t(count))
+    return call("script_pubkey_verify", c_int, lock, c_int64(1), handle, spent, count - 1, ALL_FLAGS, None)
+
+
+def spending(script, witness=(), input_script=b"", inputs=1, outputs=1):
+    others = [Input(prevout) for prevout in prevouts(inputs - 1)]
+    return script, Transaction([*others, Input(bytes(36), input_script, witness=witness)], [(0, b"")] * outputs)
+
+
+def tapscript(script, stack=()):
+    control, key = one_leaf_tree(script)
+    return spending(b"\x51" + push(key), (*stack, script, control))
+
+
 def on_small_stack(function, raw):
     threading.stack_size(256 * 1024)
     with ThreadPoolExecutor(1) as thread:
@@ -110,6 +131,24 @@ class LargeInputs(unittest.TestCase):
             with self.subTest(shape):
                 self.assertEqual(on_small_stack(read_block, raw), (True, valid))
 
-
-if __name__ == "__main__":
-    unittest.main()
+    def test_scripts_at_every_limit_are_verified(self):
+        true, nop, drop, op_if, end_if, checksig, op_not = (bytes([op]) for op in b"\x51\x61\x75\x63\x68\xac\x91")
+        key = one_leaf_tree(b"")[1]
+        checks_an_ecdsa_signature = push(bytes.fromhex("300602010102010101")) + push(b"\2" + key) + checksig + op_not
+        witness_hash = b"\0" + push(hashlib.sha256(checks_an_ecdsa_signature).digest())
+        shapes = {
+            "4 million opcodes": (tapscript(nop * 3_990_000 + true), 1),
+            "a million open branches": (tapscript((true + op_if) * 1_000_000 + true + end_if * 1_000_000), 1),
+            "1,000 items": (tapscript(drop * 999, [b"\1" * 520] * 1000), 1),
+            "1,001 items": (tapscript(drop * 1000, [b"\1"] * 1001), 0),
+            "a million items": (tapscript(b"\x50", [b""] * 1_000_000), 1),
+            "a million items of version 0": (spending(witness_hash, (*[b""] * 10**6, checks_an_ecdsa_signature)), 0),
+            "10,000 bytes": (spending((push(bytes(497)) + drop) * 19 + push(b"\1" * 478)), 1),
+            "10,001 bytes": (spending((push(bytes(497)) + drop) * 19 + push(b"\1" * 479)), 0),
+            "a legacy digest": (spending(checks_an_ecdsa_signature, inputs=12_000, outputs=50_000), 1),
+            "a SegWit digest": (spending(witness_hash, (checks_an_ecdsa_signature,), inputs=12_000, outputs=50_000), 1),
+            "a taproot digest": (spending(true + push(key), (bytes(64),), inputs=12_000, outputs=50_000), 0),
+        }
+        for shape, (spend, valid) in shapes.items():
+            with self.subTest(shape):
+                self.assertEqual(on_small_stack(verify, spend), valid)

@@ -1,49 +1,17 @@
-//! Compares the Lean specification's coin set and subsidy with Bitcoin Core's and the model's, and prints a tally.
+//! Answers the requests `script`, `tx`, `block`, `start`, `submit-block` and `submit-header` as Bitcoin Core does.
 
-mod chains;
-mod follower;
-mod judge;
-
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::io::{BufRead, Write, stdin, stdout};
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result, bail};
 use fathomline_cases::Case;
-use fathomline_recipes::chain::{self, ChainRecipe};
-use fathomline_recipes::{Generator, Rng};
-
-use crate::judge::Judge;
-
-#[derive(Parser)]
-#[command(about)]
-struct Options {
-    /// The program built from Follower.lean
-    follower: PathBuf,
-    #[command(subcommand)]
-    chains: Chains,
-}
-
-#[derive(Subcommand)]
-enum Chains {
-    /// Regtest chains from the fuzzer's recipes
-    Generated { runs: u64, seed: u64 },
-    /// A regtest chain with both sides of each halving, until the subsidy has run out
-    Subsidies,
-    /// Mainnet's subsidy at both ends of each era
-    Schedule,
-    /// Mainnet's first blocks, from a file in the format of blk00000.dat
-    Mainnet { file: PathBuf },
-}
-
-/// The error that ends a comparison with a result.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Difference(String);
+use fathomline_probe::{Answers, Detail, Field, KernelSpec, Probe, Value, protocol};
+use serde_json::json;
 
 fn main() -> ExitCode {
-    match run(Options::parse()) {
-        Ok(agreed) => ExitCode::from(u8::from(!agreed)),
+    match serve() {
+        Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::from(2)
@@ -51,30 +19,62 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(options: Options) -> Result<bool> {
+fn serve() -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let mut judge = Judge::new(&options.follower, scratch.path())?;
-    let compared = match options.chains {
-        Chains::Generated { runs, seed } => generated(&mut judge, runs, seed),
-        Chains::Subsidies => judge.run(chains::subsidy_ladder()),
-        Chains::Schedule => judge.mainnet_schedule(),
-        Chains::Mainnet { file } => judge.run(chains::mainnet(&file)?),
-    };
-    if let Err(error) = compared {
-        judge.tally.difference = Some(error.downcast::<Difference>()?.0);
-    }
-    println!("{}", serde_json::to_string(&judge.tally)?);
-    Ok(judge.tally.difference.is_none())
-}
-
-fn generated(judge: &mut Judge, runs: u64, seed: u64) -> Result<()> {
-    let (mut generator, mut rng) = (chain::Chains::new(None)?, Rng::with_seed(seed));
-    for _ in 0..runs {
-        let recipe = generator.generate(&mut rng);
-        // The other recipes try the header rules of the public networks, which are not specified.
-        if let (Some(Case::Chain(case)), ChainRecipe::Episode(_)) = (generator.build(&recipe), recipe) {
-            judge.run(case)?;
-        }
+    let mut core = Probe::open(&KernelSpec::Core, scratch.path())?;
+    for line in stdin().lock().lines() {
+        let line = line?;
+        let case = case(&line).with_context(|| format!("cannot answer `{line:.40}`"))?;
+        let observation = core.observe(&case, Detail::Full)?;
+        writeln!(stdout(), "ok {}", observation.steps.first().map(pairs).unwrap_or_default())?;
     }
     Ok(())
+}
+
+/// Goes through the JSON form of a case, which saved findings keep stable.
+fn case(line: &str) -> Result<Case> {
+    let (verb, rest) = line.split_once(' ').context("it has no pairs")?;
+    let pairs: HashMap<&str, &str> = rest.split(' ').filter_map(|pair| pair.split_once('=')).collect();
+    let get = |name: &str| pairs.get(name).copied().with_context(|| format!("{name}= is missing"));
+    let step = |kind: &str| anyhow::Ok(json!({ "chain": { "start": null, "steps": [{ kind: get("bytes")? }] } }));
+    let case = match verb {
+        "tx" => json!({ "tx": get("bytes")? }),
+        "script" => json!({ "script": {
+            "tx": get("tx")?,
+            "input": get("input")?.parse::<u32>()?,
+            "spent": get("spent")?.split(',').map(output).collect::<Result<Vec<_>>>()?,
+            "flags": get("flags")?.split_terminator(',').map(flag).sum::<Result<u32>>()?,
+            "precomputed": "with-spent-outputs",
+        } }),
+        "block" => json!({ "block": {
+            "block": get("bytes")?,
+            "network": get("network")?,
+            "check_proof_of_work": get("pow")? == "1",
+            "check_merkle_root": get("merkle")? == "1",
+        } }),
+        "start" => json!({ "chain": { "start": get("network")?, "steps": [] } }),
+        "submit-block" => step("block")?,
+        "submit-header" => step("header")?,
+        _ => bail!("the verb is unknown"),
+    };
+    Ok(serde_json::from_value(case)?)
+}
+
+fn output(text: &str) -> Result<serde_json::Value> {
+    let (amount, script) = text.split_once(':').context("a spent output is not AMOUNT:SCRIPT")?;
+    Ok(json!({ "amount": amount.parse::<i64>()?, "script": script }))
+}
+
+fn flag(name: &str) -> Result<u32> {
+    let mut bits = (0..u32::BITS).map(|position| 1 << position);
+    bits.find(|&bit| protocol::flag_names(bit) == name).with_context(|| format!("there is no flag {name}"))
+}
+
+fn pairs(answers: &Answers) -> String {
+    let pair = |&field: &Field| match answers.get(field)? {
+        Value::Code(code) => Some(format!("{}={code}", field.name())),
+        Value::Text(text) => Some(format!("{}={text}", field.name())),
+        Value::Digest(_) => None,
+    };
+    Field::ALL.iter().filter_map(pair).collect::<Vec<_>>().join(" ")
 }

@@ -4,11 +4,10 @@ import Theorems.Ledger
 import Theorems.Txid
 
 /-!
-# The hypotheses can be met
+# The assumptions about encodings, merkle trees and the coin set can be met
 
-A theorem about valid blocks would be empty if no block were valid. Lean's kernel evaluates these
-cases itself. SHA-256 takes it seconds, so the coins here differ in their index, which is compared
-before the txid.
+Lean's kernel evaluates these cases itself. SHA-256 takes it half a second for each 64 bytes, so the
+coins here differ in their index, which is compared before the txid.
 -/
 namespace Bitcoin.Examples
 
@@ -73,18 +72,16 @@ theorem two_different_leaves_are_not_mutated {a b : Hash} (differ : a ≠ b) :
 
 /-! ## The coin set -/
 
-def anyScripts : Scripts := fun _ _ _ => true
-
 def oneCoin : Ledger :=
   { height := 100, coins := addCoins ∅ [(oldPoint, ⟨anyoneCanSpend 1000, 1, true⟩)] }
 
 def claiming (reward : Int64) (payments : List Tx) : Checked (Ledger × Undo) :=
-  oneCoin.connect mainnet anyScripts (block (coinbase [burn, anyoneCanSpend reward] :: payments))
+  oneCoin.connect regtest (block (coinbase [burn, anyoneCanSpend reward] :: payments))
 
 /-- The bound of `no_inflation` is reached, by a block that spends a coin and collects a fee. -/
 theorem a_block_can_create_its_whole_subsidy :
     (claiming 5_000_000_100 [payment 900]).toOption.map (supply ·.1.coins)
-      = some (supply oneCoin.coins + mainnet.subsidy 101) := by
+      = some (supply oneCoin.coins + regtest.subsidy 101) := by
   decide +kernel
 
 theorem a_block_cannot_create_one_satoshi_more :
@@ -95,24 +92,7 @@ theorem a_second_spend_is_refused :
     refusal (claiming 0 [payment 900, { payment 0 with outputs := [burn] }]) = some .coinsExist := by
   decide +kernel
 
-theorem a_chain_can_hold_money :
-    (Ledger.extend {} mainnet anyScripts [block [coinbase [anyoneCanSpend 5_000_000_000]]]).toOption.map
-      (supply ·.coins) = some (mainnet.issued 1) := by
-  decide +kernel
-
-theorem chains_of_every_length_are_valid (length : Nat) (start : Ledger) :
-    ∃ final, start.extend mainnet anyScripts (.replicate length (block [coinbase [burn]])) = .ok final := by
-  obtain ⟨_, body⟩ := ok_of_no_refusal (checked := (block [coinbase [burn]]).checkBody) (by decide +kernel)
-  have noCoins (height : Nat) : (coinbase [burn]).newCoins height = [] := rfl
-  have noValue : (coinbase [burn]).valueOut = 0 := by decide +kernel
-  have step (ledger : Ledger) : ledger.connect mainnet anyScripts (block [coinbase [burn]])
-      = .ok ({ ledger with height := ledger.height + 1 }, []) := by
-    rw [Ledger.connect, body]
-    by_cases exempt : ledger.height + 1 ∈ mainnet.overwritingHeights <;>
-      simp [block, newPoints, Tx.newPoints, noCoins, noValue, exempt, require, distinct, connectTxs,
-        fees, addCoins, bind, Except.bind, pure, Except.pure]
-  induction length generalizing start with
-  | zero => exact ⟨start, rfl⟩
-  | succ length ih => rw [List.replicate_succ, Ledger.extend, step]; exact ih _
+theorem regtest_replaces_no_coin (block : Block) : ¬regtest.mayOverwrite block := by
+  simp [Network.mayOverwrite, regtest]
 
 end Bitcoin.Examples

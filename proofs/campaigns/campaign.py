@@ -1,0 +1,128 @@
+"""The campaigns. Each returns what it compared, or raises a Difference."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import heights, recorded
+from .lines import Broken, Difference, Request, compare, count_answers, read_answers
+from .vectors import Vectors
+
+PROOFS = Path(__file__).resolve().parents[1]
+DATA = PROOFS.parents[1] / "shared/data/bitcoin"
+LEAST_BLOCKS, LEAST_UNDONE = 5_000, 200
+
+Tally = Counter[str]
+Report = dict[str, Any]
+
+
+def require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise Broken(complaint)
+
+
+@dataclass(frozen=True)
+class Campaigns:
+    target: Path
+    """Cargo's target folder."""
+    proofs: Path
+    """The folder in which the specification under test was built."""
+    out: Path
+    seed: int
+
+    @property
+    def program(self) -> str:
+        return f"exec:{shlex.quote(str(self.proofs / 'spec'))}"
+
+    def fathomline(self, name: str, *arguments: object) -> Report:
+        folder = self.out / name
+        shutil.rmtree(folder, ignore_errors=True)
+        data = ["--chain-data", DATA] if DATA.exists() else []
+        options = [*data, "--seed", self.seed, "--out", folder, "--format", "json"]
+        command = [str(word) for word in (self.target / "release/fathomline", *arguments, *options)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        require(done.stdout.startswith("{"), f"`{shlex.join(command)}` exited with {done.returncode}:\n{done.stderr}")
+        report: Report = json.loads(done.stdout)
+        if report["findings"]:
+            raise Difference(f"{report['findings'][0]['title']}: see {folder}")
+        require(report["outcome"] == "clean", f"the run is {report['outcome']}: see {folder}")
+        return report
+
+    def fuzz(self, name: str, subject: object, target: str, runs: int) -> Tally:
+        cases = ["--target", target, "--runs", runs, "--jobs", 1, "--fail-fast"]
+        report = self.fathomline(name, "fuzz", "--subject", subject, *cases)
+        require(report["cases"] >= runs, f"only {report['cases']} of {runs} {target} cases were compared")
+        return Counter({f"{target} cases": report["cases"]})
+
+    def library(self, target: str, runs: int) -> Tally:
+        return self.fuzz(f"library-{target}", self.proofs / "libspec_kernel.so", target, runs)
+
+    def given(self, requests: Iterable[Request]) -> Tally:
+        return compare(self.proofs / "spec", self.target / "release/core-answers", requests)
+
+    def tx(self) -> Tally:
+        return self.library("tx", 100_000) + self.fuzz("tx", self.program, "tx", 3_000)
+
+    def block(self) -> Tally:
+        return self.library("block", 8_000) + self.fuzz("block", self.program, "block", 2_000)
+
+    def script(self) -> Tally:
+        return self.fuzz("script", self.program, "script", 100_000) + self.library("script", 10_000)
+
+    def chain(self) -> Tally:
+        self.out.mkdir(parents=True, exist_ok=True)
+        replies = self.out / "chain-replies"
+        replies.write_text("")
+        tally = self.fuzz("chain", f"{self.program} | tee -a {shlex.quote(str(replies))}", "chain", 1_500)
+        with replies.open() as lines:
+            for reply in lines:
+                count_answers(tally, read_answers(reply))
+        replies.unlink()
+        enough = tally["blocks connected"] >= LEAST_BLOCKS and tally["blocks undone"] >= LEAST_UNDONE
+        require(enough, f"the chains were too short, or had too few reorganisations: {tally}")
+        return tally
+
+    def rules(self) -> Tally:
+        def grades(name: str, subject: str) -> dict[str, str]:
+            return {
+                rule["id"]: rule["grade"] for rule in self.fathomline(name, "rules", "--subject", subject)["checks"]
+            }
+
+        ours, theirs = grades("rules", self.program), grades("rules-core", "core")
+        if differing := [rule for rule in theirs if ours.get(rule) != theirs[rule]]:
+            raise Difference(f"these rules are not graded as on Core: {differing}")
+        return Counter(f"rules graded {grade}" for grade in ours.values())
+
+    def self_check(self) -> Tally:
+        check = self.fathomline("self-check", "fuzz", "--self-check", "--reference", self.program)["self_check"]
+        require(check["caught"] == check["planted"] > 0, f"{check['caught']} of {check['planted']} faults were caught")
+        return Counter({"faults of the model caught": check["caught"]})
+
+    def vectors(self) -> Tally:
+        return self.given(Vectors(Path(os.environ["CORE_SOURCES"])).requests())
+
+    def examples(self) -> Tally:
+        lines = (line.split(" ", 1) for line in (self.proofs / ".lake/examples.txt").read_text().splitlines())
+        return self.given(Request(line, None if verdict == "-" else verdict == "1") for verdict, line in lines)
+
+    def halvings(self) -> Tally:
+        return self.given(heights.halvings())
+
+    def schedule(self) -> Tally:
+        return compare(self.proofs / "spec", PROOFS / ".lake/core-schedule", heights.schedule(self.seed), whole=True)
+
+    def real_spends(self) -> Tally:
+        return self.given(recorded.spends(DATA))
+
+    def taproot_spends(self) -> Tally:
+        return self.given(recorded.taproot_spends(DATA))
+
+    def real_chains(self) -> Tally:
+        return self.given(recorded.chains(DATA))
