@@ -4,10 +4,11 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 BUILD := $(TARGET)/release
 VENV := $(TARGET)/venv
 FATHOMLINE := $(BUILD)/fathomline
+JS_ADAPTER := examples/adapters/bitcore-lib
 CARGO_FLAGS := --release --locked
 
 .NOTPARALLEL:
-.PHONY: build setup solver run test test-reports lint bench dist proofs
+.PHONY: build setup solver run test test-node test-reports lint bench dist proofs
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -24,10 +25,15 @@ run: build solver
 	$(FATHOMLINE) fuzz --time 10 --out fathomline-out/model
 
 # The tests load the model's shared library, which `cargo test` alone does not build.
-test: setup solver $(VENV)/installed
+test: setup solver $(VENV)/installed $(JS_ADAPTER)/node_modules
 	@scripts/need cvc5
 	cargo build $(CARGO_FLAGS) --all-targets
 	PATH="$(VENV)/bin:$$PATH" cargo test $(CARGO_FLAGS) --no-fail-fast
+
+# The tests that drive a real bitcoind. Building it takes too long for .ci/run.
+test-node: setup
+	scripts/build-bitcoind $(TARGET)/bitcoind
+	BITCOIND=$(TARGET)/bitcoind/bin/bitcoind cargo test $(CARGO_FLAGS) --test fuzz -- --ignored bitcoind
 
 # Reports in a browser and in other people's parsers, the package, and the commands that the docs show.
 test-reports: build solver $(VENV)/installed
@@ -80,4 +86,9 @@ $(VENV)/installed: requirements-dev.txt
 	@scripts/need python
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(JS_ADAPTER)/node_modules: $(JS_ADAPTER)/package-lock.json
+	@scripts/need npm
+	npm ci --prefix $(JS_ADAPTER) --no-audit --no-fund
 	@touch $@

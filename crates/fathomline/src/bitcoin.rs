@@ -7,8 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint, value_parser};
+use fathomline_consensus::Flags;
 use fathomline_evidence::{Replayed, Run, SavedFinding};
-use fathomline_fuzz::{Broker, KernelSpec, Limits, Options, Target};
+use fathomline_fuzz::{Broker, KernelSpec, Limits, Options, Severity, Target};
+use fathomline_probe::protocol;
 
 use crate::exit::Exit;
 use crate::session::Session;
@@ -22,6 +24,8 @@ Examples:
   fathomline fuzz --target tx --runs 100000
   fathomline fuzz --subject ./libkernel.so --time 600
   fathomline fuzz --subject 'exec:python3 adapter.py' --fail-fast
+  fathomline fuzz --fail-on split --subject 'node:bitcoind -regtest -connect=0 -listen=0 -dnsseed=0 \\
+    -datadir={datadir} -rpcport={port} -rpcuser={user} -rpcpassword={password}'
   fathomline fuzz --self-check";
 
 const RULES_EXAMPLES: &str = "\
@@ -33,7 +37,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = FUZZ_EXAMPLES)]
 pub struct Fuzz {
-    /// The kernel under test: core, model, a shared library, or exec:COMMAND
+    /// The kernel under test: core, model, a shared library, exec:COMMAND or node:COMMAND
     #[arg(long, value_name = "KERNEL", default_value = "model")]
     subject: KernelSpec,
     /// The kernel to compare it with
@@ -48,14 +52,11 @@ pub struct Fuzz {
     /// Where cases are kept between runs [default: OUT/corpus]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     corpus: Option<PathBuf>,
-    /// Real headers and blocks, for the rules of the public networks
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    chain_data: Option<PathBuf>,
     /// Stop at the first difference
     #[arg(long)]
     fail_fast: bool,
     /// Plant each fault in the model in turn, and report how soon a campaign notices; --runs then limits each campaign
-    #[arg(long, conflicts_with_all = ["subject", "corpus", "known", "broker", "join", "fail_fast"])]
+    #[arg(long, conflicts_with_all = ["subject", "corpus", "known", "broker", "join", "fail_fast", "fail_on", "lacks"])]
     self_check: bool,
     /// A saved finding, or a folder of them, whose cause is not to fail the run; may be repeated
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
@@ -67,11 +68,20 @@ pub struct Fuzz {
     #[arg(long, value_name = "PORT", value_parser = loopback, conflicts_with = "broker")]
     join: Option<SocketAddr>,
     #[command(flatten)]
-    limits: KernelLimits,
+    shared: KernelOptions,
 }
 
 #[derive(Args)]
-struct KernelLimits {
+struct KernelOptions {
+    /// The least severity of a finding that fails the run
+    #[arg(long, value_name = "SEVERITY", ignore_case = true, default_value = "interface", value_parser = severities())]
+    fail_on: Severity,
+    /// Soft forks that a kernel does not have, such as TAPROOT; no case then depends on them
+    #[arg(long, value_name = "LIST", value_parser = protocol::parse_flags)]
+    lacks: Option<Flags>,
+    /// Real headers and blocks, for the rules of the public networks
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    chain_data: Option<PathBuf>,
     /// How long a kernel may take over one case, or one step of a chain
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::DEFAULT_SECONDS as f64, value_parser = timeout)]
     timeout: f64,
@@ -84,18 +94,19 @@ struct KernelLimits {
 #[derive(Args)]
 #[command(after_help = RULES_EXAMPLES)]
 pub struct Rules {
-    /// The kernel under test: core, model, a shared library, or exec:COMMAND
+    /// The kernel under test: core, model, a shared library, exec:COMMAND or node:COMMAND
     #[arg(long, value_name = "KERNEL", default_value = "core")]
     subject: KernelSpec,
-    /// Real headers and blocks, for the rules of the public networks
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    chain_data: Option<PathBuf>,
     #[command(flatten)]
-    limits: KernelLimits,
+    shared: KernelOptions,
 }
 
 fn targets() -> impl TypedValueParser<Value = Target> {
     PossibleValuesParser::new(Target::ALL.map(Target::name)).try_map(|name| name.parse::<Target>())
+}
+
+fn severities() -> impl TypedValueParser<Value = Severity> {
+    PossibleValuesParser::new(Severity::ALL.map(Severity::name)).try_map(|name| name.parse::<Severity>())
 }
 
 fn timeout(text: &str) -> Result<f64, &'static str> {
@@ -109,12 +120,13 @@ fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
         .ok_or("expected a port on 127.0.0.1; reach another machine through a tunnel")
 }
 
-impl KernelLimits {
+impl KernelOptions {
     /// From here on a first Ctrl-C ends the run with a report, and a second ends it at once.
-    fn with_signals(&self) -> Result<Limits> {
+    fn with_signals(&self, subject: &KernelSpec) -> Result<Options> {
         let limits = Limits { time: Duration::from_secs_f64(self.timeout), memory: self.memory, ..Limits::default() };
         signals::catch(&limits.interrupted)?;
-        Ok(limits)
+        let (subject, chain_data, lacks) = (subject.clone(), self.chain_data.clone(), self.lacks.unwrap_or_default());
+        Ok(Options { subject, chain_data, lacks, fail_on: self.fail_on, limits, ..Options::default() })
     }
 }
 
@@ -126,18 +138,15 @@ impl Fuzz {
             eprintln!("The broker listens on {address}. Join with: fathomline fuzz --join {}", address.port());
         }
         let options = Options {
-            subject: self.subject.clone(),
             reference: self.reference.clone(),
             targets: self.target.clone(),
             runs: self.runs,
             corpus: Some(self.corpus.clone().unwrap_or_else(|| folder.path().join("corpus"))),
-            chain_data: self.chain_data.clone(),
             known: self.known.clone(),
             folder: Some(folder),
             fail_fast: self.fail_fast,
-            limits: self.limits.with_signals()?,
             broker: hosted.map(Broker::Hosted).or(self.join.map(Broker::Joined)),
-            ..Options::default()
+            ..self.shared.with_signals(&self.subject)?
         };
         if self.self_check {
             return session.publish(fathomline_fuzz::self_check(&options, &session.run)?);
@@ -150,8 +159,7 @@ impl Fuzz {
 impl Rules {
     pub fn execute(&self, session: &Session) -> Result<Exit> {
         session.folder()?;
-        let (chain_data, limits) = (self.chain_data.as_deref(), self.limits.with_signals()?);
-        session.publish(fathomline_fuzz::audit_rules(&self.subject, chain_data, &limits, &session.run)?)
+        session.publish(fathomline_fuzz::audit_rules(&self.shared.with_signals(&self.subject)?, &session.run)?)
     }
 }
 

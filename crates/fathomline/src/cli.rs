@@ -47,6 +47,8 @@ enum Command {
     Rules(bitcoin::Rules),
     #[cfg(feature = "bitcoin")]
     Explain(crate::explain::Explain),
+    #[cfg(feature = "bitcoin")]
+    Export(crate::export::Export),
     Replay(replay::Replay),
     Completions(manual::Completions),
     Man(manual::Man),
@@ -141,6 +143,8 @@ impl Cli {
             Command::Rules(rules) => rules.execute(&session.with_report()?),
             #[cfg(feature = "bitcoin")]
             Command::Explain(explain) => explain.execute(&session.without_report()?),
+            #[cfg(feature = "bitcoin")]
+            Command::Export(export) => export.execute(&session.without_report()?),
             Command::Replay(replay) => replay.execute(&session.without_report()?),
             Command::Completions(completions) => completions.execute(),
             Command::Man(man) => man.execute(),

@@ -12,6 +12,8 @@ mod covenant;
 mod exit;
 #[cfg(feature = "bitcoin")]
 mod explain;
+#[cfg(feature = "bitcoin")]
+mod export;
 mod manual;
 mod replay;
 mod session;

@@ -32,7 +32,7 @@ pub struct Replay {
     /// Try an audit's finding on this contract, in place of the one that it holds
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     contract: Option<PathBuf>,
-    /// The kernel under test: core, model, a shared library, or exec:COMMAND
+    /// The kernel under test: core, model, a shared library, exec:COMMAND or node:COMMAND
     #[arg(long, value_name = "KERNEL")]
     subject: Option<String>,
     /// The kernel to compare it with

@@ -2,13 +2,18 @@
 
 #![cfg(feature = "bitcoin")]
 
+#[path = "support/chain_data.rs"]
+mod chain_data;
+
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use fathomline_consensus::block::merkle_root;
 use fathomline_consensus::hash::{hash160, sha256};
 use fathomline_consensus::transaction::{Draft, DraftInput, DraftOutput};
+use fathomline_consensus::wire::Sink;
 use fathomline_consensus::{Amount, Block, Header, LockTime, Network, OutPoint, Params};
 use serde_json::{Value, json};
 
@@ -32,11 +37,7 @@ fn with_file<T>(content: impl AsRef<[u8]>, run: impl FnOnce(&str) -> T) -> T {
 }
 
 fn real_blocks() -> Option<PathBuf> {
-    let blocks = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/bitcoin/blocks");
-    if !blocks.is_dir() {
-        std::io::Write::write_all(&mut std::io::stderr(), b"skipped: ../shared is missing\n").unwrap();
-    }
-    blocks.is_dir().then_some(blocks)
+    Some(chain_data::folder()?.join("blocks"))
 }
 
 /// A regtest block that states height 200 and claims `reward`.
@@ -198,10 +199,108 @@ fn bad_input_is_named_with_its_cause() {
     fails(&["missing.hex"], "missing.hex is neither a file nor hex");
     fails(&[&tx[1..]], "the number of hex digits is odd");
     with_file("\n", |file| fails(&[file], &format!("{file} is empty")));
-    with_file("{\"hex\": 1}", |file| fails(&[file], &format!("{file}: '{{' is not a hex digit")));
+    with_file("{\"hex\": 1}", |file| fails(&[file], &format!("{file}: \"hex\" is absent, or not hex")));
+    with_file("{\"hex\": ", |file| fails(&[file], &format!("{file}: its JSON is damaged")));
+    with_file("{}", |file| fails(&[file], "holds no transaction, block, header, PSBT or finding"));
+    fails(&[&"01000000".repeat(8)], "32 bytes are a txid");
+    fails(&[&"c0ffee".repeat(30)], "looks like no transaction");
+    fails(&["cHNidP8BAA=="], "the PSBT is damaged");
+    fails(&[&tx, "--trace"], "a trace needs the spent outputs");
     fails(&[&tx, "--spent", "1:51", "--spent", "1:51"], "2 outputs for 1 input");
     fails(&[&tx, "--spent", "0.5:51"], "whole number of satoshis");
     fails(&[&tx, "--spent", "51"], "write SATOSHIS:HEX");
     fails(&[&tx, "--spent", "1000:51", "--input", "1"], "the transaction has 1 input");
     fails(&[&tx, "--flags", "witness"], "WITNESS needs P2SH");
+}
+
+/// A PSBT of version 0 for this one-input transaction, which spends 1,000 satoshis locked by `OP_2 OP_EQUAL`.
+fn psbt(tx: &Draft, final_script: Option<&[u8]>) -> Vec<u8> {
+    let mut bytes = b"psbt\xff".to_vec();
+    bytes.put_sized(&[0]).put_sized(&tx.encode()).put(&[0]);
+    bytes.put_sized(&[1]).put_sized(&[&1000_i64.to_le_bytes()[..], &[2, 0x52, 0x87]].concat());
+    if let Some(script) = final_script {
+        bytes.put_sized(&[7]).put_sized(script);
+    }
+    bytes.put(&[0, 0]);
+    bytes
+}
+
+#[test]
+fn a_psbt_is_read_with_its_spent_outputs_and_runs_its_scripts_once_it_is_finalized() {
+    let tx = payment(&[], &[]);
+    let answer = |script| with_file(BASE64_STANDARD.encode(psbt(&tx, script)) + "\r\n", |file| explain_json(&[file]));
+    assert_eq!(answer(Some(&[0x52]))["stages"][2], json!({ "name": "scripts", "model": true, "core": true }));
+    assert_eq!(answer(Some(&[0x53]))["refusal"]["rule"], "script-ends-true");
+    assert!(answer(None)["outcome"] == "clean" && answer(None)["untested"].to_string().contains("not finalized"));
+    assert_eq!(with_file(psbt(&tx, None), |file| explain_json(&[file])), answer(None));
+
+    let mut second = b"psbt\xff".to_vec();
+    let maps: [&[(u8, &[u8])]; 3] = [
+        &[(2, &[2, 0, 0, 0]), (4, &[1]), (5, &[1]), (0xfb, &[2, 0, 0, 0])],
+        &[(0x0e, &[0; 32]), (0x0f, &[0; 4]), (0x10, &[0; 4])],
+        &[(3, &900_i64.to_le_bytes()), (4, &[0x51])],
+    ];
+    for map in maps {
+        map.iter().for_each(|(kind, value)| _ = second.put_sized(&[*kind]).put_sized(value));
+        second.push(0);
+    }
+    assert_eq!(explain_json(&[&hex::encode(second)])["id"], answer(None)["id"]);
+}
+
+#[test]
+fn json_from_bitcoin_cli_is_read_with_its_spent_outputs() {
+    let printed = |value: f64| {
+        let prevout = json!({ "value": value, "scriptPubKey": { "hex": "5287" } });
+        let input = json!({ "txid": "00".repeat(32), "vout": 0, "scriptSig": { "hex": "52" }, "sequence": 0, "prevout": prevout });
+        let output = json!({ "value": 0.000009, "scriptPubKey": { "hex": "51" } });
+        json!({ "version": 2, "locktime": 0, "vin": [input], "vout": [output] })
+    };
+    let answer = |json: Value| with_file(format!("\u{feff}{json:#}"), |file| explain_json(&[file]));
+    assert_eq!(answer(printed(0.000009))["id"], explain_json(&[&hex_of(&payment(&[0x52], &[]))])["id"]);
+    assert_eq!(answer(printed(0.000009))["outcome"], "clean");
+    assert_eq!(answer(json!({ "result": printed(0.00000899), "error": null }))["refusal"]["by"], 1);
+}
+
+#[test]
+fn a_header_is_held_to_its_proof_of_work() {
+    let mut header = *Params::of(Network::Mainnet).genesis().header();
+    let answer = explain_json(&[&hex::encode(header.to_bytes())]);
+    assert_eq!(json!([answer["kind"], answer["network"], answer["outcome"]]), json!(["header", "mainnet", "clean"]));
+    header.nonce += 1;
+    assert_eq!(explain_json(&[&hex::encode(header.to_bytes())])["refusal"]["rule"], "pow-hash-meets-target");
+}
+
+#[test]
+fn a_block_file_is_explained_up_to_its_first_refused_block_masked_or_not() {
+    let mut stored = Vec::new();
+    for reward in [0, 1, 2_500_000_001, 2] {
+        let block = hex::decode(block_of(reward, &[])).unwrap();
+        stored.put(&Params::of(Network::Regtest).magic).put_u32(block.len() as u32).put(&block);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("blk00000.dat");
+    let file = path.to_str().unwrap();
+    for key in [[0; 8], [1, 2, 3, 4, 5, 6, 7, 8]] {
+        let masked = stored.iter().zip(key.iter().cycle()).map(|(byte, mask)| byte ^ mask);
+        fs::write(&path, masked.chain([0; 100]).collect::<Vec<u8>>()).unwrap();
+        fs::write(folder.path().join("xor.dat"), key).unwrap();
+        let answer = explain_json(&[file]);
+        assert_eq!(
+            json!([answer["refusal"]["rule"], answer["in_file"]["block"]]),
+            json!(["coinbase-within-reward", 2])
+        );
+        assert_eq!(explain_json(&[file, "--block", "3"])["outcome"], "clean");
+    }
+    let (status, printed) = with_file(&stored[..stored.len() - 1], |file| explain(&[file]));
+    assert!(status == 2 && printed.contains("ends within its block 3"), "{printed}");
+}
+
+#[test]
+fn a_finding_of_each_target_is_explained_by_the_rule_in_its_title() {
+    for target in ["tx", "script", "block", "chain"] {
+        let file = format!("{}/../bitcoin/fuzz/tests/findings/{target}.json", env!("CARGO_MANIFEST_DIR"));
+        let saved: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+        let rule = &saved["demonstration"]["cause"]["symptom"]["difference"]["rule"];
+        assert!(rule.is_string() && explain_json(&[&file])["refusal"]["rule"] == *rule, "{target}");
+    }
 }

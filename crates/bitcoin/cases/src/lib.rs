@@ -87,6 +87,9 @@ pub struct ScriptCase {
     /// Any of the interface's seven `btck_ScriptVerificationFlags`.
     pub flags: u32,
     pub precomputed: Precomputed,
+    /// The transaction that makes the spent outputs, if the case was built to be mined.
+    #[serde(default)]
+    pub funding: Option<Bytes>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,133 +1,184 @@
-//! The findings of a campaign, one for each cause. All jobs share it.
+//! The faults that a run has seen, sorted by cause. All jobs share it.
 
-use std::collections::HashSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, HashSet};
 
-use fathomline_evidence::{Finding, Folder, FolderError, Instrument, SavedFinding};
+use fathomline_consensus::Rule;
 
-use crate::cause::Cause;
-use crate::corpus::json_files;
-use crate::error::Error;
-use crate::finding::{Demonstration, replay_arguments};
-use crate::options::Options;
+use crate::cause::{Cause, reason_feature};
+use crate::features::Tier;
+use crate::finding::Entry;
+use crate::known::Known;
+use crate::severity::Severity;
+use crate::symptom::is_catch_all;
 
-/// One fault can show through many opcodes. More examples than this would tell a reader nothing new.
-const MOST_FOR_A_SYMPTOM: usize = 4;
-const MOST_REMEMBERED: usize = 20_000;
+/// How many further cases of a fault are tried for a higher severity.
+const MOST_RETRIES: usize = 12;
+/// So many different cases with the same top features show what else their fault does not need.
+const CASES_TO_GENERALIZE: usize = 3;
+/// A reason that a kernel gives for breaches of so many rules tells nothing.
+const RULES_OF_A_VAGUE_REASON: usize = 4;
 
+pub struct Bucket {
+    pub entry: Entry,
+    /// It changes whenever the entry does.
+    pub revision: usize,
+    /// An unshrunk case, which stands until its shrunk form is there.
+    is_provisional: bool,
+}
+
+#[derive(Default)]
 pub struct Buckets {
-    entries: Vec<Entry>,
-    /// The causes of unshrunk cases that turned out to be on record.
-    explained: HashSet<Cause>,
-    folder: Option<Folder>,
-    /// The findings that were in the folder before this run, and that stay there.
-    earlier: HashSet<PathBuf>,
-}
-
-struct Entry {
-    cause: Cause,
-    finding: Finding,
-    seen: bool,
-}
-
-impl Entry {
-    fn is_known(&self) -> bool {
-        self.finding.accepted.is_some()
-    }
+    buckets: Vec<Bucket>,
+    pub known: Vec<Known>,
+    revisions: usize,
+    /// By class and top features.
+    retries: HashMap<String, usize>,
+    rules_by_reason: HashMap<String, HashSet<Rule>>,
+    vague_reasons: HashSet<String>,
 }
 
 impl Buckets {
-    pub fn open(options: &Options) -> Result<Self, Error> {
-        let mut entries = Vec::new();
-        for path in &options.known {
-            let files = if path.is_dir() { json_files(path) } else { Ok(vec![path.clone()]) };
-            for file in files.map_err(|cause| Error::Input { path: path.clone(), cause: cause.to_string() })? {
-                entries.push(known(&file, options).map_err(|cause| Error::Input { path: file, cause })?);
+    /// Each cause on record, with its severity.
+    fn causes(&self) -> impl Iterator<Item = (&Cause, Option<Severity>)> {
+        let known =
+            self.known.iter().flat_map(|known| known.causes.iter().map(|cause| (cause, Some(known.severity()))));
+        known.chain(self.settled().map(|entry| (&entry.cause, entry.severity)))
+    }
+
+    fn settled(&self) -> impl Iterator<Item = &Entry> {
+        self.buckets.iter().filter(|bucket| !bucket.is_provisional).map(|bucket| &bucket.entry)
+    }
+
+    /// The highest severity among the causes on record that stand in this relation to `cause`.
+    fn severity_by(&self, cause: &Cause, relation: fn(&Cause, &Cause) -> bool) -> Option<Severity> {
+        let cause = self.sharpened(cause.clone());
+        let related = self.causes().filter(|(recorded, _)| relation(recorded, &cause));
+        related.map(|(_, severity)| severity.unwrap_or(Severity::Interface)).max()
+    }
+
+    /// For a case that was not shrunk.
+    pub fn clearly_explained(&self, cause: &Cause) -> Option<Severity> {
+        self.severity_by(cause, Cause::clearly_explains)
+    }
+
+    pub fn is_presumably_explained(&self, cause: &Cause) -> bool {
+        self.severity_by(cause, |recorded, cause| recorded.is_specific() && recorded.may_explain(cause)).is_some()
+    }
+
+    /// For a shrunk case.
+    pub fn explained(&self, cause: &Cause) -> Option<Severity> {
+        self.severity_by(cause, Cause::explains)
+    }
+
+    pub fn has_class(&self, cause: &Cause) -> bool {
+        self.causes()
+            .map(|(cause, _)| cause)
+            .chain(self.buckets.iter().map(|it| &it.entry.cause))
+            .any(|it| it.class == cause.class)
+    }
+
+    /// Says whether one more case of this cause may be tried for a split.
+    pub fn retry(&mut self, cause: &Cause) -> bool {
+        let tries = self.retries.entry(format!("{} {:?}", cause.class, cause.needs.at_least(Tier::Quirk))).or_default();
+        *tries += 1;
+        *tries <= MOST_RETRIES
+    }
+
+    /// Whether a finding of at least this severity, or one that may turn out so, is on record.
+    pub fn has_finding(&self, least: Severity) -> bool {
+        self.settled().any(|entry| entry.severity.is_none_or(|severity| severity >= least))
+    }
+
+    /// Learns from a refusal on which the kernels agree. Says whether a finding has changed.
+    pub fn note_reason(&mut self, reason: &str, rule: Rule) -> bool {
+        let reason = reason_feature(reason);
+        let rules = self.rules_by_reason.entry(reason.clone()).or_default();
+        rules.insert(rule);
+        if !(is_catch_all(rule) || rules.len() >= RULES_OF_A_VAGUE_REASON) || !self.vague_reasons.insert(reason.clone())
+        {
+            return false;
+        }
+        let known = self.known.iter_mut().flat_map(|known| &mut known.causes);
+        known.for_each(|cause| cause.needs.retain(|name, _| name != reason));
+        let before = self.revisions;
+        for bucket in self.buckets.iter_mut().filter(|bucket| bucket.entry.cause.needs.has(&reason)) {
+            bucket.entry.cause.needs.retain(|name, _| name != reason);
+            self.revisions += 1;
+            bucket.revision = self.revisions;
+        }
+        self.revisions > before
+    }
+
+    /// Without a reason that tells nothing.
+    fn sharpened(&self, mut cause: Cause) -> Cause {
+        cause.needs.retain(|name, tier| tier < Tier::Location || !self.vague_reasons.contains(name));
+        cause
+    }
+
+    fn push(&mut self, entry: Entry, is_provisional: bool) -> usize {
+        self.revisions += 1;
+        self.buckets.push(Bucket { entry, revision: self.revisions, is_provisional });
+        self.revisions
+    }
+
+    /// Gives a ticket with which to withdraw it.
+    pub fn add_provisional(&mut self, mut entry: Entry) -> usize {
+        entry.cause.needs.retain(|_, tier| tier < Tier::Location);
+        self.push(entry, true)
+    }
+
+    pub fn withdraw(&mut self, ticket: usize) {
+        self.buckets.retain(|bucket| bucket.revision != ticket);
+    }
+
+    /// Says whether the entry told anything new.
+    pub fn add(&mut self, mut entry: Entry) -> bool {
+        if self.explained(&entry.cause).is_some_and(|severity| entry.severity.is_none_or(|own| own <= severity)) {
+            return false;
+        }
+        entry.cause = self.sharpened(entry.cause);
+        if entry.cause.reason().is_none() {
+            entry.cause = entry.cause.essential();
+        }
+        let cause = entry.cause.clone();
+        let is_alike = |bucket: &Bucket, tier| {
+            let other = &bucket.entry.cause;
+            let is_comparable =
+                !bucket.is_provisional && other.class == cause.class && bucket.entry.severity == entry.severity;
+            is_comparable && cause.is_specific() && other.needs.at_least(tier) == cause.needs.at_least(tier)
+        };
+        let with_same_top = self.buckets.iter().filter(|bucket| is_alike(bucket, cause.needs.highest())).count();
+        let tier = if with_same_top + 1 >= CASES_TO_GENERALIZE { cause.needs.highest() } else { Tier::Operation };
+        let is_superseded = |bucket: &mut Bucket| {
+            let is_special_case = cause.explains(&bucket.entry.cause) && bucket.entry.severity <= entry.severity;
+            !bucket.is_provisional && (is_special_case || is_alike(bucket, tier))
+        };
+        let superseded: Vec<Bucket> = self.buckets.extract_if(.., is_superseded).collect();
+        for Bucket { entry: other, .. } in superseded {
+            let mut cause = entry.cause.clone();
+            cause.needs.retain(|name, _| other.cause.needs.has(name));
+            if other.preference() <= entry.preference() {
+                entry = other;
             }
+            entry.cause = cause;
         }
-        let earlier = options.folder.iter().flat_map(|folder| json_files(&folder.path().join("findings"))).flatten();
-        Ok(Self { entries, explained: HashSet::new(), earlier: earlier.collect(), folder: options.folder.clone() })
+        self.push(entry, false);
+        true
     }
 
-    /// Whether a finding stands for this cause. A known one is from then on listed in the report.
-    pub fn covers(&mut self, cause: &Cause) -> bool {
-        let covering = self.entries.iter_mut().find(|entry| entry.cause.covers(cause));
-        covering.map(|entry| entry.seen = true).is_some() || self.explained.contains(cause)
-    }
-
-    /// The same, without the finding that was made of this very case before shrinking.
-    pub fn settles(&self, cause: &Cause, unshrunk: &Cause) -> bool {
-        self.entries.iter().any(|entry| entry.cause != *unshrunk && entry.cause.covers(cause))
-    }
-
-    pub fn has_symptom(&self, cause: &Cause) -> bool {
-        self.entries.iter().any(|entry| entry.cause.has_symptom_of(cause))
-    }
-
-    /// How many findings that fail the run have this symptom.
-    pub fn reported(&self, cause: &Cause) -> usize {
-        self.entries.iter().filter(|entry| !entry.is_known() && entry.cause.has_symptom_of(cause)).count()
-    }
-
-    pub fn has_room_for(&self, cause: &Cause) -> bool {
-        self.reported(cause) < MOST_FOR_A_SYMPTOM
-    }
-
-    pub fn explain(&mut self, unshrunk: Cause) {
-        if self.explained.len() >= MOST_REMEMBERED {
-            self.explained.clear();
+    /// The buckets of each finding, with the best example first. The most severe findings come first.
+    pub fn groups(&self) -> Vec<Vec<&Bucket>> {
+        let mut groups: Vec<Vec<&Bucket>> = Vec::new();
+        for bucket in &self.buckets {
+            let is_related = |other: &&Bucket| {
+                !bucket.is_provisional && !other.is_provisional && other.entry.cause.is_related_to(&bucket.entry.cause)
+            };
+            let joined = groups.extract_if(.., |group| group.iter().any(is_related)).flatten();
+            let mut group: Vec<&Bucket> = joined.chain([bucket]).collect();
+            group.sort_by_key(|bucket| bucket.entry.preference());
+            groups.push(group);
         }
-        self.explained.insert(unshrunk);
+        groups.sort_by_key(|group| group[0].entry.preference());
+        groups
     }
-
-    /// Saves the finding, and only then withdraws those of this run that it stands for. It is kept if saving fails.
-    pub fn record(&mut self, cause: Cause, mut finding: Finding) -> Result<(), FolderError> {
-        let saved = self.folder.as_ref().map_or(Ok(()), |folder| folder.save(Instrument::Fuzz, &mut finding));
-        let superseded = self.entries.extract_if(.., |entry| !entry.is_known() && cause.covers(&entry.cause));
-        for entry in superseded.collect::<Vec<_>>() {
-            if saved.is_ok() && entry.finding.replay != finding.replay {
-                self.delete(&entry.finding);
-            }
-        }
-        self.entries.push(Entry { cause, finding, seen: true });
-        saved
-    }
-
-    /// Takes back the finding that was made of a case before shrinking.
-    pub fn withdraw(&mut self, unshrunk: &Cause, unless: Option<&Cause>) {
-        let found = self.entries.iter().position(|entry| !entry.is_known() && entry.cause == *unshrunk);
-        if let Some(at) = found.filter(|_| unless != Some(unshrunk)) {
-            let entry = self.entries.remove(at);
-            if self.entries.iter().all(|other| other.finding.replay != entry.finding.replay) {
-                self.delete(&entry.finding);
-            }
-        }
-    }
-
-    fn delete(&self, finding: &Finding) {
-        let path = self.folder.as_ref().map(|folder| folder.path().join(&finding.replay));
-        if let Some(path) = path.filter(|path| !self.earlier.contains(path)) {
-            // A file that stays is still a true finding.
-            let _ = fs::remove_file(path);
-        }
-    }
-
-    pub fn failing(&self) -> usize {
-        self.entries.iter().filter(|entry| !entry.is_known()).count()
-    }
-
-    /// Those that fail the run come first.
-    pub fn into_findings(mut self) -> Vec<Finding> {
-        self.entries.sort_by_key(|entry| (entry.is_known(), entry.cause.target));
-        self.entries.into_iter().filter(|entry| entry.seen).map(|entry| entry.finding).collect()
-    }
-}
-
-fn known(file: &Path, options: &Options) -> Result<Entry, String> {
-    let finding = SavedFinding::load(file).map_err(|error| format!("it {}", error.cause))?.finding;
-    let cause = Demonstration::of(&finding)?.cause;
-    let accepted = Some(format!("known from {}", file.display()));
-    let replay_arguments = replay_arguments(&options.subject, &options.reference);
-    Ok(Entry { cause, finding: Finding { accepted, replay_arguments, ..finding }, seen: false })
 }

@@ -1,155 +1,138 @@
-//! Tells differences apart by their cause. Findings store a cause, so its JSON form is stable.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! Tells faults apart by what their cases need.
 
 use fathomline_cases::{Case, Target};
-use fathomline_consensus::{Family, Rule};
-use fathomline_probe::{Ending, Field, Salience};
-use serde::{Deserialize, Serialize};
+use fathomline_consensus::{Family, Flags};
+use fathomline_probe::Field;
 
-use crate::features;
-use crate::kernels::{Execution, Side};
+use crate::execution::Execution;
+use crate::features::{self, Features, Tier};
+use crate::symptom::{Divergence, Symptom};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+const REASON: &str = "the reason ";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
-    pub target: Target,
-    pub symptom: Symptom,
-    /// What the case exercises, where the symptom alone could have many causes.
-    pub traits: BTreeSet<String>,
+    /// That of its symptom.
+    pub class: String,
+    pub needs: Features,
 }
 
-/// What stays the same while a case shrinks.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Symptom {
-    Difference {
-        field: Field,
-        /// The two answers, if they are codes.
-        subject: Option<i64>,
-        reference: Option<i64>,
-        /// The model's rule that refuses the case, if that says anything about the cause.
-        rule: Option<String>,
-    },
-    Crash {
-        side: Side,
-        how: String,
-        function: Option<String>,
-    },
-    Hang {
-        side: Side,
-        function: Option<String>,
-    },
-    Memory {
-        side: Side,
-    },
-}
-
-impl Symptom {
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Difference { .. } => "difference",
-            Self::Crash { .. } => "crash",
-            Self::Hang { .. } => "hang",
-            Self::Memory { .. } => "memory",
-        }
-    }
-
-    /// The kernel that gave no answer.
-    pub fn failed_side(&self) -> Option<Side> {
-        match *self {
-            Self::Difference { .. } => None,
-            Self::Crash { side, .. } | Self::Hang { side, .. } | Self::Memory { side } => Some(side),
-        }
-    }
-
-    /// Whether a busy machine or somebody's `kill` could have caused it, so that it counts only if it repeats.
-    pub fn must_repeat(&self) -> bool {
-        match self {
-            Self::Difference { .. } => false,
-            Self::Crash { how, .. } => {
-                ["SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"].iter().any(|name| how.ends_with(name))
-            }
-            Self::Hang { .. } | Self::Memory { .. } => true,
-        }
-    }
+/// What the cause of a case depends on, besides the case.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    /// The script flags that count as today's.
+    pub fullest: Flags,
+    /// Both kernels take scripts alone, so a fault in a script is reported there and not in its block.
+    pub takes_scripts: bool,
 }
 
 impl Cause {
-    pub fn has_symptom_of(&self, other: &Self) -> bool {
-        self.target == other.target && self.symptom == other.symptom
+    /// All that the case involves. A chain case starts from genesis.
+    pub fn of(case: &Case, execution: &Execution, divergence: &Divergence, setting: Setting) -> Self {
+        let Divergence { symptom, step } = divergence;
+        let mut needs = Features::default();
+        if symptom.concerns_validation() {
+            needs = features::of(case, *step, setting.fullest);
+        }
+        if let Symptom::Difference { field, rule: None, .. } = symptom
+            && !symptom.is_verdict()
+        {
+            needs.add(field.says(), if symptom.concerns_validation() { Tier::Operation } else { Tier::Location });
+            read_by(*field).iter().for_each(|rule| needs.add(*rule, Tier::Location));
+        }
+        let family = execution.refusal(*step).map(|refusal| refusal.rule.family());
+        let is_for_script = matches!(family, Some(Family::Script | Family::Witness | Family::Taproot));
+        let is_in_chain = case.target() == Target::Chain && setting.takes_scripts && symptom.is_verdict();
+        needs.add_if(is_for_script && is_in_chain, "a failing script in a block", Tier::Location);
+        if let Some((_, reason)) = execution.reason(*step).filter(|_| symptom.is_verdict()) {
+            needs.add(reason_feature(reason), Tier::Location);
+        }
+        Self { class: symptom.class(), needs }
     }
 
-    /// Whether `other` has this symptom, and all that this cause needs to show it.
-    pub fn covers(&self, other: &Self) -> bool {
-        self.has_symptom_of(other) && self.traits.is_subset(&other.traits)
-    }
-}
-
-/// A cause, and the step at which it showed.
-#[derive(Clone, Debug)]
-pub struct Sighting {
-    pub cause: Cause,
-    pub step: usize,
-    /// All the traits of the case, of which the cause holds only the most salient.
-    involved: BTreeMap<String, Salience>,
-}
-
-impl Sighting {
-    /// Whether its case has a telling trait that the other's lacks altogether.
-    pub fn adds_to(&self, other: &Self) -> bool {
-        self.involved.iter().any(|(name, it)| *it >= Salience::Telling && !other.involved.contains_key(name))
-    }
-}
-
-impl Execution {
-    pub fn sightings(&self, case: &Case) -> Vec<Sighting> {
-        let failures = Side::BOTH.into_iter().filter_map(|side| {
-            let failure = self.outcome(side).as_ref().err()?;
-            let function = failure.function.map(String::from);
-            let symptom = match failure.ending {
-                Ending::Hang => Symptom::Hang { side, function },
-                Ending::OutOfMemory => Symptom::Memory { side },
-                ending => Symptom::Crash { side, how: ending.to_string(), function },
-            };
-            Some((symptom, Some(Salience::Telling), failure.step))
-        });
-        let differences = self.comparison.differences.iter().map(|difference| {
-            let (field, step) = (difference.field, difference.step);
-            let is_verdict = matches!(field, Field::Parsed | Field::Valid | Field::Accepted);
-            let rule = self.refusal(step).map(|check| check.rule).filter(|&rule| bears_on(rule, field));
-            let least = (is_verdict && rule.is_none()).then_some(Salience::Commonplace);
-            let (subject, reference) = (difference.subject.code(), difference.reference.code());
-            (Symptom::Difference { field, subject, reference, rule: rule.map(|rule| rule.id().into()) }, least, step)
-        });
-        // The cause takes the most salient traits that the case has, from `least` upwards.
-        let sighting = |(symptom, least, step): (_, Option<Salience>, _)| {
-            let model = self.model().and_then(|model| model.steps.get(step));
-            let involved = least.map(|_| features::of(case, model)).unwrap_or_default();
-            let highest = involved.values().copied().max().max(least);
-            let traits =
-                involved.iter().filter(|(_, it)| Some(**it) == highest).map(|(name, _)| name.clone()).collect();
-            Sighting { cause: Cause { target: case.target(), symptom, traits }, step, involved }
+    /// Leaves out what comes and goes by chance, unless there is little else.
+    pub fn essential(mut self) -> Self {
+        let least = match self.needs.highest() {
+            Tier::Rule | Tier::Location => Tier::Shape,
+            Tier::Operation | Tier::Quirk => Tier::UsualLimit,
+            _ => Tier::Incidental,
         };
-        failures.chain(differences).map(sighting).collect()
+        self.needs.retain(|_, tier| tier >= least);
+        self
     }
 
-    /// This execution's sighting of the same symptom.
-    pub fn shows(&self, case: &Case, cause: &Cause) -> Option<Sighting> {
-        self.sightings(case).into_iter().find(|sighting| sighting.cause.has_symptom_of(cause))
+    pub fn is_specific(&self) -> bool {
+        self.needs.highest() >= Tier::Operation
+    }
+
+    /// Whether `other` has all that this cause needs. It may still have another cause.
+    pub fn may_explain(&self, other: &Self) -> bool {
+        self.class == other.class && self.needs.is_subset(&other.needs)
+    }
+
+    /// The same, where `other` has nothing that says more about a cause.
+    pub fn explains(&self, other: &Self) -> bool {
+        self.may_explain(other) && other.needs.highest() <= self.needs.highest()
+    }
+
+    /// The same, where `other` has nothing else that says as much. It is safe for a case that was not shrunk.
+    pub fn clearly_explains(&self, other: &Self) -> bool {
+        self.may_explain(other) && self.needs.top() == other.needs.top()
+    }
+
+    /// Whether both are likely to be sides of one fault. This joins findings, and never hides one.
+    pub fn is_related_to(&self, other: &Self) -> bool {
+        let points_at = |one: &Self, other: &Self| one.needs.top().iter().any(|name| other.needs.has(name));
+        if let (Some(ours), Some(theirs)) = (self.reason(), other.reason()) {
+            return ours == theirs;
+        }
+        match (self.is_specific(), other.is_specific()) {
+            (true, true) => points_at(self, other) || points_at(other, self),
+            (false, false) => {
+                points_at(self, other) || points_at(other, self) || self.may_explain(other) || other.may_explain(self)
+            }
+            (true, false) => points_at(self, other),
+            (false, true) => points_at(other, self),
+        }
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        self.needs.top().into_iter().find(|name| name.starts_with(REASON))
     }
 }
 
-/// Whether a refusal by `rule` says anything about the cause of a difference in `field`.
-fn bears_on(rule: Rule, field: Field) -> bool {
-    use Rule::*;
+/// The rules that read this part of a stored coin, and that a fault in it may so come to break.
+fn read_by(field: Field) -> &'static [&'static str] {
     match field {
-        Field::Parsed => rule.family() == Family::Wire,
-        // A wrong result of any opcode ends in one of these.
-        Field::Valid | Field::Accepted => !matches!(
-            rule,
-            VerifyTrue | EqualVerifyTrue | NumEqualVerifyTrue | ScriptEndsTrue | P2shEndsTrue | WitnessEndsTrue
-        ),
-        Field::Mode | Field::TxResult | Field::BlockResult => true,
-        _ => false,
+        Field::SpentCoinbase => &["coinbase-mature"],
+        Field::SpentHeights => &["coinbase-mature", "a relative lock"],
+        Field::SpentAmounts => &["inputs-cover-outputs", "coinbase-within-reward"],
+        _ => &[],
+    }
+}
+
+/// A reason without the numbers and hashes that differ from case to case.
+pub fn reason_feature(reason: &str) -> String {
+    let varies = |word: &str| {
+        let digits = word.trim_start_matches("0x");
+        let is_hex = digits.chars().all(|c| c.is_ascii_hexdigit()) && (digits.len() >= 8 || digits != word);
+        !word.is_empty() && (is_hex || word.chars().all(|c| c.is_ascii_digit()))
+    };
+    let words =
+        reason.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty() && !varies(word));
+    let words = words.collect::<Vec<_>>().join(" ");
+    format!("{REASON}\"{}\"", if words.is_empty() { reason } else { &words })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasons_that_differ_only_in_numbers_and_hashes_are_one() {
+        let [one, other, third] = ["input 3fa91c00:1 is bad (0x1f)", "input deadbeef:27 is bad (0x2)", "input is dead"];
+        assert_eq!(reason_feature(one), reason_feature(other));
+        assert_ne!(reason_feature(one), reason_feature(third));
+        assert_ne!(reason_feature("17"), reason_feature("18"));
     }
 }

@@ -112,7 +112,7 @@ mod tests {
             extreme in prop::sample::select(vec![0, -1, 255, 65_535, i32::MAX as i128, u32::MAX as i128, i64::MAX as i128, i64::MIN as i128, u64::MAX as i128]),
         ) {
             let mut generators = Generators::open(None).unwrap();
-            let stored = encode(&generators.generate(*target.get(Generators::TARGETS), &mut Rng::with_seed(seed)));
+            let stored = encode(&generators.generate(*target.get(&Target::ALL), &mut Rng::with_seed(seed)));
             prop_assert_eq!(&encode(&decode(&stored).unwrap()), &stored);
             prop_assert!(decode(&stored[..place.index(stored.len())]).is_err());
 

@@ -5,10 +5,12 @@ use fathomline_consensus::{Block, Input, OutPoint, Output, Plain, Transaction};
 use fathomline_evidence::form::words::{counted, grouped, measure};
 use fathomline_evidence::{Coin, Drawing};
 
+use crate::describe::opcodes;
+
 /// Shrinking leaves what matters in a block at its end.
 const SHOWN_TRANSACTIONS: usize = 3;
 const SHOWN_COINS: usize = 6;
-const SHOWN_SCRIPT_BYTES: usize = 40;
+const SHOWN_CHARACTERS: usize = 120;
 
 /// Empty if the model cannot parse the case.
 pub fn transactions(case: &Case) -> Vec<Drawing> {
@@ -70,7 +72,7 @@ fn output(output: Output<'_>) -> Coin {
 }
 
 fn script(name: &str, bytes: &[u8]) -> Option<String> {
-    let shown = hex::encode(&bytes[..bytes.len().min(SHOWN_SCRIPT_BYTES)]);
-    let dots = if bytes.len() > SHOWN_SCRIPT_BYTES { "…" } else { "" };
-    (!bytes.is_empty()).then(|| format!("{name} {shown}{dots}"))
+    let whole = opcodes(bytes);
+    let dots = if whole.chars().count() > SHOWN_CHARACTERS { "…" } else { "" };
+    (!bytes.is_empty()).then(|| format!("{name} {whole:.SHOWN_CHARACTERS$}{dots}"))
 }

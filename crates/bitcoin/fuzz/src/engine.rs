@@ -7,6 +7,7 @@ use std::hash::{Hash, Hasher};
 use fathomline_cases::Target;
 use fathomline_probe::MODEL_FEATURES;
 use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
+use libafl::events::{Event, EventFirer, EventWithStats};
 use libafl::executors::ExitKind;
 use libafl::feedbacks::{ConstFeedback, Feedback, StateInitializer};
 use libafl::fuzzer::{ExecutionProcessor, HasScheduler, NopInputFilter, StdFuzzer};
@@ -65,12 +66,12 @@ impl Engine {
     }
 
     /// Keeps the recipe if it reached something new, and says so. If it is `ours`, the other jobs get it too.
-    pub fn evaluate(&mut self, tried: &Testcase, features: Vec<u32>, ours: bool) -> Result<bool, Error> {
+    pub fn evaluate(&mut self, testcase: &Testcase, features: Vec<u32>, ours: bool) -> Result<bool, Error> {
         let is_favored = features.iter().any(|feature| *feature >= MODEL_FEATURES);
         let (state, peers, observers) = (&mut self.state, &mut self.peers, (Reached(features), ()));
-        let (_, kept) = self.fuzzer.evaluate_execution(state, peers, tried, &observers, &ExitKind::Ok, ours)?;
-        let favored = &mut self.scheduler().favored[tried.recipe.target() as usize];
-        favored.extend(kept.filter(|_| is_favored).map(|id| (id, NEW_EDGE_COST / tried.cost.max(1))));
+        let (_, kept) = self.fuzzer.evaluate_execution(state, peers, testcase, &observers, &ExitKind::Ok, ours)?;
+        let favored = &mut self.scheduler().favored[testcase.recipe.target() as usize];
+        favored.extend(kept.filter(|_| is_favored).map(|id| (id, NEW_EDGE_COST / testcase.cost.max(1))));
         Ok(kept.is_some())
     }
 
@@ -79,7 +80,7 @@ impl Engine {
         let scheduler = HasScheduler::<Testcase, State>::scheduler_mut(&mut self.fuzzer);
         scheduler.target = target as usize;
         let id = scheduler.next(&mut self.state).ok()?;
-        self.state.corpus().cloned_input_for_id(id).ok().map(|tried| tried.recipe)
+        self.state.corpus().cloned_input_for_id(id).ok().map(|testcase| testcase.recipe)
     }
 
     fn scheduler(&mut self) -> &mut CostWeighted {
@@ -93,7 +94,23 @@ impl Engine {
     /// For a job that has just joined.
     pub fn share_corpus(&mut self) {
         let corpus = self.state.corpus();
-        corpus.ids().flat_map(|id| corpus.cloned_input_for_id(id)).for_each(|tried| self.peers.share(&tried.recipe));
+        corpus
+            .ids()
+            .flat_map(|id| corpus.cloned_input_for_id(id))
+            .for_each(|testcase| self.peers.share(&testcase.recipe));
+    }
+}
+
+impl<S> EventFirer<Testcase, S> for Peers {
+    fn fire(&mut self, _: &mut S, event: EventWithStats<Testcase>) -> Result<(), libafl::Error> {
+        if let Event::NewTestcase { input, .. } = event.event() {
+            self.share(&input.recipe);
+        }
+        Ok(())
+    }
+
+    fn should_send(&self) -> bool {
+        self.has_any()
     }
 }
 
@@ -148,9 +165,9 @@ struct CostWeighted {
 
 impl Scheduler<Testcase, State> for CostWeighted {
     fn on_add(&mut self, state: &mut State, id: CorpusId) -> Result<(), libafl::Error> {
-        let tried = state.corpus().cloned_input_for_id(id)?;
-        let kept = &mut self.kept[tried.recipe.target() as usize];
-        kept.push((id, kept.last().map_or(0.0, |&(_, total)| total) + 1.0 / tried.cost.max(1) as f64));
+        let testcase = state.corpus().cloned_input_for_id(id)?;
+        let kept = &mut self.kept[testcase.recipe.target() as usize];
+        kept.push((id, kept.last().map_or(0.0, |&(_, total)| total) + 1.0 / testcase.cost.max(1) as f64));
         Ok(())
     }
 

@@ -1,49 +1,42 @@
 //! Puts a difference or a failure into words, with all that is needed to run it again.
 
-use fathomline_cases::{Case, Step};
-use fathomline_consensus::{Plain, Transaction};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use fathomline_cases::{Step, Target};
 use fathomline_evidence::Finding;
-use fathomline_evidence::form::words::{counted, grouped};
-use fathomline_probe::{Difference, Field, KernelSpec, Limits, Value, protocol};
-use serde::{Deserialize, Serialize};
+use fathomline_evidence::form::words::grouped;
+use fathomline_probe::{Difference, Field, KernelSpec, Limits, Value};
 
-use crate::cause::{Cause, Sighting, Symptom};
-use crate::kernels::{Execution, Kernels, Side};
+use crate::cause::Cause;
+use crate::demonstration::{Demonstration, StoredCause, VERSION, Variant};
+use crate::describe::describe;
+use crate::example::Example;
+use crate::execution::{Execution, Side};
+use crate::features::Tier;
+use crate::kernels::Kernels;
+use crate::rank::Ranking;
+use crate::severity::Severity;
+use crate::symptom::{Divergence, Symptom};
 
-const VERSION: u32 = 1;
 /// Longer answers are cut around the first place where they differ.
 const SHOWN_CHARACTERS: usize = 72;
-const SHOWN_BYTES: usize = 200;
+/// The cases in one finding, which as hex must stay within the size of a file that can be loaded.
+const MOST_STORED_BYTES: usize = 24 << 20;
+const SHOWN_VARIANTS: usize = 8;
 
-/// The part of a saved finding that replay reads.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Demonstration {
-    pub version: u32,
-    pub subject: String,
-    pub reference: String,
+/// One way in which a fault shows. A finding is made of one or more.
+#[derive(Clone)]
+pub struct Entry {
     pub cause: Cause,
-    pub case: Case,
-    /// The limits that a hang or an excess of memory broke.
-    pub seconds: f64,
-    pub memory: u64,
-    /// The end of what a failing kernel printed.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub output: String,
-}
-
-impl Demonstration {
-    pub fn of(finding: &Finding) -> Result<Self, String> {
-        let saved = match finding.demonstration.get("version").and_then(|version| version.as_u64()) {
-            Some(version) if version > VERSION.into() => Err(format!(
-                "its case is of format version {version}, and this release reads {VERSION}; upgrade Fathomline"
-            )),
-            _ => {
-                Self::deserialize(&finding.demonstration).map_err(|cause| format!("it holds no readable case: {cause}"))
-            }
-        }?;
-        let sound = Limits::SECONDS.contains(&saved.seconds) && saved.memory >= Limits::LEAST_MEMORY;
-        sound.then_some(saved).ok_or("its limit of time or of memory is one that no run can have".into())
-    }
+    /// `None` until a demonstration has been tried.
+    pub severity: Option<Severity>,
+    /// Whether the cause is that of a shrunk case.
+    pub is_shrunk: bool,
+    pub details: Vec<String>,
+    title: String,
+    demonstration: Demonstration,
+    replay_arguments: Vec<String>,
 }
 
 /// The options that name the kernels which a finding may not start by itself.
@@ -52,42 +45,106 @@ pub fn replay_arguments(subject: &KernelSpec, reference: &KernelSpec) -> Vec<Str
     outside.flat_map(|(side, spec)| [format!("--{side}"), spec.to_string()]).collect()
 }
 
-pub fn finding(kernels: &Kernels, limits: &Limits, case: &Case, execution: &Execution, sighting: &Sighting) -> Finding {
-    let [subject, reference] = Side::BOTH.map(|side| kernels.worker(side).spec());
-    let cause = &sighting.cause;
-    let failure = cause.symptom.failed_side().and_then(|side| execution.outcome(side).as_ref().err());
-    let demonstration = Demonstration {
-        version: VERSION,
-        subject: subject.to_string(),
-        reference: reference.to_string(),
-        cause: cause.clone(),
-        case: case.clone(),
-        seconds: limits.time.as_secs_f64(),
-        memory: limits.memory,
-        output: failure.map(|failure| failure.output.clone()).unwrap_or_default(),
-    };
-    let mut details = answers(kernels, execution, sighting);
-    if !cause.traits.is_empty() {
-        details.push(format!("involves: {}", cause.traits.iter().cloned().collect::<Vec<_>>().join(", ")));
+impl Entry {
+    pub fn new(kernels: &Kernels, limits: &Limits, example: &Example, execution: &Execution, cause: Cause) -> Self {
+        let [subject, reference] = Side::BOTH.map(|side| kernels.worker(side).spec());
+        let (case, symptom) = (example.up_to_divergence(), &example.divergence.symptom);
+        let failure = symptom.failed_side().and_then(|side| execution.outcome(side).as_ref().err());
+        Self {
+            cause,
+            severity: None,
+            is_shrunk: false,
+            details: [answers(kernels, execution, &example.divergence), describe(&case)].concat(),
+            title: title(kernels, limits, case.target(), symptom),
+            replay_arguments: replay_arguments(subject, reference),
+            demonstration: Demonstration {
+                version: VERSION,
+                subject: subject.to_string(),
+                reference: reference.to_string(),
+                cause: StoredCause { target: case.target(), symptom: symptom.clone(), traits: BTreeSet::new() },
+                case,
+                needs: None,
+                chain: None,
+                variants: Vec::new(),
+                seconds: limits.time.as_secs_f64(),
+                memory: limits.memory,
+                output: failure.map(|failure| failure.output.clone()).unwrap_or_default(),
+            },
+        }
     }
-    details.extend(describe(case));
-    Finding {
-        kind: cause.symptom.kind().into(),
-        title: title(kernels, limits, cause),
-        group: cause.target.to_string(),
-        details,
-        transactions: crate::drawing::transactions(case),
-        replay_arguments: replay_arguments(subject, reference),
-        demonstration: serde_json::to_value(demonstration).expect("a demonstration is plain data"),
-        ..Finding::default()
+
+    pub fn ranked(mut self, ranking: Ranking) -> Self {
+        self.details.splice(..0, ranking.details);
+        let room = MOST_STORED_BYTES.saturating_sub(self.demonstration.case.size());
+        self.demonstration.chain =
+            ranking.chain.filter(|chain| chain.steps.iter().map(Step::size).sum::<usize>() <= room);
+        Self { severity: Some(ranking.severity), ..self }
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The least is the best example of a fault: the most severe, a verdict, and then the smallest.
+    pub fn preference(&self) -> impl Ord + use<> {
+        let Demonstration { cause, case, .. } = &self.demonstration;
+        (Reverse(self.severity), cause.symptom.field().is_some() && !cause.symptom.is_verdict(), case.size())
+    }
+
+    fn needs(&self) -> Option<BTreeSet<String>> {
+        self.is_shrunk.then(|| self.cause.needs.at_least(Tier::Incidental).into_iter().map(String::from).collect())
+    }
+
+    fn involves(&self) -> Option<String> {
+        let least = if self.is_shrunk { Tier::UsualLimit } else { Tier::Operation };
+        let names = self.cause.needs.at_least(least.min(self.cause.needs.highest()));
+        let telling = names.into_iter().filter(|name| Some(*name) != self.cause.reason()).collect::<Vec<_>>();
+        (!telling.is_empty()).then(|| telling.join(", "))
+    }
+
+    /// The finding that this entry leads.
+    pub fn finding(&self, others: &[&Self]) -> Finding {
+        let (mut demonstration, mut details) = (self.demonstration.clone(), self.details.clone());
+        demonstration.needs = self.needs();
+        demonstration.cause.traits = self.cause.needs.top().into_iter().map(String::from).collect();
+        details.extend(self.involves().map(|names| format!("involves: {names}")));
+        details.extend(self.severity.is_none().then(|| "the run ended before its severity was shown".into()));
+        let mut size = demonstration.case.size()
+            + demonstration.chain.iter().flat_map(|it| &it.steps).map(Step::size).sum::<usize>();
+        for (number, other) in others.iter().enumerate() {
+            let Demonstration { cause, case, .. } = &other.demonstration;
+            let involves = other.involves().map(|names| format!("; involves {names}")).unwrap_or_default();
+            details.extend((number < SHOWN_VARIANTS).then(|| format!("also: {}{involves}", other.title)));
+            size += case.size();
+            if size <= MOST_STORED_BYTES {
+                demonstration.variants.push(Variant {
+                    symptom: cause.symptom.clone(),
+                    case: case.clone(),
+                    needs: other.needs(),
+                });
+            }
+        }
+        let unshown = others.len().saturating_sub(SHOWN_VARIANTS);
+        details.extend((unshown > 0).then(|| format!("and {unshown} more such cases, which the finding's file holds")));
+        Finding {
+            kind: demonstration.cause.symptom.kind().into(),
+            title: self.title.clone(),
+            severity: self.severity.map(|severity| severity.name().into()),
+            group: demonstration.cause.target.to_string(),
+            details,
+            transactions: crate::drawing::transactions(&demonstration.case),
+            replay_arguments: self.replay_arguments.clone(),
+            demonstration: serde_json::to_value(demonstration).expect("a demonstration is plain data"),
+            ..Finding::default()
+        }
     }
 }
 
-fn title(kernels: &Kernels, limits: &Limits, cause: &Cause) -> String {
+fn title(kernels: &Kernels, limits: &Limits, target: Target, symptom: &Symptom) -> String {
     let name = |side| format!("the {side} ({})", kernels.worker(side).spec());
     let within = |function: &Option<String>| function.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
-    let noun = ["a transaction", "a spend", "a block", "a block or header"][cause.target as usize];
-    match &cause.symptom {
+    let noun = ["a transaction", "a spend", "a block", "a block or header"][target as usize];
+    match symptom {
         Symptom::Difference {
             field: field @ (Field::Parsed | Field::Valid | Field::Accepted),
             subject,
@@ -109,9 +166,9 @@ fn title(kernels: &Kernels, limits: &Limits, cause: &Cause) -> String {
 }
 
 /// Each kernel's answer, and the model's rule.
-pub fn answers(kernels: &Kernels, execution: &Execution, sighting: &Sighting) -> Vec<String> {
-    let step = sighting.step;
-    let difference = match sighting.cause.symptom {
+pub fn answers(kernels: &Kernels, execution: &Execution, divergence: &Divergence) -> Vec<String> {
+    let step = divergence.step;
+    let difference = match divergence.symptom {
         Symptom::Difference { field, .. } => execution.comparison.differences.iter().find(|it| it.field == field),
         _ => None,
     };
@@ -121,6 +178,7 @@ pub fn answers(kernels: &Kernels, execution: &Execution, sighting: &Sighting) ->
         (Ok(seen), None) => verdict(seen.steps.get(step).and_then(|answers| answers.accepted())).into(),
     };
     let mut lines = Side::BOTH.map(|side| format!("{side} {}: {}", kernels.worker(side).spec(), answer(side))).to_vec();
+    lines.extend(execution.reason(step).map(|(side, reason)| format!("the {side}'s reason: {reason}")));
     let model = execution.model().and_then(|model| model.steps.get(step)).and_then(|answers| answers.accepted());
     lines.extend(match execution.refusal(step) {
         Some(check) => Some(format!("the model's rule: {check}")),
@@ -147,92 +205,5 @@ fn shown(difference: &Difference, side: Side) -> String {
         }
         (Value::Text(text), _) => text.clone(),
         (Value::Digest(digest), _) => format!("an answer whose digest is {digest:016x}"),
-    }
-}
-
-fn bytes(bytes: &[u8]) -> String {
-    let dots = if bytes.len() > SHOWN_BYTES { "…" } else { "" };
-    format!("({}) {}{dots}", counted(bytes.len(), "byte"), hex::encode(&bytes[..bytes.len().min(SHOWN_BYTES)]))
-}
-
-fn describe(case: &Case) -> Vec<String> {
-    match case {
-        Case::Tx(tx) => vec![format!("transaction {}", bytes(tx))],
-        Case::Script(case) => {
-            let flags = Some(protocol::flag_names(case.flags)).filter(|names| !names.is_empty());
-            let mut lines = vec![format!("input {}, with flags {}", case.input, flags.as_deref().unwrap_or("NONE"))];
-            let index = case.input as usize;
-            lines.extend(case.spent.get(index).map(|spent| format!("output script {}", bytes(&spent.script))));
-            let tx = Transaction::parse(&case.tx, &mut Plain).ok();
-            if let Some(input) = tx.as_ref().and_then(|tx| tx.inputs().nth(index)) {
-                lines.extend((!input.script.is_empty()).then(|| format!("input script {}", bytes(&input.script))));
-                let items = input.witness.items().enumerate().skip(input.witness.len().saturating_sub(4));
-                lines.extend(items.map(|(at, item)| format!("witness item {at} {}", bytes(item))));
-            }
-            lines
-        }
-        Case::Block(case) => {
-            let checks = |checked| if checked { "checked" } else { "unchecked" };
-            let (work, root) = (checks(case.check_proof_of_work), checks(case.check_merkle_root));
-            let setting = format!("on {:?}, proof of work {work}, merkle root {root}", case.network);
-            vec![setting.to_lowercase(), format!("block {}", bytes(&case.block))]
-        }
-        Case::Chain(chain) => {
-            let network = format!("{:?}", chain.start.clone().unwrap_or_default()).to_lowercase();
-            let last = chain.steps.last().map(|step| match step {
-                Step::Block(block) => format!("block {}", bytes(block)),
-                Step::Header(header) => format!("header {}", bytes(header)),
-                Step::HeaderAheadOfClock(ahead) => format!("a header {} ahead of the clock", counted(ahead, "second")),
-            });
-            [format!("at step {} from the genesis block of {network}", chain.steps.len())]
-                .into_iter()
-                .chain(last)
-                .collect()
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use fathomline_evidence::SavedFinding;
-    use fathomline_probe::{Detail, Probe};
-    use proptest::prelude::*;
-    use proptest::sample::{Index, select};
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    /// One for each target, as the first release stored them.
-    const STORED: [&str; 4] = [
-        include_str!("../tests/findings/tx.json"),
-        include_str!("../tests/findings/script.json"),
-        include_str!("../tests/findings/block.json"),
-        include_str!("../tests/findings/chain.json"),
-    ];
-
-    fn read(bytes: &[u8]) -> Option<Demonstration> {
-        Demonstration::of(&SavedFinding::decode(bytes).ok()?.finding).ok()
-    }
-
-    #[test]
-    fn findings_of_the_first_format_still_open() {
-        assert_eq!(STORED.map(|text| read(text.as_bytes()).unwrap().case.target()), fathomline_cases::Target::ALL);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-        #[test]
-        fn a_damaged_finding_is_refused_or_its_case_runs(
-            text in select(&STORED[..]), place: Index, cut in 0..3usize, damage in "[0-9a-f]{0,2}|[-*\",:{}\\[\\] ]|99999999999"
-        ) {
-            let mut bytes = text.as_bytes().to_vec();
-            let at = place.index(bytes.len() - cut);
-            bytes.splice(at..at + cut, damage.bytes());
-            if let Some(saved) = read(&bytes) {
-                let mut model = Probe::open(&KernelSpec::Model, &std::env::temp_dir()).unwrap();
-                prop_assert!(model.observe(&saved.case, Detail::Full).is_ok() && !describe(&saved.case).is_empty());
-            }
-        }
     }
 }

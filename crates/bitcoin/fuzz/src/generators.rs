@@ -3,11 +3,15 @@
 use std::path::Path;
 
 use fathomline_cases::{Case, Network, Step, Target};
-use fathomline_recipes::{Generator, Rng, block, chain, script, tx};
+use fathomline_consensus::Flags;
+use fathomline_recipes::mining::{CoinSupply, minable_transaction};
+use fathomline_recipes::{Generator, Regression, Rng, block, chain, script, tx};
 use serde::{Deserialize, Serialize};
 
+use crate::cause::Setting;
 use crate::error::Error;
 use crate::flag_sets::FlagSets;
+use crate::kernels::Kernels;
 
 macro_rules! generators {
     ($($target:ident $generator:ident: $type:ty,)*) => {
@@ -18,8 +22,10 @@ macro_rules! generators {
         }
 
         pub struct Generators {
-            $($generator: $type,)*
+            $(pub $generator: $type,)*
             pub flag_sets: FlagSets,
+            /// For a node, which gets only cases that can be mined, each with coins of its own.
+            supply: Option<CoinSupply>,
         }
 
         impl Recipe {
@@ -31,8 +37,6 @@ macro_rules! generators {
         }
 
         impl Generators {
-            pub const TARGETS: &[Target] = &[$(Target::$target),*];
-
             pub fn generate(&mut self, target: Target, rng: &mut Rng) -> Recipe {
                 match target {
                     $(Target::$target => Recipe::$target(Box::new(self.$generator.generate(rng))),)*
@@ -54,17 +58,17 @@ macro_rules! generators {
                 }
             }
 
-            pub fn build(&mut self, recipe: &Recipe) -> Option<Case> {
-                let mut case = match recipe {
+            fn build_as_it_is(&mut self, recipe: &Recipe) -> Option<Case> {
+                match recipe {
                     $(Recipe::$target(recipe) => self.$generator.build(recipe),)*
-                }?;
-                self.flag_sets.fit(&mut case);
-                Some(case)
+                }
             }
 
-            pub fn regressions(&mut self, target: Target) -> Vec<(String, Case)> {
+            fn regressions_as_they_are(&mut self, target: Target) -> Vec<Regression<Recipe>> {
                 match target {
-                    $(Target::$target => self.$generator.regressions(),)*
+                    $(Target::$target => self.$generator.regressions().into_iter().map(|it| {
+                        Regression { name: it.name, case: it.case, recipe: it.recipe.map(Box::new).map(Recipe::$target) }
+                    }).collect(),)*
                 }
             }
 
@@ -88,7 +92,60 @@ impl Generators {
         let chain = chain::Chains::new(chain_data)
             .map_err(|chain::ChainDataError { path, cause }| Error::Input { path, cause })?;
         let (tx, script, block, flag_sets) = Default::default();
-        Ok(Self { tx, script, block, chain, flag_sets })
+        Ok(Self { tx, script, block, chain, flag_sets, supply: None })
+    }
+
+    /// From now on it makes only cases that these kernels can judge. `lacks` are soft forks that one does not have.
+    pub fn fit_to(&mut self, kernels: &mut Kernels, lacks: Flags) -> Result<(), Error> {
+        self.chain.support = kernels.chain_support(lacks);
+        self.flag_sets = FlagSets::ask(kernels, self.chain.support.flags())?;
+        self.supply = kernels.has_node().then(CoinSupply::default);
+        Ok(())
+    }
+
+    pub fn setting(&self, kernels: &Kernels) -> Setting {
+        Setting { fullest: self.flag_sets.fullest(), takes_scripts: kernels.both_take(Target::Script) }
+    }
+
+    pub fn build(&mut self, recipe: &Recipe) -> Option<Case> {
+        if self.supply.is_some() && matches!(recipe, Recipe::Tx(_) | Recipe::Script(_)) {
+            return self.build_minable(recipe);
+        }
+        let mut case = self.build_as_it_is(recipe)?;
+        self.flag_sets.fit(&mut case);
+        Some(case)
+    }
+
+    /// The nearest transaction or spend that a chain can hold.
+    pub fn build_minable(&mut self, recipe: &Recipe) -> Option<Case> {
+        let Recipe::Script(spend) = recipe else {
+            let case = self.build_as_it_is(recipe)?;
+            return self.with_real_coins(&case);
+        };
+        let mut case = spend.minable_case(self.supply.as_mut().unwrap_or(&mut CoinSupply::default()))?;
+        self.flag_sets.fit(&mut case);
+        Some(case)
+    }
+
+    /// The same for a transaction that has no recipe.
+    pub fn with_real_coins(&mut self, case: &Case) -> Option<Case> {
+        let Case::Tx(bytes) = case else { return None };
+        Some(Case::Tx(minable_transaction(bytes, self.supply.as_mut().unwrap_or(&mut CoinSupply::default()))?.into()))
+    }
+
+    pub fn regressions(&mut self, target: Target) -> Vec<Regression<Recipe>> {
+        let fixed = self.regressions_as_they_are(target);
+        let fit = |mut regression: Regression<Recipe>| {
+            match (&regression.recipe, target) {
+                (Some(recipe), _) => regression.case = self.build(recipe)?,
+                (None, Target::Tx) if self.supply.is_some() => {
+                    regression.case = self.with_real_coins(&regression.case)?
+                }
+                (None, _) => {}
+            }
+            Some(regression)
+        };
+        fixed.into_iter().filter_map(fit).collect()
     }
 
     pub fn real_headers(&self, network: &Network) -> usize {

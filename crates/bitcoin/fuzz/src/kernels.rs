@@ -1,42 +1,24 @@
 //! The kernels of one job, each in its worker.
 
+use std::slice;
 use std::time::Duration;
-use std::{fmt, slice};
 
-use fathomline_cases::Case;
-use fathomline_consensus::Check;
-use fathomline_probe::{Comparison, Detail, Error, KernelSpec, Limits, Observation, Outcome, Worker};
-use serde::{Deserialize, Serialize};
+use fathomline_cases::{Case, Target};
+use fathomline_consensus::Flags;
+use fathomline_probe::{Abilities, Detail, Error, KernelSpec, Limits, Worker};
+use fathomline_recipes::chain::ChainSupport;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Side {
-    Subject,
-    Reference,
-}
-
-impl Side {
-    pub const BOTH: [Self; 2] = [Self::Subject, Self::Reference];
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(if *self == Self::Subject { "subject" } else { "reference" })
-    }
-}
+use crate::carrier::Carrier;
+use crate::execution::{Execution, Side};
 
 pub struct Kernels {
     /// The subject, the reference, and the model if it is neither. The model gives feedback and names rules.
     workers: Vec<Worker>,
+    /// For each worker that is a node.
+    carriers: Vec<Option<Carrier>>,
     model: usize,
     time_limit: Duration,
-}
-
-/// What every kernel made of one case.
-pub struct Execution {
-    outcomes: Vec<Outcome>,
-    model: usize,
-    pub comparison: Comparison,
+    chains_lost: usize,
 }
 
 impl Kernels {
@@ -45,11 +27,37 @@ impl Kernels {
         let model = specs.iter().position(|spec| **spec == KernelSpec::Model).unwrap_or(specs.len());
         specs.extend((model == specs.len()).then_some(&KernelSpec::Model));
         let workers = Worker::start_all(&specs, limits)?;
-        Ok(Self { workers, model, time_limit: limits.time })
+        let carriers = specs.iter().map(|spec| matches!(spec, KernelSpec::Node(_)).then(Carrier::default)).collect();
+        Ok(Self { workers, carriers, model, time_limit: limits.time, chains_lost: 0 })
     }
 
     pub fn worker(&self, side: Side) -> &Worker {
         &self.workers[side as usize]
+    }
+
+    pub fn abilities(&self, side: Side) -> Abilities {
+        let mut abilities = self.worker(side).abilities().clone();
+        abilities.targets.extend(self.carriers[side as usize].iter().flat_map(|_| Carrier::TARGETS));
+        abilities
+    }
+
+    pub fn both_take(&self, target: Target) -> bool {
+        Side::BOTH.into_iter().all(|side| self.abilities(side).targets.contains(&target))
+    }
+
+    /// How often a chain was replaced by another, or may have gone with its worker.
+    pub fn chains_lost(&self) -> usize {
+        self.chains_lost
+    }
+
+    pub fn has_node(&self) -> bool {
+        self.carriers.iter().any(Option::is_some)
+    }
+
+    /// `lacks` is what the user says, beside what the kernels say themselves.
+    pub fn chain_support(&self, lacks: Flags) -> ChainSupport {
+        let lacks = self.workers.iter().fold(lacks, |all, worker| all | Flags(worker.abilities().lacks));
+        ChainSupport { lacks, blocks_only: self.has_node() }
     }
 
     /// Waits only briefly for a kernel that is known to hang, until [`Kernels::verify`] is asked.
@@ -78,13 +86,20 @@ impl Kernels {
     /// One execution for each case, up to the first that hangs. The kernels take turns, so that a job uses one core.
     pub fn run(&mut self, mut cases: &[Case], detail: Detail) -> Result<Vec<Execution>, Error> {
         let mut columns = Vec::new();
-        for worker in &mut self.workers {
-            let outcomes = worker.run_all(cases, detail)?;
+        for (worker, carrier) in self.workers.iter_mut().zip(&mut self.carriers) {
+            let outcomes = match carrier {
+                Some(carrier) if cases.iter().all(|case| Carrier::TARGETS.contains(&case.target())) => {
+                    carrier.run_all(worker, cases)?
+                }
+                _ => worker.run_all(cases, detail)?,
+            };
             cases = &cases[..outcomes.len()];
             columns.push(outcomes.into_iter());
         }
         let row = |_| Execution::new(columns.iter_mut().filter_map(Iterator::next).collect(), self.model);
         let executions: Vec<Execution> = cases.iter().map(row).collect();
+        let starts = cases.iter().any(|case| matches!(case, Case::Chain(chain) if chain.start.is_some()));
+        self.chains_lost += usize::from(starts || executions.iter().any(Execution::has_failure));
         let mut chains = cases.iter().zip(&executions).filter(|(case, _)| matches!(case, Case::Chain(_)));
         chains.try_for_each(|(_, execution)| self.rule_out_the_disk(execution))?;
         Ok(executions)
@@ -101,53 +116,5 @@ impl Kernels {
             [side] if *self.worker(side).spec() != KernelSpec::Core => Ok(()),
             [side, ..] => Err(self.worker(side).unwritable()),
         }
-    }
-}
-
-impl Execution {
-    fn new(outcomes: Vec<Outcome>, model: usize) -> Self {
-        let comparison = match &outcomes[..] {
-            [Ok(subject), Ok(reference), ..] => subject.compare(reference),
-            _ => Comparison::default(),
-        };
-        Self { outcomes, model, comparison }
-    }
-
-    pub fn outcome(&self, side: Side) -> &Outcome {
-        &self.outcomes[side as usize]
-    }
-
-    pub fn model(&self) -> Option<&Observation> {
-        self.outcomes[self.model].as_ref().ok()
-    }
-
-    /// The rule by which the model refuses this step.
-    pub fn refusal(&self, step: usize) -> Option<Check> {
-        self.model()?.steps.get(step).filter(|answers| answers.accepted() == Some(false))?.trace.refused_by()
-    }
-
-    pub fn reports_errors(&self, side: Side) -> bool {
-        self.outcome(side).as_ref().is_ok_and(Observation::reports_errors)
-    }
-
-    pub fn has_failure(&self) -> bool {
-        Side::BOTH.into_iter().any(|side| self.outcome(side).is_err())
-    }
-
-    pub fn agrees(&self) -> bool {
-        self.comparison.differences.is_empty() && !self.has_failure()
-    }
-
-    /// Whether all kernels took all of these steps, and hold the same chain.
-    pub fn keeps_chain(&self, steps: usize) -> bool {
-        self.outcomes.iter().all(|outcome| outcome.as_ref().is_ok_and(|seen| seen.steps.len() == steps))
-            && !self.comparison.differences.iter().any(|difference| difference.field.forks_chain())
-    }
-
-    pub fn features(&self) -> Vec<u32> {
-        // A reference with coverage of its own would share the subject's numbers, so it is left out.
-        let guides =
-            self.outcomes.iter().enumerate().filter(|(at, _)| *at == Side::Subject as usize || *at == self.model);
-        guides.filter_map(|(_, outcome)| outcome.as_ref().ok()).flat_map(|seen| seen.features.iter().copied()).collect()
     }
 }

@@ -4,8 +4,11 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use fathomline_cases::Target;
+use fathomline_consensus::Flags;
 use fathomline_evidence::Folder;
 use fathomline_probe::{KernelSpec, Limits};
+
+use crate::severity::Severity;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -22,10 +25,15 @@ pub struct Options {
     /// Where findings are saved as soon as they are made.
     pub folder: Option<Folder>,
     pub fail_fast: bool,
+    /// Findings below this severity are accepted.
+    pub fail_on: Severity,
+    /// The soft forks that a kernel does not have.
+    pub lacks: Flags,
     pub regressions: bool,
+    /// Whether findings are shrunk and ranked.
     pub shrink: bool,
     pub limits: Limits,
-    /// Through which jobs share cases. With none, several jobs get a private one.
+    /// Through which other processes share cases with this one.
     pub broker: Option<Broker>,
 }
 
@@ -48,6 +56,8 @@ impl Default for Options {
             known: Vec::new(),
             folder: None,
             fail_fast: false,
+            fail_on: Severity::Interface,
+            lacks: Flags::NONE,
             regressions: true,
             shrink: true,
             limits: Limits::default(),

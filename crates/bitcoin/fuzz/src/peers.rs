@@ -1,221 +1,78 @@
-//! Jobs, on this machine or on others, share recipes through LibAFL's TCP broker. It listens on loopback alone.
+//! The other jobs that one job shares recipes with: those of its process over channels, and the rest through a broker.
 
-use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::sync::Once;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TryRecvError};
-use std::time::Duration;
-use std::{panic, thread};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::JoinHandle;
 
-use libafl::corpus::InMemoryCorpus;
-use libafl::events::tcp::{TcpEventBroker, TcpEventManager};
-use libafl::events::{Event, EventConfig, EventFirer, EventReceiver, EventWithStats};
-use libafl::executors::ExitKind;
-use libafl::inputs::BytesInput;
-use libafl::monitors::NopMonitor;
-use libafl::state::StdState;
-use libafl_bolts::ClientId;
-use libafl_bolts::rands::StdRand;
-
-use crate::corpus;
-use crate::engine::Testcase;
 use crate::error::Error;
 use crate::generators::Recipe;
+use crate::options::Broker;
+use crate::{broker, corpus};
 
-/// What a new client says first.
-const NEW_CLIENT: ClientId = ClientId(u32::MAX);
-const MOST_CLIENTS: u32 = 1 << 20;
-const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// More messages than this are dropped, so that memory stays flat behind a stalled tunnel.
+/// More messages than this are dropped, so that memory stays flat behind a stalled peer.
 const MOST_WAITING: usize = 1 << 16;
-
-/// Starts a broker for this process's own jobs. It runs until the process ends.
-pub fn private_broker() -> Result<SocketAddr, Error> {
-    let (listener, address) = bind(0)?;
-    listener.set_nonblocking(true).map_err(failed("start", address))?;
-    silence_lost_connections();
-    thread::spawn(|| TcpEventBroker::<BytesInput, _>::with_listener(listener, NopMonitor::new()).broker_loop().is_ok());
-    Ok(address)
-}
-
-/// Starts a broker that other processes can join. Port 0 is any free one.
-///
-/// LibAFL's broker dies of a connection that is not a client's, such as a check whether the port is open. So it
-/// stays on a port of its own, and only clients are passed on to it.
-pub fn host_broker(port: u16) -> Result<SocketAddr, Error> {
-    let (listener, address) = bind(port)?;
-    let broker = private_broker()?;
-    thread::spawn(move || {
-        for client in listener.incoming().flatten() {
-            thread::spawn(move || relay(&client, broker));
-        }
-    });
-    Ok(address)
-}
-
-fn failed(action: &'static str, address: SocketAddr) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::Broker { action, address, cause }
-}
-
-fn bind(port: u16) -> Result<(TcpListener, SocketAddr), Error> {
-    let wanted = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-    let listener = TcpListener::bind(wanted).map_err(failed("start", wanted))?;
-    let address = listener.local_addr().map_err(failed("start", wanted))?;
-    Ok((listener, address))
-}
-
-fn relay(mut client: &TcpStream, broker: SocketAddr) -> io::Result<()> {
-    let mut greeting = [0; 4];
-    client.read_exact(&mut greeting)?;
-    if greeting == NEW_CLIENT.0.to_le_bytes() {
-        let mut broker = &TcpStream::connect(broker)?;
-        broker.write_all(&greeting)?;
-        let pass =
-            |mut from: &TcpStream, mut to: &TcpStream| io::copy(&mut from, &mut to).and(to.shutdown(Shutdown::Both));
-        thread::scope(|scope| {
-            scope.spawn(|| pass(client, broker));
-            pass(broker, client)
-        })?;
-    }
-    Ok(())
-}
-
-/// LibAFL would wait for ever on a port where something else listens, and panic at a tunnel that leads nowhere.
-/// So we ask first, and get a number that the broker gives to no other.
-fn knock(address: SocketAddr) -> io::Result<u32> {
-    let mut stream = TcpStream::connect(address)?;
-    stream.set_read_timeout(Some(HANDSHAKE_TIME))?;
-    stream.write_all(&NEW_CLIENT.0.to_le_bytes())?;
-    let mut number = [0; 4];
-    let answered = stream.read_exact(&mut number).is_ok() && u32::from_le_bytes(number) < MOST_CLIENTS;
-    answered.then_some(u32::from_le_bytes(number)).ok_or(io::Error::other("no broker answers there"))
-}
-
-/// LibAFL panics when the other end has gone, which for us is ordinary.
-fn silence_lost_connections() {
-    static INSTALLED: Once = Once::new();
-    INSTALLED.call_once(|| {
-        let others = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !panic.location().is_some_and(|place| place.file().ends_with("events/tcp.rs")) {
-                others(panic);
-            }
-        }));
-    });
-}
-
-/// A message is a corpus entry, or empty from a job that asks for the others' corpus.
-type Messages = StdState<InMemoryCorpus<BytesInput>, BytesInput, StdRand, InMemoryCorpus<BytesInput>>;
-type Manager = TcpEventManager<(), BytesInput, Messages>;
 
 pub enum Message {
     Recipe(Recipe),
+    /// A process has joined, and asks for the corpus.
     Newcomer,
 }
 
-type Link = (SyncSender<Vec<u8>>, Receiver<Vec<u8>>);
-
-/// One job's connection. A job that has none, or has lost it, goes on alone.
-#[derive(Default)]
+/// A message is a corpus entry, or empty from a newcomer.
 pub struct Peers {
-    /// To and from the thread that holds the connection: LibAFL's calls block, and a job must never wait for a peer.
-    link: Option<Link>,
-    number: Option<u64>,
+    others: Vec<SyncSender<Vec<u8>>>,
+    inbox: Receiver<Vec<u8>>,
+    connection: Option<Arc<(u32, JoinHandle<()>)>>,
 }
 
 impl Peers {
-    pub fn connect(address: SocketAddr) -> Result<Self, Error> {
-        silence_lost_connections();
-        let number = knock(address).map_err(failed("join", address))?;
-        let ((send, outgoing), (incoming, receive)) =
-            (mpsc::sync_channel(MOST_WAITING), mpsc::sync_channel(MOST_WAITING));
-        thread::spawn(move || carry(address, &outgoing, &incoming).is_ok());
-        Ok(Self { link: Some((send, receive)), number: Some(number.into()) })
+    /// One for each job.
+    pub fn link(jobs: usize, broker: Option<Broker>) -> Result<Vec<Self>, Error> {
+        let (mut senders, inboxes): (Vec<_>, Vec<_>) = (0..jobs).map(|_| mpsc::sync_channel(MOST_WAITING)).unzip();
+        let mut connection = None;
+        if let Some(Broker::Hosted(address) | Broker::Joined(address)) = broker {
+            let (to_broker, outgoing) = mpsc::sync_channel(MOST_WAITING);
+            connection = Some(Arc::new(broker::join(address, outgoing, senders.clone())?));
+            senders.push(to_broker);
+        }
+        let peers = |(own, inbox)| {
+            let others = senders.iter().enumerate().filter(|(at, _)| *at != own).map(|(_, sender)| sender.clone());
+            Self { others: others.collect(), inbox, connection: connection.clone() }
+        };
+        Ok(inboxes.into_iter().enumerate().map(peers).collect())
     }
 
-    /// Unique among the jobs of one broker.
-    pub fn number(&self) -> u64 {
-        self.number.unwrap_or(0)
+    /// Unique among the processes of one broker.
+    pub fn process_number(&self) -> u64 {
+        self.connection.as_ref().map_or(0, |connection| connection.0.into())
     }
 
     pub fn is_lost(&self) -> bool {
-        self.number.is_some() && self.link.is_none()
+        self.connection.as_ref().is_some_and(|connection| connection.1.is_finished())
     }
 
-    pub fn share(&mut self, recipe: &Recipe) {
-        self.send(|| corpus::encode(recipe));
+    pub fn has_any(&self) -> bool {
+        !self.others.is_empty()
     }
 
-    pub fn ask_for_corpus(&mut self) {
-        self.send(Vec::new);
-    }
-
-    pub fn receive(&mut self) -> Option<Message> {
-        loop {
-            match self.link.as_ref()?.1.try_recv() {
-                Ok(bytes) if bytes.is_empty() => return Some(Message::Newcomer),
-                Ok(bytes) => {
-                    if let Ok(recipe) = corpus::decode(&bytes) {
-                        return Some(Message::Recipe(recipe));
-                    }
-                }
-                Err(TryRecvError::Empty) => return None,
-                Err(TryRecvError::Disconnected) => self.link = None,
-            }
+    pub fn share(&self, recipe: &Recipe) {
+        if self.has_any() {
+            self.send(&corpus::encode(recipe));
         }
     }
 
-    fn send(&self, message: impl FnOnce() -> Vec<u8>) {
-        if let Some((link, _)) = &self.link {
-            let _ = link.try_send(message());
-        }
+    pub fn ask_for_corpus(&self) {
+        self.send(&[]);
     }
-}
 
-/// Passes messages both ways, until the job or the broker has gone.
-fn carry(
-    address: SocketAddr,
-    outgoing: &Receiver<Vec<u8>>,
-    incoming: &SyncSender<Vec<u8>>,
-) -> Result<(), libafl::Error> {
-    let mut manager: Manager =
-        TcpEventManager::builder().build_from_client(&address, NEW_CLIENT, EventConfig::AlwaysUnique)?;
-    let state =
-        &mut StdState::new(StdRand::with_seed(0), InMemoryCorpus::new(), InMemoryCorpus::new(), &mut (), &mut ())?;
-    loop {
-        // Only a call that finds nothing leaves the socket blocking again, as sending needs it.
-        while let Some((event, _)) = manager.try_receive(state)? {
-            if let (Event::NewTestcase { input, .. }, _) = event.into_parts() {
-                let _ = incoming.try_send(input.into_inner());
-            }
-        }
-        let input = match outgoing.recv_timeout(POLL_INTERVAL) {
-            Ok(bytes) => BytesInput::new(bytes),
-            Err(RecvTimeoutError::Timeout) => continue,
-            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+    pub fn receive(&self) -> Option<Message> {
+        let read = |bytes: Vec<u8>| {
+            if bytes.is_empty() { Some(Message::Newcomer) } else { corpus::decode(&bytes).ok().map(Message::Recipe) }
         };
-        let event = Event::NewTestcase {
-            input,
-            observers_buf: None,
-            exit_kind: ExitKind::Ok,
-            corpus_size: 0,
-            client_config: EventConfig::AlwaysUnique,
-            forward_id: None,
-        };
-        manager.fire(state, EventWithStats::with_current_time(event, 0))?;
-    }
-}
-
-impl<S> EventFirer<Testcase, S> for Peers {
-    fn fire(&mut self, _: &mut S, event: EventWithStats<Testcase>) -> Result<(), libafl::Error> {
-        if let Event::NewTestcase { input, .. } = event.event() {
-            self.share(&input.recipe);
-        }
-        Ok(())
+        self.inbox.try_iter().find_map(read)
     }
 
-    fn should_send(&self) -> bool {
-        self.link.is_some()
+    fn send(&self, message: &[u8]) {
+        self.others.iter().for_each(|other| drop(other.try_send(message.to_vec())));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use fathomline_cases::{Case, Target};
+use fathomline_cases::Target;
 
 use crate::generators::Recipe;
 
@@ -14,10 +14,11 @@ const LONGEST_QUEUE: usize = 20_000;
 
 pub struct Queue {
     pub target: Target,
-    pub regressions: VecDeque<(String, Case)>,
     /// What is still to be run of the corpus of earlier runs.
     pub stored: Vec<PathBuf>,
     took_stored: bool,
+    took_regressions: bool,
+    pub has_made_cases: bool,
     pub received: VecDeque<Recipe>,
     /// In microseconds, measured or estimated.
     pub spent: u64,
@@ -36,7 +37,7 @@ pub enum Supply {
 }
 
 pub enum Origin {
-    Regression(String),
+    Regression(&'static str),
     Stored,
     Received,
     Made,
@@ -49,12 +50,13 @@ pub struct Source {
 }
 
 impl Queue {
-    pub fn new(target: Target, regressions: VecDeque<(String, Case)>, stored: Vec<PathBuf>) -> Self {
+    pub fn new(target: Target, stored: Vec<PathBuf>) -> Self {
         Self {
             target,
-            regressions,
             stored,
             took_stored: false,
+            took_regressions: false,
+            has_made_cases: false,
             received: VecDeque::new(),
             spent: 0,
             batch: 1,
@@ -62,24 +64,33 @@ impl Queue {
         }
     }
 
-    /// The queue with the least of this goes next. Scripts and chains hold most of the rules, and get most of the time.
+    /// The queue with the least of this goes next. Scripts and chains hold most of the rules, and a case of a chain
+    /// costs the most.
     pub fn turn(&self) -> u64 {
         match self.target {
-            Target::Tx | Target::Block => 4 * self.spent,
-            Target::Script | Target::Chain => self.spent,
+            Target::Tx | Target::Block => 8 * self.spent,
+            Target::Script => 2 * self.spent,
+            Target::Chain => self.spent,
         }
     }
 
-    /// Each case of a chain depends on how the last one ended.
-    pub fn largest_batch(&self) -> usize {
-        if self.target == Target::Chain { 1 } else { 128 }
+    /// Each case of a chain depends on how the last one ended. A node gets the valid cases of a batch in one block.
+    pub fn largest_batch(&self, has_node: bool) -> usize {
+        match self.target {
+            Target::Chain => 1,
+            _ if has_node => 512,
+            _ => 128,
+        }
     }
 
-    /// Regression cases come first. After them the stored corpus takes every second turn.
-    pub fn next_supply(&mut self) -> Supply {
-        if !self.regressions.is_empty() {
+    /// Regression cases come first, but a slow kernel gets new ones in between. Then the stored corpus takes every
+    /// second turn.
+    pub fn next_supply(&mut self, has_regressions: bool, is_slow: bool) -> Supply {
+        self.took_regressions = has_regressions && !(is_slow && (self.took_regressions || !self.has_made_cases));
+        if self.took_regressions {
             return Supply::Regressions;
         }
+        self.has_made_cases = true;
         self.took_stored = !self.took_stored;
         match (self.stored.is_empty(), self.took_stored) {
             (true, _) => Supply::Fresh,
@@ -88,12 +99,8 @@ impl Queue {
         }
     }
 
-    pub fn has_more(&self, supply: Supply) -> bool {
-        match supply {
-            Supply::Regressions => !self.regressions.is_empty(),
-            Supply::Stored => !self.stored.is_empty(),
-            Supply::Passing | Supply::Fresh => true,
-        }
+    pub fn has_begun(&self) -> bool {
+        self.spent > 0
     }
 
     pub fn receive(&mut self, recipe: Recipe) {

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::options::Options;
 use crate::reach::home;
+use crate::severity::Severity;
 use crate::tally::Tally;
 
 const CORE: &str = "Bitcoin Core 31.99 (libbitcoinkernel-sys 0.4.1)";
@@ -28,11 +29,17 @@ pub fn report(
 
     let mut incomplete: Vec<String> = tally.incomplete.iter().cloned().collect();
     let cut_short = options.fail_fast && failing > 0;
-    for target in Target::ALL.iter().filter(|target| options.targets.contains(target) && !ran(target) && !cut_short) {
-        incomplete.push(format!("the {target} target compared nothing"));
+    for target in Target::ALL.into_iter().filter(|target| options.targets.contains(target) && !cut_short) {
+        let what = if ran(&target) { "no verdict" } else { "nothing" };
+        incomplete.extend((!tally.compared_verdict(target)).then(|| format!("the {target} target compared {what}")));
     }
-    if cases == 0 && options.targets.is_empty() {
-        incomplete.push("the run compared nothing".into());
+    if options.targets.is_empty() && !cut_short && !Target::ALL.into_iter().any(|target| tally.compared_verdict(target))
+    {
+        incomplete.push(format!("the run compared {}", if cases == 0 { "nothing" } else { "no verdict" }));
+    }
+    if tally.regressions_left > 0 && !cut_short {
+        incomplete
+            .push(format!("the run ended with {} still to run", counted(tally.regressions_left, "regression case")));
     }
     let mut untested = untested(options, &tally);
     untested.extend(
@@ -62,7 +69,7 @@ pub fn report(
     Report {
         instrument: Instrument::Fuzz,
         subject,
-        verdict: verdict(options, cases, failing, findings.len() - failing, incomplete.is_empty()),
+        verdict: verdict(options, cases, &findings, incomplete.is_empty()),
         seed: run.seed,
         cases,
         seconds: run.started.elapsed().as_secs_f64(),
@@ -89,13 +96,19 @@ pub fn subject(kernel: &KernelSpec, engine: &KernelSpec) -> Subject {
     }
 }
 
-fn verdict(options: &Options, cases: u64, failing: usize, known: usize, complete: bool) -> String {
+fn verdict(options: &Options, cases: u64, findings: &[Finding], complete: bool) -> String {
     let (subject, reference, cases) = (&options.subject, &options.reference, counted(cases, "case"));
-    let apart = if known > 0 { format!(", apart from {}", counted(known, "known difference")) } else { String::new() };
+    let (failing, accepted): (Vec<&Finding>, Vec<_>) = findings.iter().partition(|finding| finding.accepted.is_none());
+    let splits = failing.iter().filter(|finding| finding.severity.as_deref() == Some(Severity::Split.name())).count();
+    let splits = if splits > 0 { format!(" {} can split the chain.", grouped(splits)) } else { String::new() };
+    let noun = if options.fail_on == Severity::Interface { "known difference" } else { "known or lesser difference" };
+    let apart =
+        if accepted.is_empty() { String::new() } else { format!(", apart from {}", counted(accepted.len(), noun)) };
+    let failing = failing.len();
     match failing {
         0 if complete => format!("{subject} and {reference} agree on {cases}{apart}."),
         0 => format!("The campaign is incomplete. It found nothing in {cases}{apart}."),
-        _ => format!("{subject} against {reference}: {} in {cases}{apart}.", counted(failing, "finding")),
+        _ => format!("{subject} against {reference}: {} in {cases}{apart}.{splits}", counted(failing, "finding")),
     }
 }
 
@@ -110,10 +123,8 @@ fn notes(options: &Options, tally: &Tally) -> Vec<Note> {
     }
     if tally.unexamined > 0 {
         let cases = counted(tally.unexamined, "further case");
-        notes.push((
-            "unexamined",
-            format!("{cases} had the symptom of a finding and went unshrunk; they may have other causes"),
-        ));
+        notes
+            .push(("unexamined", format!("{cases} resembled a finding and went unshrunk; they may have other causes")));
     }
     for (kernel, able) in kernels(options, tally) {
         notes.extend(able.adapted.iter().map(|name| {
@@ -174,7 +185,9 @@ fn untested(options: &Options, tally: &Tally) -> Vec<String> {
     if ran(Target::Script) && [&options.subject, &options.reference].iter().all(|kernel| kernel.is_built_in()) {
         untested.push("Curve arithmetic: the model and Core both use libsecp256k1.".into());
     }
-    if ran(Target::Chain) {
+    if kernels(options, tally).any(|(kernel, _)| matches!(kernel, KernelSpec::Node(_))) {
+        untested.push("On a node: its mempool and peers, headers alone, orphans, and the public networks.".into());
+    } else if ran(Target::Chain) {
         untested.push("Reopening a data folder, importing block files, interrupting and logging.".into());
     }
     untested

@@ -1,43 +1,55 @@
 //! Makes a case smaller while it keeps its symptom.
 
-use std::collections::HashSet;
-
-use fathomline_cases::{BlockCase, Case, ChainCase, Network, Precomputed, ScriptCase, Step};
+use fathomline_cases::{BlockCase, Case, ChainCase, Network, Precomputed, ScriptCase, Target};
 use fathomline_consensus::block::merkle_root;
-use fathomline_consensus::hash::sha256d;
-use fathomline_consensus::{Block, Header, Plain, Transaction};
-use fathomline_probe::{Detail, Error};
+use fathomline_consensus::{Block, Flags, Header, Plain, Transaction};
+use fathomline_probe::{Detail, Error, Field};
+use fathomline_recipes::chain::delivery::lineage;
+use fathomline_recipes::chain::{ChainRecipe, ReusedChain};
+use fathomline_recipes::mining::Minable;
 use fathomline_recipes::{Generator, tx};
 
-use crate::cause::{Cause, Sighting, Symptom};
+use crate::cause::{Cause, Setting};
+use crate::example::Example;
+use crate::execution::{Execution, Side};
+use crate::features::Tier;
 use crate::generators::{Generators, Recipe, cost};
 use crate::kernels::Kernels;
+use crate::symptom::{Divergence, Symptom};
 
 /// In the microseconds of [`cost`].
 const BUDGET: u64 = 2_000_000;
 const RESTART_COST: u64 = 15_000;
+const NODE_RESTART_COST: u64 = 100_000;
 const HANG_COST: u64 = 250_000;
 
 pub struct Shrinker<'a> {
     pub kernels: &'a mut Kernels,
     pub generators: &'a mut Generators,
-    /// Whether to stop at this cause, as at one that is on record already.
-    pub is_enough: &'a dyn Fn(&Cause) -> bool,
-    /// The smallest so far. A chain case starts from genesis.
-    pub case: Case,
-    pub sighting: Sighting,
+    pub setting: Setting,
+    /// Whether a finding clearly stands for this cause, so that there is no need to go on.
+    pub is_on_record: &'a dyn Fn(&Cause) -> bool,
+    pub is_late: &'a dyn Fn() -> bool,
+    /// The smallest so far, and all that it involves.
+    pub example: Example,
+    pub cause: Cause,
     pub spent: u64,
 }
 
 impl Shrinker<'_> {
-    pub fn shrink(&mut self, recipe: Option<Recipe>) -> Result<(), Error> {
-        if let Some(recipe) = recipe {
-            // A chain's recipe may show the same on a new chain, without the history.
-            if !matches!(self.case, Case::Chain(_)) || self.try_recipe(&recipe)? {
-                self.by_recipe(recipe)?;
+    pub fn shrink(&mut self) -> Result<(), Error> {
+        self.isolate_script()?;
+        match self.example.recipe.clone() {
+            Some(Recipe::Chain(recipe)) => self.by_episode(*recipe)?,
+            Some(recipe) => {
+                // A case that can be mined can show a split, so shrinking keeps to those once it has one.
+                self.try_mined()?;
+                self.by_recipe(self.example.recipe.clone().unwrap_or(recipe))?;
+                self.try_mined()?;
             }
+            None => {}
         }
-        match self.case.clone() {
+        match self.example.case.clone() {
             Case::Tx(bytes) => match tx::Recipe::of(&bytes).map(Box::new).map(Recipe::Tx) {
                 // Edits to the bytes become structure, which shrinks further.
                 Some(recipe) if self.try_recipe(&recipe)? => self.by_recipe(recipe),
@@ -50,43 +62,140 @@ impl Shrinker<'_> {
     }
 
     fn is_done(&self) -> bool {
-        self.spent >= BUDGET || (self.is_enough)(&self.sighting.cause)
+        self.spent >= BUDGET || (self.is_late)() || (self.is_on_record)(&self.cause)
+    }
+
+    fn run(&mut self, case: &Case) -> Result<Execution, Error> {
+        let execution = self.kernels.run_one(case, Detail::Brief)?;
+        let starts = execution.has_failure() || matches!(case, Case::Chain(ChainCase { start: Some(_), .. }));
+        let restart_cost = if self.kernels.has_node() { NODE_RESTART_COST } else { RESTART_COST };
+        let hangs = execution.divergences().iter().any(|it| matches!(it.symptom, Symptom::Hang { .. }));
+        self.spent += 50 + cost(case) + u64::from(starts) * restart_cost + u64::from(hangs) * HANG_COST;
+        Ok(execution)
     }
 
     /// Keeps `case` if it has the symptom.
-    fn try_case(&mut self, mut case: Case) -> Result<bool, Error> {
+    fn try_case(&mut self, case: Case) -> Result<bool, Error> {
         if self.is_done() {
             return Ok(false);
         }
-        let execution = self.kernels.run_one(&case, Detail::Brief)?;
-        self.spent += 50 + cost(&case) + if execution.has_failure() { RESTART_COST } else { 0 };
-        let Some(sighting) = execution.shows(&case, &self.sighting.cause) else { return Ok(false) };
-        if let Symptom::Hang { .. } = sighting.cause.symptom {
-            self.spent += HANG_COST;
-        }
+        let execution = self.run(&case)?;
+        let Some(divergence) = execution.shows(&self.example.divergence.symptom) else { return Ok(false) };
+        let cause = Cause::of(&case, &execution, &divergence, self.setting);
         // A step that brings in what a recorded cause needs may have swapped this fault for that one.
-        if sighting.adds_to(&self.sighting) && (self.is_enough)(&sighting.cause) {
+        let adds = cause.needs.at_least(Tier::Operation).iter().any(|name| !self.cause.needs.has(name));
+        if adds && cause.class == self.cause.class && cause.reason().is_none() && (self.is_on_record)(&cause) {
             return Ok(false);
         }
-        if let Case::Chain(chain) = &mut case {
-            chain.steps.truncate(sighting.step + 1);
-        }
-        (self.case, self.sighting) = (case, sighting);
+        (self.example.case, self.example.divergence, self.cause) = (case, divergence, cause);
         Ok(true)
     }
 
+    fn is_mined(&self) -> bool {
+        matches!(&self.example.case, Case::Script(case) if case.funding.is_some())
+    }
+
     fn try_recipe(&mut self, recipe: &Recipe) -> Result<bool, Error> {
-        if self.is_done() {
-            return Ok(false);
+        let case = match recipe {
+            _ if self.is_done() => None,
+            Recipe::Chain(recipe) => self.generators.chain.build_alone(recipe).map(Case::Chain),
+            _ if self.is_mined() => self.generators.build_minable(recipe).filter(|case| Minable::of(case).is_some()),
+            _ => self.generators.build(recipe),
+        };
+        self.try_built(case, recipe)
+    }
+
+    fn try_built(&mut self, case: Option<Case>, recipe: &Recipe) -> Result<bool, Error> {
+        let serves = case.map_or(Ok(false), |case| self.try_case(case))?;
+        if serves {
+            self.example.recipe = Some(recipe.clone());
         }
-        if let Case::Chain(_) = self.case {
-            self.generators.restart();
+        Ok(serves)
+    }
+
+    /// Tries a spend on real coins, under today's flags and then under its own.
+    fn try_mined(&mut self) -> Result<(), Error> {
+        let Some(Recipe::Script(spend)) = self.example.recipe.clone().filter(|_| !self.is_mined()) else {
+            return Ok(());
+        };
+        for recipe in [Box::new(spend.under(Flags::ALL)), spend].map(Recipe::Script) {
+            let case = self.generators.build_minable(&recipe).filter(|case| Minable::of(case).is_some());
+            if self.try_built(case, &recipe)? {
+                break;
+            }
         }
-        self.generators.build(recipe).map_or(Ok(false), |case| self.try_case(case))
+        Ok(())
+    }
+
+    /// A fault in a script shows in any block that holds the script, and is one finding.
+    fn isolate_script(&mut self) -> Result<(), Error> {
+        let spends = match &self.example.recipe {
+            Some(Recipe::Chain(recipe)) => recipe.spends(),
+            Some(Recipe::Block(recipe)) => recipe.spends(),
+            _ => Vec::new(),
+        };
+        let (symptom, is_signet) =
+            (self.example.divergence.symptom.clone(), self.example.case.target() == Target::Block);
+        let is_same = |Divergence { symptom: other, .. }: &Divergence| match (&symptom, other) {
+            (Symptom::Difference { rule: ours, .. }, Symptom::Difference { rule: theirs, .. }) => {
+                let rules_match = ours == theirs || is_signet || !symptom.is_verdict();
+                other.is_verdict() && rules_match && (symptom.class() == other.class() || !symptom.is_verdict())
+            }
+            _ => symptom.class() == other.class(),
+        };
+        if !self.setting.takes_scripts || !symptom.concerns_validation() {
+            return Ok(());
+        }
+        for recipe in spends.into_iter().map(Box::new).map(Recipe::Script) {
+            let Some(case) = self.generators.build(&recipe) else { continue };
+            let execution = self.run(&case)?;
+            if let Some(divergence) = execution.divergences().into_iter().find(is_same) {
+                self.cause = Cause::of(&case, &execution, &divergence, self.setting);
+                self.example = Example { case, recipe: Some(recipe), divergence };
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn by_recipe(&mut self, recipe: Recipe) -> Result<(), Error> {
         self.descend(recipe, Generators::shrink, Self::try_recipe).map(drop)
+    }
+
+    /// Searches on one reused chain, and keeps the result only if a new chain shows the same.
+    fn by_episode(&mut self, recipe: ChainRecipe) -> Result<(), Error> {
+        let height = self.example.height();
+        let (whole, mut chain) = (|recipe: ChainRecipe| Recipe::Chain(Box::new(recipe)), None);
+        if self.try_on(&mut chain, &recipe)? && self.try_on(&mut chain, &recipe)? {
+            let simpler = |generators: &Generators, recipe: &ChainRecipe| generators.chain.shrink(recipe);
+            let simplest = self.descend(recipe.clone(), simpler, |shrinker, it| shrinker.try_on(&mut chain, it))?;
+            self.spent = self.spent.min(BUDGET / 2);
+            if self.try_recipe(&whole(simplest.clone()))? || self.try_recipe(&whole(simplest.at_height(height)))? {
+                return Ok(());
+            }
+        }
+        // The fault depends on the height, or on what the chain has been through.
+        for recipe in [recipe.clone(), recipe.at_height(height)].map(whole) {
+            if self.try_recipe(&recipe)? {
+                return self.by_recipe(recipe);
+            }
+        }
+        Ok(())
+    }
+
+    fn try_on(&mut self, chain: &mut Option<ReusedChain>, recipe: &ChainRecipe) -> Result<bool, Error> {
+        let reused = chain.get_or_insert_with(|| ReusedChain::new(self.generators.chain.support));
+        let Some(case) = reused.play(recipe).filter(|_| !self.is_done()) else { return Ok(false) };
+        let steps = case.steps.len();
+        let execution = self.run(&Case::Chain(case))?;
+        if !execution.keeps_chain(steps) {
+            let undo = reused.undo();
+            let last = undo.steps.len().saturating_sub(1);
+            let undone = self.run(&Case::Chain(undo))?;
+            let [ours, theirs] = Side::BOTH.map(|side| undone.answers(side, last).and_then(|it| it.get(Field::Tip)));
+            chain.take_if(|_| ours.is_none() || ours != theirs);
+        }
+        Ok(execution.shows(&self.example.divergence.symptom).is_some())
     }
 
     /// After a success it goes on from the same place in the list, since the steps before it have just failed.
@@ -94,7 +203,7 @@ impl Shrinker<'_> {
         &mut self,
         mut simplest: T,
         simpler: impl Fn(&Generators, &T) -> Vec<T>,
-        serves: impl Fn(&mut Self, &T) -> Result<bool, Error>,
+        mut serves: impl FnMut(&mut Self, &T) -> Result<bool, Error>,
     ) -> Result<T, Error> {
         let mut from = 0;
         'smaller: while !self.is_done() {
@@ -170,42 +279,33 @@ impl Shrinker<'_> {
         Ok(())
     }
 
+    /// Adds the flags that the fault does not need to be absent.
     fn by_flags(&mut self, mut case: ScriptCase) -> Result<(), Error> {
-        for bit in (0..u32::BITS).rev() {
-            let fewer = ScriptCase { flags: case.flags & !(1 << bit), ..case.clone() };
-            if fewer != case && self.try_case(Case::Script(fewer.clone()))? {
-                case = fewer;
-            }
+        let whole = ScriptCase { precomputed: Precomputed::default(), ..case.clone() };
+        if whole != case && self.try_case(Case::Script(whole.clone()))? {
+            case = whole;
         }
-        if case.precomputed != Precomputed::default() {
-            self.try_case(Case::Script(ScriptCase { precomputed: Precomputed::default(), ..case }))?;
+        for (_, flag) in Flags::NAMED {
+            let more = ScriptCase { flags: case.flags | flag.0, ..case.clone() };
+            if more != case
+                && self.generators.flag_sets.has(Flags(more.flags))
+                && self.try_case(Case::Script(more.clone()))?
+            {
+                case = more;
+            }
         }
         Ok(())
     }
 
+    /// Drops the side branches.
     fn by_steps(&mut self, chain: ChainCase) -> Result<(), Error> {
-        let with = |steps| Case::Chain(ChainCase { start: chain.start.clone(), steps });
-        let lineage = lineage(&chain.steps);
-        let alone = lineage.len() == chain.steps.len() || self.try_case(with(lineage))?;
-        // Removing an ancestor orphans the last step, so removal is worth its cost only where there are side branches.
-        if alone { Ok(()) } else { self.by_removal(chain.steps.clone(), |steps| Some(with(steps))).map(drop) }
-    }
-}
-
-/// The last step and its ancestors.
-pub fn lineage(steps: &[Step]) -> Vec<Step> {
-    let mut wanted = HashSet::new();
-    let mut kept = Vec::new();
-    for step in steps.iter().rev() {
-        let header = match step {
-            Step::Block(bytes) | Step::Header(bytes) => bytes.get(..80),
-            Step::HeaderAheadOfClock(_) => None,
-        };
-        if kept.is_empty() || header.is_some_and(|header| wanted.contains(&sha256d(header)[..])) {
-            wanted.extend(header.map(|header| &header[4..36]));
-            kept.push(step.clone());
+        let (shown, later) = chain.steps.split_at((self.example.divergence.step + 1).min(chain.steps.len()));
+        let lineage = lineage(shown);
+        if lineage.len() == shown.len() {
+            return Ok(());
         }
+        let with =
+            |steps: Vec<_>| Case::Chain(ChainCase { start: chain.start.clone(), steps: [&steps, later].concat() });
+        self.try_case(with(lineage)).map(drop)
     }
-    kept.reverse();
-    kept
 }

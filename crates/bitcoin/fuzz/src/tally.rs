@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use fathomline_cases::Target;
 use fathomline_consensus::Rule;
 use fathomline_evidence::{Reach, TargetTally};
-use fathomline_probe::{Abilities, MODEL_FEATURES};
+use fathomline_probe::{Abilities, Field, MODEL_FEATURES};
 
-use crate::kernels::{Execution, Side};
+use crate::execution::{Execution, Side};
 
 #[derive(Default)]
 pub struct Tally {
@@ -19,13 +19,15 @@ pub struct Tally {
     pub abstained: [u64; Target::ALL.len()],
     /// Cases that were begun, less those that compared nothing.
     pub claimed: u64,
+    /// The regression cases that have not run.
+    pub regressions_left: u64,
     /// The rules that refused a compared case.
     pub rules: BTreeSet<Rule>,
     pub reach: Vec<Reach>,
     /// Of the subject's own coverage.
     pub edges: BTreeSet<u32>,
     pub imported: u64,
-    /// Differences that were left alone because their symptom has findings already.
+    /// Differences that were left unshrunk, because a finding presumably stands for them.
     pub unexamined: u64,
     /// Corpus files that could not be read, and why.
     pub damaged: BTreeMap<PathBuf, String>,
@@ -39,6 +41,12 @@ pub struct Tally {
 impl Tally {
     pub fn executions(&self) -> u64 {
         self.targets.iter().map(|target| target.executions).sum()
+    }
+
+    /// Whether both kernels ever said of one case of this target that it is valid or not.
+    pub fn compared_verdict(&self, target: Target) -> bool {
+        let verdicts = [Field::Valid, Field::Accepted, Field::Tip];
+        verdicts.into_iter().any(|field| self.compared[target as usize] >> field as u32 & 1 == 1)
     }
 
     /// Counts the execution if it compared anything, and says whether it did.
@@ -55,6 +63,7 @@ impl Tally {
         };
         let judged = Side::BOTH.into_iter().all(|side| verdict(side).is_some());
         self.abstained[target as usize] += u64::from(!judged && !execution.has_failure());
+        self.regressions_left -= u64::from(is_regression);
         if execution.comparison.compared == 0 && !execution.has_failure() {
             return false;
         }

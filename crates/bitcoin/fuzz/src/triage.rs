@@ -1,132 +1,165 @@
-//! Turns a sighting into a finding: saved at once, then shrunk, verified and saved again.
+//! Turns a divergence into a finding: saved at once, then shrunk, verified, ranked and saved again.
 
-use std::time::{Duration, Instant};
+use std::collections::HashSet;
+use std::time::Duration;
 
-use fathomline_cases::Case;
-use fathomline_evidence::Finding;
-
-use crate::campaign::Shared;
-use crate::cause::{Cause, Sighting, Symptom};
+use crate::cause::{Cause, Setting};
 use crate::error::Error;
-use crate::finding::finding;
+use crate::example::Example;
+use crate::execution::{Execution, Side};
+use crate::features::Tier;
+use crate::finding::Entry;
 use crate::generators::Generators;
-use crate::kernels::{Execution, Kernels, Side};
-use crate::queue::{Origin, Source};
+use crate::kernels::Kernels;
+use crate::rank::{Ranking, rank};
+use crate::severity::Severity;
+use crate::shared::Shared;
 use crate::shrink::Shrinker;
+use crate::symptom::Symptom;
 
 /// How long a finding is still made smaller once the run is out of time.
-const SHRINKING_GRACE: Duration = Duration::from_secs(5);
+const SHRINKING_GRACE: Duration = Duration::from_secs(2);
 
-#[derive(Default)]
-pub struct Triage {
-    /// What may still be spent on a symptom that has a finding already. Fuzzing earns it.
+pub struct Triage<'a> {
+    shared: &'a Shared<'a>,
+    setting: Setting,
+    /// What may still be spent on cases that a finding presumably explains. Fuzzing earns it.
     allowance: i64,
+    /// The classes and rules of the cases that were examined.
+    examined: HashSet<String>,
 }
 
-impl Triage {
+/// What a job lends to an investigation.
+pub struct Tools<'a> {
+    pub kernels: &'a mut Kernels,
+    pub generators: &'a mut Generators,
+}
+
+/// A cause that is to be investigated.
+struct Question {
+    cause: Cause,
+    /// The severity that it has on record, and that this case may raise.
+    to_beat: Option<Severity>,
+}
+
+impl<'a> Triage<'a> {
+    pub fn new(shared: &'a Shared<'a>, setting: Setting) -> Self {
+        Self { shared, setting, allowance: 200_000, examined: HashSet::new() }
+    }
+
     pub fn earn(&mut self, cost: u64) {
-        self.allowance += cost as i64 / 4;
+        self.allowance += cost as i64 / 2;
     }
 
-    /// A difference is only ever left alone if the run fails anyway, with the same symptom.
-    pub fn wants(&self, shared: &Shared, cause: &Cause) -> bool {
-        let mut buckets = shared.buckets();
-        if buckets.covers(cause) {
-            return false;
-        }
-        let wanted = buckets.reported(cause) == 0 || (self.allowance > 0 && buckets.has_room_for(cause));
-        drop(buckets);
-        shared.tally().unexamined += u64::from(!wanted);
-        wanted
-    }
-
-    /// Says whether it made a new finding. A chain `case` starts from genesis.
-    pub fn investigate(
+    /// Says whether the example added to the findings. `regression` names the fixed case that it is.
+    pub fn examine(
         &mut self,
-        shared: &Shared,
-        (kernels, generators): (&mut Kernels, &mut Generators),
-        case: Case,
-        source: &Source,
-        (execution, first): (&Execution, Sighting),
+        tools: Tools,
+        example: Example,
+        execution: &Execution,
+        regression: Option<&str>,
     ) -> Result<bool, Error> {
-        let unshrunk = first.cause.clone();
-        let describe = |kernels: &Kernels, case: &Case, execution: &Execution, sighting: &Sighting| {
-            let mut finding = finding(kernels, &shared.limits, case, execution, sighting);
-            if let Origin::Regression(name) = &source.origin {
-                finding.details.push(format!("found by the regression case \"{name}\""));
-            }
-            finding
+        let Some(question) =
+            self.question(Cause::of(&example.case, execution, &example.divergence, self.setting), &example)
+        else {
+            return Ok(false);
         };
-        let is_first = !shared.buckets().has_symptom(&unshrunk);
+        self.investigate(tools, example, execution, question, regression)
+    }
+
+    /// A case that no cause on record can explain is left alone only if the run fails anyway, with a like finding.
+    fn question(&mut self, cause: Cause, example: &Example) -> Option<Question> {
+        let mut buckets = self.shared.buckets();
+        let is_novel = self.examined.insert(format!("{} {:?}", cause.class, cause.needs.at_least(Tier::Rule)));
+        let (to_beat, has_time) = (buckets.clearly_explained(&cause), self.allowance > 0);
+        let is_wanted = match to_beat {
+            Some(Severity::Split) => false,
+            Some(_) => has_time && example.divergence.symptom.concerns_validation() && buckets.retry(&cause),
+            None if has_time || is_novel => true,
+            None => !buckets.is_presumably_explained(&cause) && !buckets.has_finding(self.shared.options.fail_on),
+        };
+        let is_unexamined = !is_wanted && to_beat.is_none();
+        drop(buckets);
+        self.shared.tally().unexamined += u64::from(is_unexamined);
+        is_wanted.then_some(Question { cause, to_beat })
+    }
+
+    fn investigate(
+        &mut self,
+        Tools { kernels, generators }: Tools,
+        first: Example,
+        execution: &Execution,
+        Question { cause, to_beat }: Question,
+        regression: Option<&str>,
+    ) -> Result<bool, Error> {
+        let (shared, setting, symptom) = (self.shared, self.setting, first.divergence.symptom.clone());
+        let entry = |kernels: &Kernels, example: &Example, execution: &Execution, cause| {
+            let mut entry = Entry::new(kernels, &shared.limits, example, execution, cause);
+            entry.details.extend(regression.map(|name| format!("found by the regression case \"{name}\"")));
+            entry
+        };
+        let is_first = !shared.buckets().has_class(&cause);
         let may_be_the_disk = Side::BOTH.into_iter().any(|side| execution.reports_errors(side));
-        let must_repeat = may_be_the_disk || unshrunk.symptom.must_repeat();
-        let provisional = is_first && !must_repeat;
-        if provisional {
-            shared.record(unshrunk.clone(), describe(kernels, &case, execution, &first));
-        }
-        let hanging = if let Symptom::Hang { side, .. } = unshrunk.symptom { Some(side) } else { None };
+        let must_repeat = may_be_the_disk || symptom.must_repeat();
+        let mut unshrunk = entry(kernels, &first, execution, cause.clone());
+        let mut ticket =
+            (is_first && !must_repeat).then(|| shared.change(|buckets| buckets.add_provisional(unshrunk.clone())));
+        let hanging = if let Symptom::Hang { side, .. } = symptom { Some(side) } else { None };
         hanging.into_iter().for_each(|side| kernels.lose_patience(side));
 
-        let is_settled = |cause: &Cause| shared.buckets().settles(cause, &unshrunk);
-        // A case with a known symptom is never cut short, or it could pass for a new finding.
-        let fails_anyway = is_first || shared.buckets().reported(&unshrunk) > 0;
-        let started = Instant::now();
-        let is_late = || fails_anyway && shared.run.out_of_time() && started.elapsed() > SHRINKING_GRACE;
-        let is_enough = |cause: &Cause| is_settled(cause) || is_late();
-        let mut shrinker = Shrinker {
-            kernels,
-            generators,
-            is_enough: &is_enough,
-            case: case.clone(),
-            sighting: first.clone(),
-            spent: 0,
+        // A case that may be a known one is never cut short, or it could pass for a new finding.
+        let fails_anyway = is_first || shared.buckets().has_finding(shared.options.fail_on);
+        let is_late = &|| {
+            fails_anyway && shared.run.time.is_some_and(|time| shared.run.started.elapsed() > time + SHRINKING_GRACE)
         };
+        let is_on_record = &|cause: &Cause| shared.buckets().clearly_explained(cause) > to_beat;
+        let (example, spent) = (first.clone(), 0);
+        let mut shrinker = Shrinker { kernels, generators, setting, is_on_record, is_late, example, cause, spent };
         if shared.options.shrink {
-            shrinker.shrink(source.recipe.clone())?;
+            shrinker.shrink()?;
         }
-        let Shrinker { case: smallest, sighting, spent, .. } = shrinker;
+        let Shrinker { example: smallest, cause, spent, .. } = shrinker;
         self.allowance -= if is_first { 0 } else { spent as i64 };
 
-        let mut made: Option<(Cause, Finding)> = None;
-        if !is_settled(&sighting.cause) {
-            for case in [&smallest, &case] {
-                let execution = kernels.verify(case)?;
-                made = execution
-                    .shows(case, &unshrunk)
-                    .map(|again| (again.cause.clone(), describe(kernels, case, &execution, &again)));
-                if made.is_some() {
-                    break;
+        let on_record = shared.buckets().explained(&cause);
+        let mut made = None;
+        if on_record.is_none_or(|severity| severity < Severity::Split && shared.buckets().retry(&cause)) {
+            for (mut example, is_shrunk) in [(smallest, shared.options.shrink), (first, false)] {
+                let execution = kernels.verify(&example.case)?;
+                let Some(divergence) = execution.shows(&example.divergence.symptom) else { continue };
+                let cause = Cause::of(&example.case, &execution, &divergence, setting);
+                example.divergence = divergence;
+                let mut verified = entry(kernels, &example, &execution, cause);
+                verified.is_shrunk = is_shrunk;
+                if is_first && must_repeat {
+                    ticket = Some(shared.change(|buckets| buckets.add_provisional(verified.clone())));
                 }
+                made = Some(if shared.options.shrink {
+                    verified.ranked(rank(kernels, generators, &example, &execution)?)
+                } else {
+                    verified
+                });
+                break;
             }
             if made.is_none() && must_repeat {
                 hanging.into_iter().filter(|_| is_first).for_each(|side| kernels.regain_patience(side));
-                let title = describe(kernels, &case, execution, &first).title;
-                shared.note("unrepeated", format!("this did not happen again, and is not counted: {title}"));
+                shared
+                    .note("unrepeated", format!("this did not happen again, and is not counted: {}", unshrunk.title()));
                 if may_be_the_disk {
                     shared.tally().incomplete.insert("a kernel failed on its chain once, as on a full disk".into());
                 }
                 return Ok(false);
             }
             made = made.or_else(|| {
-                let mut finding = describe(kernels, &case, execution, &first);
-                finding.details.push("it did not happen again when the case ran alone, so it may not replay".into());
-                Some((unshrunk.clone(), finding))
+                unshrunk.details.push("it did not happen again when the case ran alone, so it may not replay".into());
+                Some(unshrunk.ranked(Ranking::unrepeatable()))
             });
         }
-
-        let cause = made.as_ref().map_or(sighting.cause, |(cause, _)| cause.clone());
-        let made = made.filter(|(cause, _)| !is_settled(cause));
-        let is_new = made.is_some();
-        if let Some((cause, finding)) = made {
-            shared.record(cause, finding);
-            shared.found();
-        }
-        let mut buckets = shared.buckets();
-        if provisional && (is_new || buckets.settles(&cause, &unshrunk)) {
-            buckets.withdraw(&unshrunk, is_new.then_some(&cause));
-        }
-        buckets.covers(&cause);
-        buckets.explain(unshrunk);
+        let is_new = shared.change(|buckets| {
+            ticket.into_iter().for_each(|ticket| buckets.withdraw(ticket));
+            made.is_some_and(|entry| buckets.add(entry))
+        });
+        shared.stop_if_failed();
         Ok(is_new)
     }
 }

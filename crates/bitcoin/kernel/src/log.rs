@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::{Arguments, Display, Write};
 use std::panic::Location;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
@@ -125,7 +126,9 @@ impl Record {
             write!(line, "[{}] ", self.thread.name().unwrap_or("unknown"))?;
         }
         if options.log_sourcelocations != 0 {
-            write!(line, "[{}:{}] ", self.source.file(), self.source.line())?;
+            // Core names the function here. Rust knows only the module.
+            let module = Path::new(self.source.file().trim_end_matches("/mod.rs")).file_stem().unwrap_or_default();
+            write!(line, "[{}:{}] [{}] ", self.source.file(), self.source.line(), module.display())?;
         }
         let [category, level] = [self.category.name(), self.level.name()].map(|name| name.unwrap_or("").to_lowercase());
         if options.always_print_category_levels != 0 {
@@ -133,7 +136,11 @@ impl Record {
         } else if self.category != LogCategory::ALL {
             write!(line, "[{category}] ")?;
         }
-        writeln!(line, "{}", self.text)
+        // A path may hold a line break, and a record is one line.
+        for c in self.text.chars() {
+            if c.is_ascii_control() { write!(line, "\\x{:02x}", c as u8)? } else { line.push(c) }
+        }
+        writeln!(line)
     }
 }
 

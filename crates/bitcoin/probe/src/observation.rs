@@ -12,6 +12,7 @@ use crate::trace::Trace;
 
 /// A longer byte string stands in a text as its hash.
 const LONGEST_SHOWN: usize = 1 << 20;
+const LONGEST_REASON: usize = 400;
 
 /// How much of each answer is kept. Only observations of the same detail compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +54,8 @@ pub struct Answers {
     values: Vec<(Field, Value)>,
     /// Empty unless the kernel is the model.
     pub trace: Trace,
+    /// Why it refused, in the kernel's own words. It is not compared.
+    pub reason: Option<String>,
 }
 
 /// One field on which two kernels disagree.
@@ -126,6 +129,18 @@ impl Observation {
 }
 
 impl Answers {
+    /// The verdict on a transaction or a spend, and nothing else.
+    pub fn verdict(valid: bool, reason: Option<String>) -> Self {
+        Self { values: vec![(Field::Valid, Value::Code(valid.into()))], reason, ..Self::default() }
+    }
+
+    /// Keeps the start of it, as one line.
+    pub(crate) fn set_reason(&mut self, reason: &str) {
+        let words = reason.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+        self.reason = Some(words.collect::<Vec<_>>().join(" ").chars().take(LONGEST_REASON).collect());
+        self.reason.take_if(|reason| reason.is_empty());
+    }
+
     pub fn get(&self, field: Field) -> Option<&Value> {
         let found = self.values.binary_search_by_key(&field, |(field, _)| *field).ok()?;
         Some(&self.values[found].1)

@@ -3,27 +3,27 @@
 use std::fmt::Write;
 
 use fathomline_cases::{BlockCase, Network, Precomputed, ScriptCase, Target};
-use fathomline_interface::ScriptVerificationFlags as Flags;
+use fathomline_consensus::Flags;
 
+use crate::abilities::Abilities;
 use crate::field::{Field, Shape};
 use crate::observation::Items;
 use crate::observation::{Answers, Detail, Value};
 
 pub const HELLO: &str = "hello version=1";
 
-const FLAGS: [(Flags, &str); 7] = [
-    (Flags::P2SH, "P2SH"),
-    (Flags::DERSIG, "DERSIG"),
-    (Flags::NULLDUMMY, "NULLDUMMY"),
-    (Flags::CHECKLOCKTIMEVERIFY, "CHECKLOCKTIMEVERIFY"),
-    (Flags::CHECKSEQUENCEVERIFY, "CHECKSEQUENCEVERIFY"),
-    (Flags::WITNESS, "WITNESS"),
-    (Flags::TAPROOT, "TAPROOT"),
-];
-
 /// The names of the script flags that are set, with commas between them.
 pub fn flag_names(flags: u32) -> String {
-    FLAGS.iter().filter(|(flag, _)| flags & flag.0 != 0).map(|(_, name)| *name).collect::<Vec<_>>().join(",")
+    Flags(flags).names().collect::<Vec<_>>().join(",")
+}
+
+/// The flags in a list of such names.
+pub fn parse_flags(list: &str) -> Result<Flags, String> {
+    let known = || Flags::NAMED.into_iter().chain([("NONE", Flags::NONE), ("ALL", Flags::ALL)]);
+    list.split(',').map(str::trim).filter(|word| !word.is_empty()).try_fold(Flags::NONE, |flags, word| {
+        let found = known().find(|(name, _)| name.eq_ignore_ascii_case(word));
+        found.map(|(_, flag)| flags | flag).ok_or(format!("the flags are NONE, ALL, {}", flag_names(Flags::ALL.0)))
+    })
 }
 
 /// A request that carries nothing but bytes: `tx`, `submit-block` or `submit-header`.
@@ -56,6 +56,10 @@ pub fn start_request(on: &Network) -> String {
 }
 
 fn network(network: &Network) -> String {
+    format!("network={}", network_name(network))
+}
+
+pub fn network_name(network: &Network) -> String {
     let name = match network {
         Network::Mainnet => "mainnet",
         Network::Testnet3 => "testnet3",
@@ -64,7 +68,7 @@ fn network(network: &Network) -> String {
         Network::Regtest => "regtest",
         Network::CustomSignet(challenge) => &format!("custom-signet challenge={}", hex::encode(&**challenge)),
     };
-    format!("network={name}")
+    name.into()
 }
 
 /// One line from an adapter.
@@ -89,27 +93,35 @@ impl<'a> Reply<'a> {
     }
 }
 
-fn pairs(words: &str) -> impl Iterator<Item = Result<(&str, &str), String>> {
-    words
-        .split_ascii_whitespace()
-        .map(|word| word.split_once('=').ok_or_else(|| format!("`{word:.40}` is not NAME=VALUE")))
+fn pair(word: &str) -> Result<(&str, &str), String> {
+    word.split_once('=').ok_or_else(|| format!("`{word:.40}` is not NAME=VALUE"))
 }
 
-/// The targets that the reply to `hello` offers.
-pub fn targets(words: &str) -> Result<Vec<Target>, String> {
-    let pairs = pairs(words).collect::<Result<Vec<_>, _>>()?;
-    let (_, names) = pairs.iter().find(|(name, _)| *name == "targets").ok_or("the reply to hello names no targets=")?;
-    names.split(',').map(|name| name.parse().map_err(|known| format!("`{name:.40}` is no target: {known}"))).collect()
+/// What the reply to `hello` offers.
+pub fn abilities(words: &str) -> Result<Abilities, String> {
+    let pairs = words.split_ascii_whitespace().map(pair).collect::<Result<Vec<_>, _>>()?;
+    let value =
+        |wanted: &str| pairs.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| *value);
+    let names = value("targets").ok_or("the reply to hello names no targets=")?.split(',');
+    let targets = names.map(|name| name.parse().map_err(|known| format!("`{name:.40}` is no target: {known}")));
+    let lacks = parse_flags(value("lacks").unwrap_or_default()).map_err(|known| format!("in lacks=, {known}"))?;
+    Ok(Abilities { targets: targets.collect::<Result<_, _>>()?, lacks: lacks.0, ..Abilities::default() })
 }
 
 /// The answers in the words after `ok`.
 pub fn answers(words: &str, target: Target, detail: Detail) -> Result<Answers, String> {
     let offered = |field: &&Field| field.shape() != Shape::Handles && field.targets().contains(&target);
-    let mut answers = Answers::default();
-    for pair in pairs(words) {
-        let (name, text) = pair?;
-        let field = Field::ALL.iter().filter(offered).find(|field| field.name().eq_ignore_ascii_case(name));
-        let field = *field.ok_or_else(|| format!("the {target} target has no field `{name:.40}`"))?;
+    let named = |name: &str| Field::ALL.iter().filter(offered).find(|field| field.name().eq_ignore_ascii_case(name));
+    let (mut answers, mut words) = (Answers::default(), words.split_ascii_whitespace().peekable());
+    while let Some(word) = words.next() {
+        let (name, text) = pair(word)?;
+        if name.eq_ignore_ascii_case("reason") {
+            let is_prose = |word: &&str| word.split_once('=').is_none_or(|(name, _)| named(name).is_none());
+            let rest = std::iter::from_fn(|| words.next_if(is_prose));
+            answers.set_reason(&[text].into_iter().chain(rest).collect::<Vec<_>>().join(" "));
+            continue;
+        }
+        let field = *named(name).ok_or_else(|| format!("the {target} target has no field `{name:.40}`"))?;
         if answers.get(field).is_some() {
             return Err(format!("`{field}` is given twice"));
         }

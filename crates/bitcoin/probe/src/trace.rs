@@ -1,47 +1,21 @@
-//! Watches the model at work: which rule refused, what the case exercised, and what it reached for the first time.
+//! Watches the model at work: which rule refused, and what the case reached for the first time.
 
 use std::cell::RefCell;
-use std::fmt;
 
 use fathomline_cases::Target;
 use fathomline_consensus::rules::Field as Part;
-use fathomline_consensus::script::{Step, Version, opcode};
-use fathomline_consensus::{Check, Measure, Opcode, Quirk, Rule, Rules, Verdict};
+use fathomline_consensus::script::{Step, opcode};
+use fathomline_consensus::{Check, Measure, Quirk, Rule, Rules, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// The model's features lie below this number, and those of a kernel's own coverage above it.
 pub const MODEL_FEATURES: u32 = 1 << 20;
-const VERSIONS: [Version; 3] = [Version::Legacy, Version::WitnessV0, Version::Tapscript];
-const PARTS: [Part; 4] = [Part::InputScript, Part::OutputScript, Part::WitnessItemCount, Part::WitnessItem];
-/// A part of a transaction above this size is larger than any that an ordinary one has.
-const USUAL_SIZE: usize = 520;
-
-// Where each kind of trait starts among the bits of a trace, after the opcodes.
-const FIRST_DIALECT: usize = 256;
-const FIRST_PART: usize = FIRST_DIALECT + VERSIONS.len();
-const FIRST_QUIRK: usize = FIRST_PART + PARTS.len();
-const FIRST_RULE: usize = FIRST_QUIRK + Quirk::ALL.len();
-const TRAITS: usize = FIRST_RULE + 2 * Rule::ALL.len();
 
 /// What the model did with one case or step.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trace {
     /// The rule's number, and for a numeric one the value and the limit.
     refusal: Option<(u16, Option<(i64, i64)>)>,
-    traits: [u64; TRAITS.div_ceil(64)],
-}
-
-/// Something that a case exercised, by which differences are told apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trait {
-    Ran(Opcode),
-    Dialect(Version),
-    Large(Part),
-    Met(Quirk),
-    /// At the last value that a rule accepts.
-    AtLimit(Rule),
-    /// The same, for a limit so low that most cases sit on it.
-    AtLowLimit(Rule),
 }
 
 impl Trace {
@@ -54,72 +28,6 @@ impl Trace {
             Some((value, limit)) => Measure::AtLeast { value, limit },
         };
         Some(Check { rule: *Rule::ALL.get(usize::from(rule))?, measure })
-    }
-
-    pub fn traits(&self) -> impl Iterator<Item = Trait> {
-        let opcodes = (0..=u8::MAX).map(|byte| Trait::Ran(Opcode(byte)));
-        let rules = Rule::ALL.iter().flat_map(|&rule| [Trait::AtLimit(rule), Trait::AtLowLimit(rule)]);
-        let all = opcodes
-            .chain(VERSIONS.map(Trait::Dialect))
-            .chain(PARTS.map(Trait::Large))
-            .chain(Quirk::ALL.iter().copied().map(Trait::Met))
-            .chain(rules);
-        all.filter(|it| self.traits[it.number() / 64] >> (it.number() % 64) & 1 == 1)
-    }
-
-    #[inline]
-    fn note(&mut self, it: Trait) {
-        self.traits[it.number() / 64] |= 1 << (it.number() % 64);
-    }
-}
-
-impl Trait {
-    #[inline]
-    fn number(self) -> usize {
-        match self {
-            Self::Ran(opcode) => opcode.0.into(),
-            Self::Dialect(version) => FIRST_DIALECT + version as usize,
-            Self::Large(part) => FIRST_PART + part as usize,
-            Self::Met(quirk) => FIRST_QUIRK + quirk as usize,
-            Self::AtLimit(rule) => FIRST_RULE + 2 * rule as usize,
-            Self::AtLowLimit(rule) => FIRST_RULE + 2 * rule as usize + 1,
-        }
-    }
-
-    pub fn salience(self) -> Salience {
-        use opcode::*;
-        match self {
-            Self::Ran(OP_EQUAL | OP_EQUALVERIFY | OP_VERIFY | OP_DROP | OP_HASH160 | OP_DEPTH) => Salience::Commonplace,
-            Self::Dialect(_) | Self::AtLowLimit(_) => Salience::Commonplace,
-            Self::Ran(_) | Self::Large(_) | Self::Met(_) => Salience::Telling,
-            Self::AtLimit(_) => Salience::Decisive,
-        }
-    }
-}
-
-/// How much it says about a difference that the smallest case still has this trait.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Salience {
-    Commonplace,
-    Telling,
-    Decisive,
-}
-
-/// Findings store these words.
-impl fmt::Display for Trait {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Ran(opcode) => opcode.fmt(formatter),
-            Self::Dialect(Version::Legacy) => formatter.write_str("legacy script"),
-            Self::Dialect(Version::WitnessV0) => formatter.write_str("witness script"),
-            Self::Dialect(Version::Tapscript) => formatter.write_str("tapscript"),
-            Self::Large(Part::InputScript) => formatter.write_str("a long input script"),
-            Self::Large(Part::OutputScript) => formatter.write_str("a long output script"),
-            Self::Large(Part::WitnessItemCount) => formatter.write_str("many witness items"),
-            Self::Large(Part::WitnessItem) => formatter.write_str("a long witness item"),
-            Self::Met(quirk) => formatter.write_str(quirk.id()),
-            Self::AtLimit(rule) | Self::AtLowLimit(rule) => write!(formatter, "the limit of {}", rule.id()),
-        }
     }
 }
 
@@ -204,15 +112,8 @@ impl Recording {
         };
         let slack = check.slack().unwrap_or(if check.passes() { 1 } else { -1 });
         self.reach(target, Kind::Slack, [rule, high, magnitude(slack), self.dialect]);
-        if let Some((value, limit)) = numbers {
+        if let Some((value, _)) = numbers {
             self.reach(target, Kind::Value, [rule, high, magnitude(value), 0]);
-            if slack == 0 {
-                self.trace.note(if limit.unsigned_abs() <= 6 {
-                    Trait::AtLowLimit(check.rule)
-                } else {
-                    Trait::AtLimit(check.rule)
-                });
-            }
         }
         if slack < 0 {
             self.trace.refusal = Some((check.rule as u16, numbers));
@@ -228,10 +129,6 @@ impl Recording {
         // Direct pushes differ only in their length.
         (self.dialect, self.opcode) =
             (step.version as u8 + 1, if opcode < OP_PUSHDATA1 { opcode.0.min(1) } else { opcode.0 });
-        self.trace.note(Trait::Dialect(step.version));
-        if step.runs && opcode >= OP_PUSHDATA1 && opcode.small_number().is_none() {
-            self.trace.note(Trait::Ran(opcode));
-        }
         if target != Target::Script {
             return;
         }
@@ -290,7 +187,6 @@ impl Rules for Traced {
 
     fn follows(&mut self, quirk: Quirk) -> bool {
         record(|recording, target| {
-            recording.trace.note(Trait::Met(quirk));
             recording.reach(target, Kind::Quirk, [quirk as u8, recording.dialect, 0, 0]);
         });
         true
@@ -299,9 +195,6 @@ impl Rules for Traced {
     fn parsed(&mut self, part: Part, size: usize) -> Verdict {
         record(|recording, target| {
             recording.reach(target, Kind::Size, [part as u8, magnitude(size as i64), 0, 0]);
-            if size > USUAL_SIZE {
-                recording.trace.note(Trait::Large(part));
-            }
         });
         Ok(())
     }

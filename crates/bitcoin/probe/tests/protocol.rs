@@ -64,7 +64,7 @@ proptest! {
     #[test]
     fn any_reply_is_read_or_refused_in_a_short_message(words in "((valid|txid|amounts|tip|\\PC{0,90})=?[-0-9a-f,é]{0,90} ?){0,4}") {
         for target in Target::ALL {
-            let refusal = protocol::answers(&words, target, Detail::Full).err().or(protocol::targets(&words).err());
+            let refusal = protocol::answers(&words, target, Detail::Full).err().or(protocol::abilities(&words).err());
             prop_assert!(refusal.is_none_or(|message| message.chars().count() < 120));
         }
     }

@@ -27,6 +27,12 @@ pub trait Generator {
     /// The kernels have lost their chain: the next chain case must start from genesis.
     fn restart(&mut self) {}
 
-    /// Fixed, named cases that run before any other. A chain case among them starts from genesis.
-    fn regressions(&mut self) -> Vec<(String, Case)>;
+    fn regressions(&mut self) -> Vec<Regression<Self::Recipe>>;
+}
+
+/// A fixed case that every campaign runs. A chain case starts from genesis.
+pub struct Regression<R> {
+    pub name: &'static str,
+    pub case: Case,
+    pub recipe: Option<R>,
 }

@@ -2,17 +2,19 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, ValueHint};
 use fathomline_cases as cases;
 use fathomline_consensus::{self as model, Flags, Params};
+use fathomline_probe::protocol;
 use serde::Serialize;
 
 const EXAMPLES: &str = "\
 Examples:
   fathomline explain tx.hex
   fathomline explain tx.hex --spent 50000:0014751e76e8199196d454941c45d1b3a323f1433bd6 --trace
-  fathomline explain block.raw --spent block.spent
+  bitcoin-cli getrawtransaction TXID 2 | fathomline explain -
+  fathomline explain fathomline-out/findings/difference-81b0de.json
 
 Exit status:
   0 accepted, 1 refused or Core and the model disagree, 2 wrong call or bad input";
@@ -21,7 +23,7 @@ Exit status:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Explain {
-    /// A transaction or block: a file of hex or raw bytes, hex itself, or - for standard input
+    /// A transaction, block, header, PSBT, block file, finding or bitcoin-cli's JSON: a file, the text itself, or -
     #[arg(value_name = "FILE|HEX", value_hint = ValueHint::FilePath)]
     pub(super) subject: OsString,
     /// What the bytes are [default: what they look like]
@@ -40,13 +42,16 @@ pub struct Explain {
     #[arg(long, value_name = "LIST", value_parser = flags)]
     pub(super) flags: Option<Flags>,
     /// Show each step of the refused input's scripts, or of the first input's if none is refused
-    #[arg(long, requires = "spent")]
+    #[arg(long)]
     pub(super) trace: bool,
+    /// Of a block file, explain this block, counted from 0 [default: the first that is refused, or the last]
+    #[arg(long, value_name = "N")]
+    pub(super) block: Option<usize>,
     /// Trace this input instead
-    #[arg(long, value_name = "N", requires = "spent")]
+    #[arg(long, value_name = "N")]
     pub(super) input: Option<usize>,
     /// Trace an input of the block's transaction at this position
-    #[arg(long, value_name = "N", requires = "spent")]
+    #[arg(long, value_name = "N")]
     pub(super) transaction: Option<usize>,
 }
 
@@ -56,6 +61,7 @@ pub(super) enum Kind {
     #[value(alias = "tx")]
     Transaction,
     Block,
+    Header,
 }
 
 #[derive(Clone, Copy, Serialize, ValueEnum)]
@@ -92,14 +98,7 @@ impl Network {
 }
 
 fn flags(list: &str) -> Result<Flags> {
-    let mut flags = Flags::NONE;
-    for word in list.split(',').map(str::trim) {
-        let mut known = Flags::NAMED.into_iter().chain([("NONE", Flags::NONE), ("ALL", Flags::ALL)]);
-        let Some((_, flag)) = known.find(|(name, _)| name.eq_ignore_ascii_case(word)) else {
-            bail!("the flags are NONE, ALL, {}", Flags::NAMED.map(|(name, _)| name).join(", "));
-        };
-        flags = flags | flag;
-    }
+    let flags = protocol::parse_flags(list).map_err(anyhow::Error::msg)?;
     ensure!(flags.is_coherent(), "WITNESS needs P2SH");
     Ok(flags)
 }

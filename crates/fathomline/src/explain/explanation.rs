@@ -24,12 +24,40 @@ pub(super) struct Explanation {
     pub agree: bool,
     pub trace: Option<Trace>,
     pub untested: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_file: Option<InFile>,
+}
+
+/// A block's place in a block file. The blocks from `first_tested` up to it have passed.
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct InFile {
+    pub block: usize,
+    pub blocks: usize,
+    pub first_tested: usize,
 }
 
 impl Explanation {
     pub fn new(kind: Kind, network: Network, height: Option<u32>) -> Self {
         let (id, flags, refusal, trace, stages, untested) = (None, None, None, None, Vec::new(), Vec::new());
-        Self { schema: 1, outcome: "", kind, id, network, height, flags, refusal, stages, agree: true, trace, untested }
+        Self {
+            schema: 1,
+            outcome: "",
+            kind,
+            id,
+            network,
+            height,
+            flags,
+            refusal,
+            stages,
+            agree: true,
+            trace,
+            untested,
+            in_file: None,
+        }
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.refusal.is_none() && self.agree
     }
 }
 

@@ -15,17 +15,43 @@ pub(super) struct Setting {
     pub is_before_bip34: bool,
 }
 
-/// Bytes that are not exactly one or the other are a block if a coinbase's input comes soon after a header.
-pub(super) fn kind(bytes: &[u8]) -> Kind {
+/// Bytes that are not exactly one thing are a block if a coinbase's input comes soon after a header, and a transaction
+/// if they start as one does.
+pub(super) fn kind(bytes: &[u8]) -> Option<Kind> {
     let mut null = Vec::new();
     OutPoint::NULL.write(&mut null);
     let has_coinbase = || bytes.windows(null.len()).skip(Header::SIZE).take(16).any(|window| window == null);
     let is_transaction = Transaction::parse(bytes, &mut Plain).is_ok_and(|tx| tx.bytes().len() == bytes.len());
     let is_block = || Block::parse(bytes, &mut Plain).is_ok_and(|block| block.bytes().len() == bytes.len());
-    if !is_transaction && (has_coinbase() || is_block()) { Kind::Block } else { Kind::Transaction }
+    let starts_as_transaction = matches!(bytes, [1..=3, 0, 0, 0, ..]) && bytes.len() != 32;
+    match () {
+        () if is_transaction => Some(Kind::Transaction),
+        () if has_coinbase() || is_block() => Some(Kind::Block),
+        () if is_header(bytes) => Some(Kind::Header),
+        () => starts_as_transaction.then_some(Kind::Transaction),
+    }
+}
+
+/// A transaction that was cut to 80 bytes seldom has a target and a time where a header has them.
+fn is_header(bytes: &[u8]) -> bool {
+    let Ok(header) = bytes.try_into().map(Header::from_bytes) else { return false };
+    let first = *Network::Mainnet.params().genesis().header();
+    (0x10..=0x22).contains(&(header.bits.0 >> 24)) && header.time >= first.time
+}
+
+/// A header alone tells only the networks with an easy target from the rest.
+fn network_by_target(header: &Header) -> Network {
+    let has_easiest_target = |network: &Network| header.bits == network.params().pow_limit.to_bits();
+    let own = header.bits.decode().0.0;
+    let target = |network: Network| network.params().pow_limit.0;
+    let needs_signet = own > target(Network::Mainnet) && own < target(Network::Signet);
+    let easy = [Network::Regtest, Network::Signet].into_iter().find(has_easiest_target);
+    easy.unwrap_or(if needs_signet { Network::Signet } else { Network::Mainnet })
 }
 
 pub(super) fn setting(kind: Kind, bytes: &[u8], named: Option<Network>) -> Setting {
+    let header = bytes.first_chunk().map(Header::from_bytes).filter(|_| kind == Kind::Header);
+    let named = named.or(header.as_ref().map(network_by_target));
     let Some(block) = (kind == Kind::Block).then(|| Block::parse(bytes, &mut Plain).ok()).flatten() else {
         return Setting { network: named.unwrap_or(Network::Mainnet), height: None, is_before_bip34: false };
     };

@@ -8,12 +8,13 @@ use fathomline_consensus::block::{Checks, MAX_SIGOP_COST};
 use fathomline_consensus::script::Spending;
 use fathomline_consensus::transaction::DraftOutput;
 use fathomline_consensus::{
-    Amount, Block, BlockHash, Flags, Height, Params, Place, Rule, Rules, Time, Transaction, Verdict,
+    Amount, Block, BlockHash, Flags, Header, Height, Params, Place, Rule, Rules, Time, Transaction, Verdict,
 };
 use fathomline_evidence::form::words::counted;
 use fathomline_probe::{Detail, KernelSpec, Probe};
 
 use super::arguments::{Explain, Kind};
+use super::document::Document;
 use super::explanation::{Explanation, Location, Refused, Stage};
 use super::{guess, trace};
 
@@ -39,6 +40,7 @@ impl<'a> Spender<'a> {
 
 struct Validation<'a> {
     asked: &'a Explain,
+    document: &'a Document,
     params: Params,
     /// The height whose soft forks apply.
     era: Height,
@@ -47,31 +49,64 @@ struct Validation<'a> {
     found: Explanation,
 }
 
-pub(super) fn explain(asked: &Explain, bytes: &[u8], spent: &[DraftOutput]) -> Result<Explanation> {
-    let kind = asked.kind.unwrap_or_else(|| guess::kind(bytes));
-    let setting = guess::setting(kind, bytes, asked.network);
-    let (network, height) = (setting.network, asked.height.or(setting.height.map(|height| height.0)));
+pub(super) fn explain(asked: &Explain, document: &Document) -> Result<Explanation> {
+    let Document { kind, bytes, .. } = document;
+    let setting = guess::setting(*kind, bytes, asked.network.or(document.network));
+    let (network, height) =
+        (setting.network, asked.height.or(document.height).or(setting.height.map(|height| height.0)));
     let era = Height(height.unwrap_or(if setting.is_before_bip34 { 0 } else { u32::MAX }));
     let core = Probe::open(&KernelSpec::Core, &std::env::temp_dir())?;
-    let found = Explanation::new(kind, network, height);
-    let mut validation = Validation { asked, params: network.params(), era, core, at: Location::default(), found };
-    match kind {
-        Kind::Transaction => validation.transaction(bytes, spent)?,
-        Kind::Block => validation.block(bytes, spent)?,
+    let found = Explanation::new(*kind, network, height);
+    let mut validation =
+        Validation { asked, document, params: network.params(), era, core, at: Location::default(), found };
+    let wants_trace = asked.trace || asked.input.is_some() || asked.transaction.is_some();
+    ensure!(!wants_trace || document.spent.is_some(), "a trace needs the spent outputs; give them with --spent");
+    match (kind, document.in_chain) {
+        (_, Some((verdict, core))) => validation.in_chain(bytes, verdict, core),
+        (Kind::Transaction, _) => validation.transaction(bytes)?,
+        (Kind::Block, _) => validation.block(bytes)?,
+        (Kind::Header, _) => validation.header(bytes)?,
     }
     let mut found = validation.found;
-    found.outcome = if found.refusal.is_none() && found.agree { "clean" } else { "findings" };
+    found.outcome = if found.is_clean() { "clean" } else { "findings" };
     Ok(found)
 }
 
-impl Validation<'_> {
-    fn transaction(&mut self, bytes: &[u8], spent: &[DraftOutput]) -> Result<()> {
+impl<'a> Validation<'a> {
+    fn in_chain(&mut self, bytes: &[u8], verdict: Verdict, core: Option<bool>) {
+        self.found.id = bytes.first_chunk().map(|header| Header::from_bytes(header).hash().to_string());
+        self.found.height = None;
+        self.note("in the finding's chain", verdict, core);
+    }
+
+    fn header(&mut self, bytes: &[u8]) -> Result<()> {
+        let header = Header::from_bytes(bytes.try_into()?);
+        self.identify(header.hash(), 0);
+        let verdict = header.bits.check(header.hash(), self.params.pow_limit, &mut self.at);
+        if self.note("proof of work", verdict, None).is_some() && self.found.height.is_some() {
+            let verdict = header.check_version(self.era, &self.params, &mut self.at);
+            self.note("version", verdict, None);
+        }
+        let version = if self.found.height.is_none() { ", and without --height the version" } else { "" };
+        self.found
+            .untested
+            .push(format!("the block's transactions, and what needs a chain: the difficulty and the time{version}"));
+        Ok(())
+    }
+
+    fn transaction(&mut self, bytes: &[u8]) -> Result<()> {
         ensure!(self.asked.transaction.is_none(), "--transaction picks from a block, and this is a transaction");
         let core = self.core.observe(&Case::Tx(bytes.into()), Detail::Brief)?;
         let parsed = Transaction::parse(bytes, &mut self.at);
         let Some(tx) = self.note("format", parsed, Some(core.parsed())) else { return Ok(()) };
         self.identify(tx.txid(), bytes.len() - tx.bytes().len());
-        let spenders = self.share_out([(None, &tx)].into_iter(), spent)?;
+        let spenders = self.share_out([(None, &tx)].into_iter())?;
+        if let (Some(_), Some(spenders)) = (self.document.only_input, &spenders) {
+            let flags = self.flags(BlockHash::default());
+            self.scripts(spenders, flags);
+            self.found.untested.push("all but the scripts of the finding's own input".into());
+            return self.trace(spenders, flags);
+        }
         let verdict = tx.check(&mut self.at);
         if self.note("checks", verdict, core.accepted()).is_none() {
             return Ok(());
@@ -86,16 +121,26 @@ impl Validation<'_> {
         Ok(())
     }
 
-    fn block(&mut self, bytes: &[u8], spent: &[DraftOutput]) -> Result<()> {
+    fn block(&mut self, bytes: &[u8]) -> Result<()> {
         let network = self.found.network.for_cases();
-        let case = BlockCase { block: bytes.into(), network, check_proof_of_work: true, check_merkle_root: true };
+        let checks = self.document.only_checks.unwrap_or(Checks::ALL);
+        let case = BlockCase {
+            block: bytes.into(),
+            network,
+            check_proof_of_work: checks.work,
+            check_merkle_root: checks.merkle_root,
+        };
         let core = self.core.observe(&Case::Block(case), Detail::Brief)?;
         let parsed = Block::parse(bytes, &mut self.at);
         let Some(block) = self.note("format", parsed, Some(core.parsed())) else { return Ok(()) };
         self.identify(block.hash(), bytes.len() - block.bytes().len());
-        let spenders = self.share_out(block.transactions().iter().enumerate().map(|(at, tx)| (Some(at), tx)), spent)?;
-        let verdict = block.check(&self.params, Checks::ALL, &mut self.at);
+        let spenders = self.share_out(block.transactions().iter().enumerate().map(|(at, tx)| (Some(at), tx)))?;
+        let verdict = block.check(&self.params, checks, &mut self.at);
         if self.note("checks", verdict, core.accepted()).is_none() {
+            return Ok(());
+        }
+        if self.document.only_checks.is_some() {
+            self.found.untested.push("all but the checks that the finding asked for".into());
             return Ok(());
         }
         let verdict = self.placement(&block);
@@ -140,14 +185,17 @@ impl Validation<'_> {
     }
 
     /// Gives each transaction that is no coinbase its spent outputs. There is no list if they are needed and not given.
-    fn share_out<'a>(
+    fn share_out<'b>(
         &self,
-        transactions: impl Iterator<Item = (Option<usize>, &'a Transaction)> + Clone,
-        mut spent: &'a [DraftOutput],
-    ) -> Result<Option<Vec<Spender<'a>>>> {
+        transactions: impl Iterator<Item = (Option<usize>, &'b Transaction)> + Clone,
+    ) -> Result<Option<Vec<Spender<'b>>>>
+    where
+        'a: 'b,
+    {
+        let mut spent = self.document.spent.as_deref().unwrap_or_default();
         let spenders = transactions.filter(|(_, tx)| !tx.is_coinbase());
         let needed: usize = spenders.clone().map(|(_, tx)| tx.input_count()).sum();
-        if needed > 0 && self.asked.spent.is_empty() {
+        if needed > 0 && self.document.spent.is_none() {
             return Ok(None);
         }
         let (given, inputs) = (counted(spent.len(), "output"), counted(needed, "input"));
@@ -162,8 +210,10 @@ impl Validation<'_> {
             self.found.untested.push("scripts and amounts: give the spent outputs with --spent".into());
             return Ok(());
         };
-        let flags = self.asked.flags.unwrap_or_else(|| self.params.script_flags(block, self.era));
-        if !spenders.is_empty() {
+        let flags = self.flags(block);
+        if self.document.is_unsigned {
+            self.found.untested.push("scripts: the PSBT is not finalized, so it cannot be mined as it is".into());
+        } else if !spenders.is_empty() {
             self.scripts(spenders, flags);
             self.trace(spenders, flags)?;
         }
@@ -174,18 +224,25 @@ impl Validation<'_> {
         Ok(())
     }
 
+    fn flags(&self, block: BlockHash) -> Flags {
+        self.asked.flags.or(self.document.flags).unwrap_or_else(|| self.params.script_flags(block, self.era))
+    }
+
     fn scripts(&mut self, spenders: &[Spender], flags: Flags) {
-        self.found.flags =
-            Some(Flags::NAMED.iter().filter(|(_, flag)| flags.contains(*flag)).map(|(name, _)| *name).collect());
+        self.found.flags = Some(flags.names().collect());
+        let only = self.document.only_input;
+        let inputs =
+            |tx: &Transaction| (0..tx.input_count()).filter(move |input| only.is_none_or(|only| only == *input));
         let verdict = spenders.iter().try_for_each(|spender| {
+            let spending = spender.spending();
             self.at = spender.location();
-            spender.spending().verify(flags, &mut self.at)
+            inputs(spender.tx).try_for_each(|input| spending.verify_input(input, flags, &mut self.at))
         });
         let core_refuses = spenders.iter().find_map(|Spender { position, tx, spent }| {
             let spent =
                 spent.iter().map(|output| Spent { amount: output.amount.0, script: output.script.clone().into() });
-            let verdicts = self.core.verify_inputs(tx.bytes().into(), spent.collect(), flags.0).unwrap_or(vec![false]);
-            verdicts.iter().position(|valid| !valid).map(|input| (*position, Some(input)))
+            let refused = self.core.first_refused(tx.bytes().into(), spent.collect(), flags.0, inputs(tx));
+            refused.unwrap_or(Some(0)).map(|input| (*position, Some(input)))
         });
         self.found.agree &= core_refuses == verdict.is_err().then_some((self.at.transaction, self.at.input));
         self.note("scripts", verdict, Some(core_refuses.is_none()));
@@ -206,7 +263,10 @@ impl Validation<'_> {
         }
         self.found.trace = match (self.asked.transaction, self.asked.input) {
             (None, None) if !self.asked.trace => None,
-            (None, input) => Some(trace(refused_at.transaction, input.or(refused_at.input).unwrap_or(0))?),
+            (None, input) => Some(trace(
+                refused_at.transaction,
+                input.or(refused_at.input).or(self.document.only_input).unwrap_or(0),
+            )?),
             (position, input) => Some(trace(position, input.unwrap_or(0))?),
         };
         Ok(())

@@ -5,7 +5,7 @@ use clap::builder::styling::AnsiColor;
 use fathomline_evidence::form::words::{counted, grouped};
 
 use super::arguments::Kind;
-use super::explanation::{Excess, Explanation, Location, Refused};
+use super::explanation::{Excess, Explanation, InFile, Location, Refused};
 use super::trace::{Step, Trace};
 
 pub(super) fn render(explanation: &Explanation, in_full: bool) -> String {
@@ -54,7 +54,7 @@ fn place(Location { transaction, input, output }: Location) -> String {
 
 fn verdict_lines(explanation: &Explanation, in_full: bool) -> Vec<String> {
     let Explanation { kind, id, network, height, flags, refusal, .. } = explanation;
-    let network = if *kind == Kind::Block { format!("{} ", name_of(*network)) } else { String::new() };
+    let network = if *kind != Kind::Transaction { format!("{} ", name_of(*network)) } else { String::new() };
     let subject = format!("{network}{} {}", name_of(*kind), id.as_deref().unwrap_or("that does not parse"));
     let mut lines = Vec::new();
     if let Some(Refused { rule, sentence, bip, excess, at, step }) = refusal {
@@ -78,6 +78,10 @@ fn verdict_lines(explanation: &Explanation, in_full: bool) -> Vec<String> {
         lines.push(format!("{}: it meets every rule that was tested", paint(AnsiColor::Green, "accepted")));
         lines.push(format!("  --> {subject}"));
     }
+    lines.extend(explanation.in_file.map(|InFile { block, blocks, first_tested }| {
+        let earlier = if block > first_tested { "; those before it pass" } else { "" };
+        format!("   = block {} of the file's {}, counted from 0{earlier}", grouped(block), grouped(blocks))
+    }));
     lines.extend(height.map(|height| format!("   = rules of height {}", grouped(height))));
     if let Some(flags) = flags {
         lines.push(format!("   = script flags: {}", if flags.is_empty() { "NONE".into() } else { flags.join(",") }));

@@ -86,3 +86,50 @@ fn a_reply_that_breaks_the_protocol_is_an_error_that_quotes_it() {
         place.fuzz(&format!("{ADAPTER} --runs 10 --timeout 2")).exits(2).says(words);
     }
 }
+
+#[test]
+fn an_adapter_that_gives_no_verdict_makes_the_run_incomplete() {
+    let place = with_adapter("script", "print('ok parsed=1')");
+    place.fuzz(&format!("{ADAPTER} --runs 100")).exits(3).says("the run compared no verdict");
+}
+
+#[test]
+fn an_adapters_reasons_join_and_part_findings() {
+    // The reason goes by the version, which shrinking cannot change without losing the refusal.
+    let reply = "v = line[9:17]; print(f'ok valid=0 reason=version {len(line)} is high' if v == 'ffffffff' else \
+                 'ok reason=version is zero valid=0' if v == '00000000' else 'abstain')";
+    let ended = with_adapter("tx", reply).fuzz(&format!("{ADAPTER} --runs 150")).exits(1);
+    assert_eq!(ended.says("is high").says("the subject's reason: version is zero").titles().len(), 2);
+}
+
+#[test]
+fn an_adapter_that_lacks_a_soft_fork_gets_no_case_with_it() {
+    let place = with_adapter(
+        "script lacks=witness",
+        "sys.exit(1) if 'WITNESS' in line or 'TAPROOT' in line else print('ok parsed=1')",
+    );
+    place.fuzz(&format!("{ADAPTER} --runs 500")).exits(3).says("These script flags: WITNESS, TAPROOT");
+}
+
+#[test]
+fn a_slow_adapter_gets_new_cases_on_every_target() {
+    let reply = "__import__('time').sleep(0.05); print('ok' if line.startswith('start') else 'ok parsed=1')";
+    let ended = with_adapter("tx,script,block,chain", reply).fuzz(&format!("{ADAPTER} --time 6"));
+    for target in ["tx", "script", "block", "chain"] {
+        assert!(ended.count(target, "executions") > ended.count(target, "regression_cases"), "{}", ended.printed);
+    }
+}
+
+#[test]
+fn the_time_limit_holds_while_an_adapter_hangs() {
+    let ended = with_adapter("tx", "__import__('time').sleep(600)").fuzz(&format!("{ADAPTER} --time 1 --timeout 300"));
+    assert!(ended.exits(3).says("may hang on it").json["seconds"].as_f64() < Some(10.0));
+}
+
+#[test]
+fn the_javascript_adapter_judges_spends() {
+    let subject = "--subject \"exec:node $ROOT/examples/adapters/bitcore-lib/adapter.js\"";
+    let ended = Place::new().fuzz(&format!("{subject} --target script --runs 60 --timeout 60"));
+    assert!(ended.status < 2 && ended.count("script", "executions") == 60, "{}", ended.printed);
+    assert!(!ended.json["untested"].to_string().contains("a kernel gave none"), "{}", ended.printed);
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::{Place, ROOT};
+use crate::{Place, chain_data};
 
 #[test]
 fn the_model_agrees_with_core_on_100_000_transactions() {
@@ -16,11 +16,7 @@ fn the_model_agrees_with_core_on_100_000_transactions() {
 
 #[test]
 fn the_model_agrees_with_core_on_scripts_blocks_and_chains() {
-    let data = format!("{ROOT}/../shared/data/bitcoin");
-    let data = if fs::exists(&data).unwrap() { format!("--chain-data '{data}'") } else { String::new() };
-    if data.is_empty() {
-        eprintln!("skipping the public networks: ../shared is absent");
-    }
+    let data = chain_data::folder().map(|data| format!("--chain-data {data:?}")).unwrap_or_default();
     for (target, runs) in [("script", 10_000), ("block", 3000), ("chain", 400)] {
         let ended = Place::new().fuzz(&format!("--target {target} --runs {runs} {data}")).exits(0);
         assert_eq!(ended.count(target, "executions"), runs);
@@ -80,6 +76,11 @@ fn a_run_that_compares_nothing_is_incomplete() {
 }
 
 #[test]
+fn a_run_that_has_not_finished_its_regression_cases_is_incomplete() {
+    Place::new().fuzz("--runs 20").exits(3).says("40 regression cases still to run");
+}
+
+#[test]
 fn wrong_calls_exit_2_and_name_the_cause() {
     let place = Place::new();
     fs::write(place.path("empty.so"), "").unwrap();
@@ -92,6 +93,8 @@ fn wrong_calls_exit_2_and_name_the_cause() {
         ("--subject exec:", "a command must follow"),
         ("--subject exec:no-such-program", "exits with status 127"),
         ("--subject model:drop=nothing", "no rule `nothing`"),
+        ("--subject node:bitcoind", "lacks {datadir}"),
+        ("--lacks segwit2x", "the flags are"),
         ("--target mempool", "mempool"),
         ("--corpus empty.so", "cannot use empty.so"),
         ("--known empty.so", "cannot use empty.so: it is empty"),

@@ -4,10 +4,15 @@
 
 mod adapters;
 mod campaigns;
+#[path = "../support/chain_data.rs"]
+mod chain_data;
+mod export;
 mod findings;
 mod libraries;
 mod lifetime;
+mod nodes;
 mod reach;
+mod severity;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -134,6 +139,10 @@ impl Ended {
 
     fn titles(&self) -> Vec<&str> {
         self.json["findings"].as_array().unwrap().iter().map(|finding| finding["title"].as_str().unwrap()).collect()
+    }
+
+    fn severities(&self) -> Vec<&str> {
+        self.json["findings"].as_array().unwrap().iter().map(|it| it["severity"].as_str().unwrap()).collect()
     }
 
     fn count(&self, target: &str, what: &str) -> u64 {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Ended, Place, ROOT};
+use crate::{Ended, Place, chain_data};
 
 fn rules(subject: &str) -> Ended {
     Place::new().run(&format!("fathomline rules --format json --seed 1 --subject {subject}"))
@@ -44,6 +44,13 @@ fn a_limit_that_the_subject_has_moved_is_a_finding_and_earns_no_grade() {
 }
 
 #[test]
+fn a_subject_without_taproot_is_graded_on_the_other_rules_of_scripts() {
+    let ended = rules("core --lacks taproot").exits(0);
+    assert_eq!(check(&ended, "script-op-count")["grade"], "boundary");
+    assert!(list(&ended.json, "checks").iter().all(|check| check["id"] != "taproot-commitment"));
+}
+
+#[test]
 fn an_audit_of_the_rules_that_runs_out_of_time_is_incomplete() {
     Place::new().run("fathomline rules --time 0.001").exits(3).says("the time ran out");
 }
@@ -66,10 +73,7 @@ fn a_self_check_that_misses_a_fault_is_incomplete() {
 
 #[test]
 fn real_headers_bring_retargeting_within_reach() {
-    let data = format!("{ROOT}/../shared/data/bitcoin");
-    if !std::fs::exists(&data).unwrap() {
-        return eprintln!("skipping retargeting: ../shared is absent");
-    }
+    let Some(data) = chain_data::folder() else { return };
     let options = "--subject model:ignore=retarget-is-clamped --target chain --runs 200 --fail-fast";
-    Place::new().fuzz(&format!("{options} --chain-data '{data}'")).exits(1);
+    Place::new().fuzz(&format!("{options} --chain-data {data:?}")).exits(1);
 }

@@ -15,7 +15,7 @@ pub const SOLUTION_PREFIX: [u8; 4] = [0xec, 0xc7, 0xda, 0xa2];
 pub(super) fn check_solution(block: &Block, challenge: &[u8], rules: &mut impl Rules) -> Verdict {
     let spend = spend_of(block, challenge, rules)?;
     let challenge = DraftOutput { amount: Amount::ZERO, script: challenge.to_vec() };
-    let flags = Flags::P2SH | Flags::WITNESS | Flags::DERSIG | Flags::NULLDUMMY;
+    let flags = Flags::SIGNET;
     let verdict = spend.build().and_then(|tx| Spending::new(&tx, vec![challenge.view()]).verify(flags, &mut Plain));
     rules.holds(Rule::SignetSolutionValid, verdict.is_ok())
 }

@@ -16,6 +16,8 @@ impl Flags {
     pub const WITNESS: Self = Self(1 << 11);
     pub const TAPROOT: Self = Self(1 << 17);
     pub const ALL: Self = Self(0x2_0e15);
+    /// Those that a signet block's solution is checked under.
+    pub const SIGNET: Self = Self(Self::P2SH.0 | Self::WITNESS.0 | Self::DERSIG.0 | Self::NULLDUMMY.0);
 
     pub const NAMED: [(&str, Self); 7] = [
         ("P2SH", Self::P2SH),
@@ -30,6 +32,21 @@ impl Flags {
     #[inline]
     pub fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
+    }
+
+    /// These without `absent`, and without the soft forks that build on those.
+    pub fn without(self, absent: Self) -> Self {
+        let mut left = self.0 & !absent.0;
+        for (base, built_on_it) in [(Self::P2SH, Self::WITNESS), (Self::WITNESS, Self::TAPROOT)] {
+            if left & base.0 == 0 {
+                left &= !built_on_it.0;
+            }
+        }
+        Self(left)
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        Self::NAMED.into_iter().filter(move |(_, flag)| self.contains(*flag)).map(|(name, _)| name)
     }
 
     /// Segregated witness builds on P2SH, and means nothing without it.

@@ -8,8 +8,9 @@ use fathomline_cases::{Case, ChainCase, Target};
 use fathomline_consensus::{Check, Measure, Rule};
 use fathomline_evidence::Grade;
 
-use super::judge::{self, Record};
-use crate::shrink::lineage;
+use super::record::{self, Record};
+use crate::generators::Recipe;
+use fathomline_recipes::chain::delivery::lineage;
 
 /// A rule whose limit varies from case to case waits for a match at this many limits.
 const MOST_LIMITS: usize = 256;
@@ -19,7 +20,7 @@ const STEP_SIZE: usize = 20_000;
 /// A case that the model has judged.
 #[derive(Clone)]
 pub enum Sample {
-    Whole(Rc<Case>),
+    Whole(Rc<Case>, Option<Rc<Recipe>>),
     /// So many steps of a chain that is still growing.
     Prefix(Rc<RefCell<ChainCase>>, usize),
 }
@@ -27,7 +28,7 @@ pub enum Sample {
 impl Sample {
     fn size(&self) -> usize {
         match self {
-            Self::Whole(case) => match &**case {
+            Self::Whole(case, _) => match &**case {
                 Case::Chain(chain) => chain.steps.len() * STEP_SIZE + case.size(),
                 _ => case.size(),
             },
@@ -35,19 +36,23 @@ impl Sample {
         }
     }
 
+    pub fn recipe(&self) -> Option<&Recipe> {
+        if let Self::Whole(_, recipe) = self { recipe.as_deref() } else { None }
+    }
+
     pub fn target(&self) -> Target {
-        if let Self::Whole(case) = self { case.target() } else { Target::Chain }
+        if let Self::Whole(case, _) = self { case.target() } else { Target::Chain }
     }
 
     /// The case on its own, and without the side branches of its chain if it `shows` the same without them.
     pub fn standalone(&self, shows: impl Fn(&Record) -> bool) -> Rc<Case> {
         let (chain, steps) = match self {
-            Self::Whole(case) => return Rc::clone(case),
+            Self::Whole(case, _) => return Rc::clone(case),
             Self::Prefix(chain, steps) => (chain.borrow(), *steps),
         };
         let with = |steps| Case::Chain(ChainCase { start: chain.start.clone(), steps });
         let pruned = with(lineage(&chain.steps[..steps]));
-        Rc::new(if judge::examine(&pruned).is_some_and(|record| shows(&record)) {
+        Rc::new(if record::examine(&pruned).is_some_and(|record| shows(&record)) {
             pruned
         } else {
             with(chain.steps[..steps].to_vec())

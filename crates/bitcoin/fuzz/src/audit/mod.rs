@@ -1,32 +1,41 @@
 //! The rule audit: for each rule of the model, an accepted and a refused case, both executed on the subject.
 
 mod evidence;
-mod judge;
+mod record;
 mod search;
 
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fathomline_cases::{Case, Target};
-use fathomline_consensus::Rule;
+use fathomline_consensus::{Flags, Rule};
 use fathomline_evidence::form::words::counted;
-use fathomline_evidence::{self as report, Boundary, Check, Finding, Grade, Instrument, Report, Run};
+use fathomline_evidence::{self as report, Boundary, Check, Grade, Instrument, Report, Run};
 use fathomline_probe::{Answers, Error as ProbeError, Field, KernelSpec, Limits};
 
 use self::evidence::{Shown, value_and_limit};
+use self::record::Record;
 use self::search::Search;
+use crate::buckets::Buckets;
 use crate::cause::Cause;
 use crate::error::Error;
-use crate::finding::finding;
-use crate::generators::Generators;
-use crate::kernels::{Kernels, Side};
+use crate::example::Example;
+use crate::execution::{Execution, Side};
+use crate::finding::Entry;
+use crate::generators::{Generators, Recipe};
+use crate::kernels::Kernels;
+use crate::model;
+use crate::options::Options;
+use crate::rank::{Ranking, rank};
 use crate::reach::{best_grade, home};
+use crate::saved_findings::SavedFindings;
+use crate::shrink::Shrinker;
 
 struct Audit<'a> {
     kernels: Kernels,
+    generators: Generators,
     limits: &'a Limits,
-    findings: Vec<(Cause, Finding)>,
+    buckets: Buckets,
     cases: u64,
 }
 
@@ -71,24 +80,21 @@ enum Outcome {
     Untested(String),
 }
 
-/// Grades every rule on `subject`. Where it answers otherwise than the model, that is a finding.
-pub fn audit_rules(
-    subject: &KernelSpec,
-    chain_data: Option<&Path>,
-    limits: &Limits,
-    run: &Run,
-) -> Result<Report, Error> {
-    let mut generators = Generators::open(chain_data)?;
-    let mut audit =
-        Audit { kernels: Kernels::start(subject, &KernelSpec::Model, limits)?, limits, findings: Vec::new(), cases: 0 };
-    let offered = audit.kernels.worker(Side::Subject).abilities().targets.clone();
-    let targets: Vec<Target> = Target::ALL.into_iter().filter(|target| offered.contains(target)).collect();
+/// Grades every rule on `options.subject`. Where it answers otherwise than the model, that is a finding.
+pub fn audit_rules(options: &Options, run: &Run) -> Result<Report, Error> {
+    let (subject, deadline) = (&options.subject, run.time.map(|time| run.started + time));
+    let limits = &Limits { deadline, ..options.limits.clone() };
+    let mut generators = Generators::open(options.chain_data.as_deref())?;
+    let mut kernels = Kernels::start(subject, &KernelSpec::Model, limits)?;
+    generators.fit_to(&mut kernels, options.lacks)?;
+    let targets: Vec<Target> = Target::ALL.into_iter().filter(|target| kernels.both_take(*target)).collect();
     let stopped = || run.out_of_time() || limits.interrupted.load(Relaxed);
     let search = Search::run(&mut generators, &targets, run.seed, |settled| {
         (run.progress)(&format!("finding cases: {settled}/{} rules", Rule::ALL.len()));
         !stopped()
     });
 
+    let mut audit = Audit { kernels, generators, limits, buckets: Buckets::default(), cases: 0 };
     let (mut checks, mut untested, mut incomplete) = (Vec::new(), Vec::new(), Vec::new());
     for (number, &rule) in Rule::ALL.iter().enumerate() {
         (run.progress)(&format!("grading {number}/{}", Rule::ALL.len()));
@@ -100,7 +106,12 @@ pub fn audit_rules(
         match outcome {
             Ok(Outcome::Graded(check)) => checks.push(check),
             Ok(Outcome::Untested(why)) => untested.push(format!("{}: {why}", rule.id())),
-            Err(error @ (ProbeError::Interrupted | ProbeError::Scratch { .. })) => {
+            Err(
+                error @ (ProbeError::Interrupted
+                | ProbeError::Scratch { .. }
+                | ProbeError::Overdue { .. }
+                | ProbeError::PlainBlockRefused { .. }),
+            ) => {
                 let cause = if run.out_of_time() { "the time ran out".to_owned() } else { error.to_string() };
                 incomplete.extend(incomplete.is_empty().then(|| format!("not every rule was tried: {cause}")));
                 checks.push(uncovered(rule, "the run ended before it was tried"));
@@ -111,8 +122,10 @@ pub fn audit_rules(
     if incomplete.is_empty() && checks.iter().all(|check| check.grade == Grade::Uncovered) {
         incomplete.push(format!("no rule could be measured on {subject}"));
     }
-    untested.extend(generators.untested());
-    let findings: Vec<Finding> = audit.findings.into_iter().map(|(_, finding)| finding).collect();
+    untested.extend(audit.generators.untested());
+    let mut findings = SavedFindings::new(None);
+    findings.update(&audit.buckets).expect("nothing is written without a folder");
+    let findings = findings.into_findings(options.fail_on);
     Ok(Report {
         instrument: Instrument::Rules,
         subject: crate::report::subject(subject, subject),
@@ -156,7 +169,7 @@ fn uncovered(rule: Rule, remark: &str) -> Check {
 
 /// The value that the rule's check found. The clock's rule counts from now.
 fn measured(shown: &Shown) -> Option<i64> {
-    let origin = if shown.check.rule == Rule::HeaderNotInFuture { judge::NOW.0 } else { 0 };
+    let origin = if shown.check.rule == Rule::HeaderNotInFuture { model::NOW.0 } else { 0 };
     value_and_limit(&shown.check).map(|(value, _)| value - origin)
 }
 
@@ -176,17 +189,37 @@ fn describe(case: &Case, shown: Option<&Shown>) -> String {
 }
 
 impl Audit<'_> {
-    fn execute(&mut self, case: &Case) -> Result<Answer, ProbeError> {
+    /// Shrinks and ranks a case on which the subject differs, as a campaign does.
+    fn add_finding(&mut self, example: Example, execution: &Execution) -> Result<(), ProbeError> {
+        let Self { kernels, generators, limits, buckets, .. } = self;
+        let setting = generators.setting(kernels);
+        let cause = Cause::of(&example.case, execution, &example.divergence, setting);
+        if buckets.clearly_explained(&cause).is_some() {
+            return Ok(());
+        }
+        let unshrunk = Entry::new(kernels, limits, &example, execution, cause.clone());
+        let is_late = &|| limits.is_past_deadline() || example.divergence.symptom.must_repeat();
+        let (is_on_record, example) = (&|_: &Cause| false, example.clone());
+        let mut shrinker = Shrinker { kernels, generators, setting, is_on_record, is_late, example, cause, spent: 0 };
+        shrinker.shrink()?;
+        let Shrinker { example, cause, .. } = shrinker;
+        let execution = kernels.verify(&example.case)?;
+        buckets.add(match execution.shows(&example.divergence.symptom) {
+            Some(_) => Entry::new(kernels, limits, &example, &execution, cause)
+                .ranked(rank(kernels, generators, &example, &execution)?),
+            None => unshrunk.ranked(Ranking::unrepeatable()),
+        });
+        Ok(())
+    }
+
+    fn execute(&mut self, case: &Case, recipe: Option<&Recipe>) -> Result<Answer, ProbeError> {
         let mut execution = self.kernels.verify(case)?;
-        if execution.sightings(case).iter().any(|sighting| sighting.cause.symptom.must_repeat()) {
+        if execution.divergences().iter().any(|divergence| divergence.symptom.must_repeat()) {
             execution = self.kernels.verify(case)?;
         }
         self.cases += 1;
-        for sighting in execution.sightings(case) {
-            if !self.findings.iter().any(|(known, _)| known.has_symptom_of(&sighting.cause)) {
-                self.findings
-                    .push((sighting.cause.clone(), finding(&self.kernels, self.limits, case, &execution, &sighting)));
-            }
+        for divergence in execution.divergences() {
+            self.add_finding(Example { case: case.clone(), recipe: recipe.cloned(), divergence }, &execution)?;
         }
         let last = if let Case::Chain(chain) = case { chain.steps.len() - 1 } else { 0 };
         let strayed = execution
@@ -202,28 +235,25 @@ impl Audit<'_> {
 
     fn grade(&mut self, rule: Rule, search: &Search, targets: &[Target]) -> Result<Outcome, ProbeError> {
         let best = search.evidence[rule as usize].best();
-        let baseline = best.and_then(|(_, accepted, refused)| match accepted {
-            Some(accepted) => Some(
-                accepted
-                    .sample
-                    .standalone(|record| record.broken.is_empty() && record.passed.contains(&accepted.check)),
-            ),
-            None => search
-                .baselines
-                .get(&refused.sample.target())
-                .map(|any| any.standalone(|record| record.broken.is_empty())),
+        let baseline = best.and_then(|(_, accepted, refused)| {
+            let sample = accepted.map(|shown| &shown.sample).or(search.baselines.get(&refused.sample.target()))?;
+            let has_check = |record: &Record| accepted.is_none_or(|shown| record.passed.contains(&shown.check));
+            Some((sample.standalone(|record| record.broken.is_empty() && has_check(record)), sample.recipe()))
         });
-        let (Some((grade, accepted, refused)), Some(baseline)) = (best, baseline) else {
+        let (Some((grade, accepted, refused)), Some((baseline, recipe))) = (best, baseline) else {
             return Ok(match best_grade(rule) {
                 Some((Grade::Uncovered, why)) => Outcome::Untested(why.into()),
                 _ if !targets.contains(&home(rule)) => {
                     Outcome::Untested(format!("the subject does not offer the {} target", home(rule)))
                 }
+                _ if self.kernels.has_node() || self.generators.flag_sets.fullest() != Flags::ALL => {
+                    Outcome::Untested("no case that the subject can be given breaks it".into())
+                }
                 _ => Outcome::Graded(uncovered(rule, "the search found no case that breaks it")),
             });
         };
         let breach: Rc<Case> = refused.sample.standalone(|_| true);
-        let answers = (self.execute(&baseline)?, self.execute(&breach)?);
+        let answers = (self.execute(&baseline, recipe)?, self.execute(&breach, refused.sample.recipe())?);
         let cases =
             [answers.0.as_case(describe(&baseline, accepted)), answers.1.as_case(describe(&breach, Some(refused)))];
         let cases = cases.into_iter().flatten().collect();

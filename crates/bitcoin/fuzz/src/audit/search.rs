@@ -7,13 +7,15 @@ use std::rc::Rc;
 use fathomline_cases::{Case, ChainCase, Target};
 use fathomline_consensus::transaction::{Draft, DraftInput, DraftOutput};
 use fathomline_consensus::wire::MAX_SIZE;
-use fathomline_consensus::{Check, Rule};
+use fathomline_consensus::{Check, Flags, Rule};
 use fathomline_evidence::Grade;
 use fathomline_recipes::Rng;
+use fathomline_recipes::mining::Minable;
 
 use super::evidence::{Evidence, Sample, Shown};
-use super::judge::{self, Node, Record};
-use crate::generators::Generators;
+use super::record::{self, Record};
+use crate::generators::{Generators, Recipe};
+use crate::model::Node;
 use crate::reach::{best_grade, home};
 
 /// Trying a refused step again costs its whole chain, so a rule gets only so many tries.
@@ -46,22 +48,36 @@ impl Search {
         let evidence = Rule::ALL.iter().map(|_| Evidence::default()).collect();
         let mut search =
             Self { evidence, baselines: BTreeMap::new(), live: None, chain_tries: vec![0; Rule::ALL.len()] };
-        let mut rng = Rng::with_seed(seed);
-        if targets.contains(&Target::Tx) {
-            [MAX_SIZE, MAX_SIZE + 1].into_iter().for_each(|length| search.add(with_witness_item(length)));
+        let (mut rng, is_for_node) = (Rng::with_seed(seed), generators.chain.support.blocks_only);
+        if targets.contains(&Target::Tx) && !is_for_node {
+            [MAX_SIZE, MAX_SIZE + 1].into_iter().for_each(|length| search.add(with_witness_item(length), None));
         }
         for &target in targets {
             let (least, most) = effort(target);
+            // A chain reaches the rules of blocks too.
+            let is_sought = |rule| match home(rule) {
+                Target::Block if !targets.contains(&Target::Block) => target == Target::Chain,
+                home => home == target,
+            };
+            // Some rules cannot be reached then, and the search would use all of its effort.
+            let is_narrowed = is_for_node || generators.flag_sets.fullest() != Flags::ALL;
+            let most = if is_narrowed { most / 5 } else { most };
             for made in 0..most {
                 if made % 100 == 0 {
                     let open: Vec<_> = Rule::ALL.iter().filter(|rule| !search.is_settled(**rule)).collect();
-                    let is_done = made >= least && open.iter().all(|rule| home(**rule) != target);
+                    let is_done = made >= least && !open.iter().any(|rule| is_sought(**rule));
                     if is_done || !go_on(Rule::ALL.len() - open.len()) {
                         break;
                     }
                 }
                 let recipe = generators.generate(target, &mut rng);
-                generators.build(&recipe).into_iter().for_each(|case| search.add(case));
+                let reaches_node = |case: &Case| {
+                    case.target() == Target::Chain || Minable::of(case).is_some_and(|it| it.suits_any_block())
+                };
+                let case = generators.build(&recipe).filter(|case| !is_for_node || reaches_node(case));
+                if let Some(case) = case {
+                    search.add(case, Some(recipe));
+                }
             }
         }
         search
@@ -72,16 +88,16 @@ impl Search {
         evidence.is_complete(rule) || best_grade(rule).is_some_and(|(grade, _)| evidence.grade() <= grade)
     }
 
-    fn add(&mut self, case: Case) {
+    fn add(&mut self, case: Case, recipe: Option<Recipe>) {
         match case {
             Case::Chain(chain) => self.add_steps(chain),
-            _ => self.add_whole(Rc::new(case)),
+            _ => self.add_whole(Rc::new(case), recipe),
         }
     }
 
-    fn add_whole(&mut self, case: Rc<Case>) {
-        if let Some(record) = judge::examine(&case) {
-            self.learn(&record, &Sample::Whole(case));
+    fn add_whole(&mut self, case: Rc<Case>, recipe: Option<Recipe>) {
+        if let Some(record) = record::examine(&case) {
+            self.learn(&record, &Sample::Whole(case, recipe.map(Rc::new)));
         }
     }
 
@@ -93,13 +109,14 @@ impl Search {
         let Some((mut node, history)) = self.live.take() else { return };
         for step in case.steps {
             let mut record = Record::default();
-            node.take(&step, &mut record);
+            // The record holds the refusal.
+            let _ = node.take(&step, &mut record);
             history.borrow_mut().steps.push(step);
             let sample = Sample::Prefix(Rc::clone(&history), history.borrow().steps.len());
             match record.broken.first() {
                 None => self.learn(&record, &sample),
                 Some(refusal) if self.wants_from_chain(refusal) => {
-                    self.add_whole(sample.standalone(|record| record.broken.first() == Some(refusal)));
+                    self.add_whole(sample.standalone(|record| record.broken.first() == Some(refusal)), None);
                 }
                 Some(_) => {}
             }

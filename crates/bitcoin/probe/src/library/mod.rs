@@ -27,13 +27,13 @@ use fathomline_interface::{Table, c_void, linked_table};
 // Named only so that Core is linked in.
 use libbitcoinkernel_sys as _;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
-use serde::{Deserialize, Serialize};
 
 use self::block::Networks;
 use self::chain::Node;
 use self::handle::{CallError, Read, attempt, call, owned};
 use self::recorder::Recorder;
 use self::signature::{HeaderSignature, Signatures};
+use crate::abilities::Abilities;
 use crate::error::Error;
 use crate::fault::Fault;
 use crate::fault::{self, Faulty};
@@ -42,18 +42,6 @@ use crate::observation::{Answers, Detail, Observation};
 use crate::progress;
 use crate::spec::KernelSpec;
 use crate::trace::{self, Traced};
-
-/// What a kernel can be asked.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Abilities {
-    pub targets: Vec<Target>,
-    /// The interface's functions that it lacks.
-    pub missing: Vec<String>,
-    /// Those that it has under a signature that we cannot call.
-    pub changed: Vec<String>,
-    /// Those that it has under an earlier signature, and that we call in that way.
-    pub adapted: Vec<String>,
-}
 
 /// A kernel in this process. Its crash is ours.
 pub struct Probe {
@@ -85,7 +73,9 @@ impl Probe {
             KernelSpec::Model => fathomline_kernel::table::<Traced>(),
             KernelSpec::Faulty(_) => fathomline_kernel::table::<Faulty>(),
             KernelSpec::Library(path) => load(path).inspect(prepare).map_err(unusable)?,
-            KernelSpec::Command(_) => return Err(unusable("a command runs only in a worker".into())),
+            KernelSpec::Command(_) | KernelSpec::Node(_) => {
+                return Err(unusable("a command runs only in a worker".into()));
+            }
         };
         if matches!(spec, KernelSpec::Model | KernelSpec::Faulty(_)) {
             let _ = attempt(|| Ok(call!(kernel.logging_disable())));
@@ -127,6 +117,7 @@ impl Probe {
                 .into_iter()
                 .collect(),
             changed,
+            lacks: 0,
         }
     }
 
@@ -196,6 +187,7 @@ impl Probe {
         {
             found.process_header = signature_trial::try_process_header(&self.kernel, node).unwrap_or_default();
         }
+        self.close_chain();
         Ok(found)
     }
 }
@@ -227,7 +219,7 @@ fn load(path: &Path) -> Result<Table, String> {
     // A bare file name would send the loader searching the system's folders.
     let path = path
         .canonicalize()
-        .map_err(|cause| format!("{cause}; a kernel is core, model, a shared library or exec:COMMAND"))?;
+        .map_err(|cause| format!("{cause}; a kernel is core, model, a shared library, exec:COMMAND or node:COMMAND"))?;
     // SAFETY: loading runs the library's own code, as the user asked by naming it.
     let library = unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) }.map_err(|cause| cause.to_string())?;
     let library = &*Box::leak(Box::new(library));

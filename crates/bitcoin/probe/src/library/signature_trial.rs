@@ -1,4 +1,4 @@
-//! The calls that tell which signature a library has. One may crash, so it runs in a process of its own.
+//! The calls that tell which signature a library has. One may crash, so only a worker makes them.
 
 use std::{mem, ptr};
 

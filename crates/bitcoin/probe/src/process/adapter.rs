@@ -6,6 +6,7 @@ use fathomline_cases::{Case, ChainCase, Step, Target};
 
 use super::child::{Child, NoReply};
 use super::limits::Limits;
+use crate::abilities::Abilities;
 use crate::clock;
 use crate::observation::{Answers, Detail, Observation};
 use crate::protocol::{self, Reply};
@@ -36,8 +37,8 @@ pub struct Adapter<'a> {
 }
 
 impl Adapter<'_> {
-    pub fn greet(&mut self) -> Result<Vec<Target>, NoAnswer> {
-        protocol::targets(&self.ask(protocol::HELLO.into(), 0)?.unwrap_or_default()).map_err(NoAnswer::Malformed)
+    pub fn greet(&mut self) -> Result<Abilities, NoAnswer> {
+        protocol::abilities(&self.ask(protocol::HELLO.into(), 0)?.unwrap_or_default()).map_err(NoAnswer::Malformed)
     }
 
     pub fn observe(&mut self, case: &Case, detail: Detail) -> Result<Observation, NoAnswer> {
@@ -57,7 +58,9 @@ impl Adapter<'_> {
         }
         let mut steps = Vec::new();
         for (number, step) in case.steps.iter().enumerate() {
-            let chain = *self.chain;
+            // A finding's chain, which is asked for in full, is always finished.
+            let is_late = number > 0 && detail != Detail::Full && self.limits.is_past_deadline();
+            let chain = if is_late { Chain::None } else { *self.chain };
             let mut submit =
                 |verb, bytes: &[u8]| self.answers(protocol::bytes_request(verb, bytes), number, Target::Chain, detail);
             let answers = match step {

@@ -19,9 +19,10 @@ use super::outcome::Ending;
 use super::usage;
 
 /// How often a silent child is looked at.
-const TICK: Duration = Duration::from_millis(25);
+pub const TICK: Duration = Duration::from_millis(25);
 /// How long a child has to leave by itself, which a build with coverage needs in order to write its counts.
 const GRACE: Duration = Duration::from_secs(2);
+const PATIENCE_PAST_DEADLINE: Duration = Duration::from_secs(2);
 const KEPT_OUTPUT: usize = 2000;
 const PIPE_SIZE: usize = 1 << 20;
 
@@ -32,6 +33,22 @@ pub enum NoReply {
     Hang,
     OutOfMemory,
     Interrupted,
+    /// The run's time is up, before the kernel's is.
+    Overdue,
+}
+
+/// How long an answer has been waited for.
+pub struct Wait<P> {
+    place: P,
+    looked: Instant,
+    waited: Duration,
+    queued_before: Option<Duration>,
+}
+
+impl<P> Wait<P> {
+    pub fn begin(place: P) -> Self {
+        Self { place, looked: Instant::now(), waited: Duration::ZERO, queued_before: None }
+    }
 }
 
 pub struct Child {
@@ -81,9 +98,8 @@ impl Child {
         place: impl Fn() -> P,
         mut take: impl FnMut(&mut Vec<u8>) -> Option<T>,
     ) -> Result<T, NoReply> {
-        let (mut last_place, mut looked, mut waited) = (place(), Instant::now(), Duration::ZERO);
-        let mut queued_before = None;
-        while !limits.interrupted.load(Ordering::Relaxed) {
+        let mut wait = Wait::begin(place());
+        loop {
             if !request.is_empty() {
                 match self.input.as_mut().ok_or(NoReply::Gone)?.write(request) {
                     Ok(written) => request = &request[written..],
@@ -104,26 +120,32 @@ impl Child {
             if !open {
                 return Err(NoReply::Gone);
             }
-            if looked.elapsed() < TICK {
-                continue;
-            }
-            // Time for which we ourselves were stopped, as by Ctrl-Z, is not the kernel's.
-            waited += looked.elapsed().min(20 * TICK);
-            looked = Instant::now();
-            let now_at = place();
-            if now_at != last_place {
-                (last_place, waited, queued_before) = (now_at, Duration::ZERO, None);
-            }
-            let queued = usage::time_without_a_core(self.id());
-            let starved = queued.saturating_sub(*queued_before.get_or_insert(queued));
-            match () {
-                () if self.has_ended() => return Err(NoReply::Gone),
-                () if self.peak_memory() > limits.memory => return Err(NoReply::OutOfMemory),
-                () if waited > (limits.time + starved).min(limits.longest_wait()) => return Err(NoReply::Hang),
-                () => {}
-            }
+            self.keep_waiting(&mut wait, place(), limits)?;
         }
-        Err(NoReply::Interrupted)
+    }
+
+    /// Says why an answer that has not come yet is not to be waited for.
+    pub fn keep_waiting<P: PartialEq>(&self, wait: &mut Wait<P>, place: P, limits: &Limits) -> Result<(), NoReply> {
+        if limits.interrupted.load(Ordering::Relaxed) {
+            return Err(NoReply::Interrupted);
+        } else if wait.looked.elapsed() < TICK {
+            return Ok(());
+        }
+        // Time for which we ourselves were stopped, as by Ctrl-Z, is not the kernel's.
+        wait.waited += wait.looked.elapsed().min(20 * TICK);
+        wait.looked = Instant::now();
+        if place != wait.place {
+            *wait = Wait::begin(place);
+        }
+        let queued = usage::time_without_a_core(self.id());
+        let starved = queued.saturating_sub(*wait.queued_before.get_or_insert(queued));
+        match () {
+            () if self.has_ended() => Err(NoReply::Gone),
+            () if self.peak_memory() > limits.memory => Err(NoReply::OutOfMemory),
+            () if wait.waited > (limits.time + starved).min(limits.longest_wait()) => Err(NoReply::Hang),
+            () if wait.waited > PATIENCE_PAST_DEADLINE + starved && limits.is_past_deadline() => Err(NoReply::Overdue),
+            () => Ok(()),
+        }
     }
 
     /// Ends its input, which tells it to leave.

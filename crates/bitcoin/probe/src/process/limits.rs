@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -13,6 +13,8 @@ pub struct Limits {
     pub memory: u64,
     /// Once this is set, a call that is waiting for a kernel gives up.
     pub interrupted: Arc<AtomicBool>,
+    /// After this moment a batch is cut short, and a kernel that is silent for two seconds is not waited for.
+    pub deadline: Option<Instant>,
 }
 
 impl Limits {
@@ -20,6 +22,10 @@ impl Limits {
     pub const DEFAULT_MEMORY: u64 = 2048;
     pub const SECONDS: RangeInclusive<f64> = 0.05..=86_400.0;
     pub const LEAST_MEMORY: u64 = 16;
+
+    pub fn is_past_deadline(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
 
     /// How long a silent kernel is waited for, however busy the machine is.
     pub fn longest_wait(&self) -> Duration {
@@ -33,6 +39,7 @@ impl Default for Limits {
             time: Duration::from_secs(Self::DEFAULT_SECONDS),
             memory: Self::DEFAULT_MEMORY,
             interrupted: Arc::default(),
+            deadline: None,
         }
     }
 }

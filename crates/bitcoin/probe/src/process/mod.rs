@@ -3,7 +3,9 @@
 mod adapter;
 mod child;
 mod limits;
+mod node;
 mod outcome;
+mod rpc;
 mod scratch;
 mod serve;
 mod usage;

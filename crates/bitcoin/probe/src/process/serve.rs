@@ -13,9 +13,10 @@ use fathomline_cases::Case;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::abilities::Abilities;
 use crate::error::Error;
+use crate::library::Probe;
 use crate::library::signature::Signatures;
-use crate::library::{Abilities, Probe};
 use crate::observation::{Detail, Observation};
 use crate::progress::{self, Progress};
 use crate::spec::KernelSpec;

@@ -5,16 +5,17 @@ use std::process::Command;
 use std::time::Duration;
 use std::{io, slice, thread};
 
-use fathomline_cases::Case;
+use fathomline_cases::{Case, Network, Target};
 
 use super::adapter::{Adapter, Chain, NoAnswer};
 use super::child::{Child, NoReply};
 use super::limits::Limits;
+use super::node::{Node, NotReady};
 use super::outcome::{Ending, Failure, Outcome};
 use super::scratch::Scratch;
 use super::serve::{self, Request, Response};
+use crate::abilities::Abilities;
 use crate::error::Error;
-use crate::library::Abilities;
 use crate::library::signature::{PROCESS_HEADER, Signatures, VERIFY_SCRIPT};
 use crate::observation::{Detail, Observation};
 use crate::progress::Progress;
@@ -22,6 +23,8 @@ use crate::spec::KernelSpec;
 
 /// A runtime may take longer to start than to answer.
 const LEAST_START_TIME: Duration = Duration::from_secs(10);
+const LEAST_NODE_START_TIME: Duration = Duration::from_secs(60);
+const SHOWN_LINES: usize = 10;
 
 pub struct Worker {
     spec: KernelSpec,
@@ -30,6 +33,7 @@ pub struct Worker {
     signatures: Signatures,
     child: Option<Child>,
     adapter_chain: Chain,
+    node: Option<Node>,
     progress: Progress,
     scratch: Scratch,
 }
@@ -40,25 +44,26 @@ type Interruption = (usize, Failure);
 impl Worker {
     /// The running program must call [`serve_if_worker`](crate::serve_if_worker).
     pub fn start(spec: &KernelSpec, limits: &Limits) -> Result<Self, Error> {
-        let KernelSpec::Library(_) = spec else { return Self::untried(spec, limits) };
-        let (worker, [script, header]) = thread::scope(|scope| {
-            let trial = |function| scope.spawn(move || Self::untried(spec, limits)?.try_signature(function));
-            let trials = [VERIFY_SCRIPT, PROCESS_HEADER].map(trial);
-            (Self::untried(spec, limits), trials.map(|trial| trial.join().expect("a trial does not panic")))
-        });
-        let mut worker = worker?;
-        worker.signatures = Signatures { process_header: header?.process_header, ..script? };
-        if worker.signatures != Signatures::default() {
-            worker.end(NoReply::Hang);
-            worker.spawn()?;
+        let mut worker = Self::untried(spec, limits)?;
+        if let KernelSpec::Library(_) = spec {
+            [VERIFY_SCRIPT, PROCESS_HEADER].into_iter().try_for_each(|function| worker.try_signature(function))?;
         }
         Ok(worker)
     }
 
-    /// Starts them side by side, because Core spends its first 100 ms by the clock on seeding its random numbers.
+    /// Starts them side by side. Core spends 100 ms by the clock on seeding its random numbers: as a library when it is
+    /// loaded, and built in with its first chain, which is therefore opened meanwhile.
     pub fn start_all(specs: &[&KernelSpec], limits: &Limits) -> Result<Vec<Self>, Error> {
+        let has_library = specs.iter().any(|spec| matches!(spec, KernelSpec::Library(_)));
+        let start = |spec: &KernelSpec| {
+            let mut worker = Self::start(spec, limits)?;
+            if has_library && *spec == KernelSpec::Core {
+                worker.try_signature(PROCESS_HEADER)?;
+            }
+            Ok(worker)
+        };
         thread::scope(|scope| {
-            let starts: Vec<_> = specs.iter().map(|spec| scope.spawn(|| Self::start(spec, limits))).collect();
+            let starts: Vec<_> = specs.iter().map(|spec| scope.spawn(|| start(spec))).collect();
             starts.into_iter().map(|start| start.join().expect("starting does not panic")).collect()
         })
     }
@@ -72,6 +77,7 @@ impl Worker {
             signatures: Signatures::default(),
             child: None,
             adapter_chain: Chain::None,
+            node: None,
             progress: Progress::create(scratch.path()).map_err(|cause| scratch.unusable(cause))?,
             scratch,
         };
@@ -102,7 +108,7 @@ impl Worker {
         Ok(self.run_all(slice::from_ref(case), Detail::Full)?.remove(0))
     }
 
-    /// One outcome for each case, up to the first that hangs. A chain does not survive a failure, and may be lost
+    /// One outcome for each case, up to the first that hangs or, for a command, the deadline. A chain does not survive a failure, and may be lost
     /// between calls; its next observation then has no steps.
     pub fn run_all(&mut self, cases: &[Case], detail: Detail) -> Result<Vec<Outcome>, Error> {
         if cases.iter().any(|case| matches!(case, Case::Chain(chain) if chain.start.is_some())) {
@@ -112,8 +118,16 @@ impl Worker {
         // Memory adds up over a batch, so only a case that runs alone can be blamed for it.
         let mut singly_until = 0;
         while let rest @ [_, ..] = &cases[outcomes.len()..] {
-            let batch = if outcomes.len() < singly_until { &rest[..1] } else { rest };
+            let batch = if outcomes.len() < singly_until || matches!(self.spec, KernelSpec::Node(_)) {
+                &rest[..1]
+            } else {
+                rest
+            };
             match self.observe(batch, detail)? {
+                Ok(observations) if observations.len() < batch.len() => {
+                    outcomes.extend(observations.into_iter().map(Ok));
+                    break;
+                }
                 Ok(observations) => outcomes.extend(observations.into_iter().map(Ok)),
                 Err((_, failure)) if failure.ending == Ending::OutOfMemory && batch.len() > 1 => {
                     singly_until = cases.len()
@@ -134,14 +148,17 @@ impl Worker {
     }
 
     fn observe(&mut self, cases: &[Case], detail: Detail) -> Result<Result<Vec<Observation>, Interruption>, Error> {
-        if self.child.is_none() {
+        if let KernelSpec::Node(_) = self.spec {
+            return Ok(self.observe_node(&cases[0], detail)?.map(|seen| vec![seen]).map_err(|failure| (0, failure)));
+        } else if self.child.is_none() {
             self.spawn()?;
         }
         let limits = self.limits.clone();
         let observed = if let KernelSpec::Command(_) = self.spec {
             let mut seen = Vec::new();
             let talked = self.converse(&limits, |adapter| {
-                cases.iter().try_for_each(|case| adapter.observe(case, detail).map(|it| seen.push(it)))
+                let mut in_time = cases.iter().enumerate().take_while(|(at, _)| *at == 0 || !limits.is_past_deadline());
+                in_time.try_for_each(|(_, case)| adapter.observe(case, detail).map(|it| seen.push(it)))
             })?;
             talked.map_err(|failure| (seen.len(), failure)).map(|()| seen)
         } else {
@@ -160,7 +177,62 @@ impl Worker {
         Ok(observed)
     }
 
+    /// A node has no way back to genesis but a new process.
+    fn observe_node(&mut self, case: &Case, detail: Detail) -> Result<Outcome, Error> {
+        let Case::Chain(chain) = case else {
+            return Ok(Ok(Observation { steps: vec![Default::default()], features: Vec::new() }));
+        };
+        if chain.start.is_some()
+            && (chain.start != Some(Network::Regtest) || self.node.as_ref().is_none_or(|node| !node.is_fresh))
+        {
+            self.end(NoReply::Hang);
+            if chain.start == Some(Network::Regtest) {
+                self.spawn()?;
+            }
+        }
+        let mut seen = Observation::default();
+        let (Some(node), Some(child)) = (&mut self.node, &self.child) else { return Ok(Ok(seen)) };
+        for (step, given) in chain.steps.iter().enumerate() {
+            match node.observe(given, detail, child, &self.limits) {
+                Ok(answers) => seen.steps.push(answers),
+                Err(no_reply) => return Ok(Err(Failure { step, ..self.fail(no_reply)? })),
+            }
+        }
+        Ok(Ok(seen))
+    }
+
+    fn spawn_node(&mut self, line: &str) -> Result<(), Error> {
+        let (command, mut node) = Node::prepare(line, self.scratch.path()).map_err(Error::Process)?;
+        let child = self.child.insert(Child::spawn(command).map_err(Error::Process)?);
+        self.scratch.guard(Some(child.id()));
+        let limits =
+            Limits { time: self.limits.time.max(LEAST_NODE_START_TIME), deadline: None, ..self.limits.clone() };
+        let (cause, output) = match node.await_start(child, &limits) {
+            Ok(()) => {
+                (self.node, self.abilities.targets) = (Some(node), vec![Target::Chain]);
+                return Ok(());
+            }
+            Err(NotReady::Unusable(cause)) => (cause, self.fail(NoReply::Hang)?.output),
+            Err(NotReady::Silent(no_reply, last_reply)) => {
+                let Failure { ending, output, .. } = self.fail(no_reply)?;
+                let cause = match (ending, last_reply) {
+                    (Ending::Hang, None) => "it did not listen on {port} in time".into(),
+                    (Ending::Hang, Some(reply)) => format!("it gave no tip in time, but `{reply:.200}`"),
+                    _ => format!("it {ending} before its first answer; it must stay in the foreground"),
+                };
+                (cause, output)
+            }
+        };
+        let lines: Vec<&str> = output.lines().collect();
+        let end = lines[lines.len().saturating_sub(SHOWN_LINES)..].iter().map(|line| format!("\n  | {line}"));
+        let heading = if lines.is_empty() { ". It printed nothing" } else { ". The end of its output:" };
+        Err(self.not_a_kernel(cause + heading + &end.collect::<String>()))
+    }
+
     fn spawn(&mut self) -> Result<(), Error> {
+        if let KernelSpec::Node(line) = &self.spec {
+            return self.spawn_node(&line.clone());
+        }
         let command = if let KernelSpec::Command(line) = &self.spec {
             let mut shell = Command::new("/bin/sh");
             shell.arg("-c").arg(line);
@@ -172,10 +244,9 @@ impl Worker {
         self.scratch.guard(Some(child.id()));
         self.child = Some(child);
 
-        let limits = Limits { time: self.limits.time.max(LEAST_START_TIME), ..self.limits.clone() };
+        let limits = Limits { time: self.limits.time.max(LEAST_START_TIME), deadline: None, ..self.limits.clone() };
         let opened = if let KernelSpec::Command(_) = self.spec {
-            let targets = self.converse(&limits, |adapter| adapter.greet())?;
-            targets.map(|targets| Response::Opened(Abilities { targets, ..Abilities::default() }))
+            self.converse(&limits, |adapter| adapter.greet())?.map(Response::Opened)
         } else {
             self.request(&Request::Open { kernel: self.spec.to_string(), signatures: self.signatures }, &limits)?
         };
@@ -197,13 +268,18 @@ impl Worker {
         Ok(())
     }
 
-    /// The worker is thrown away, since a call under the wrong signature may have damaged it.
-    fn try_signature(mut self, function: &str) -> Result<Signatures, Error> {
-        let tried = self.request(&Request::TrySignature(function.into()), &self.limits.clone())?;
+    fn try_signature(&mut self, function: &str) -> Result<(), Error> {
+        let limits = Limits { deadline: None, ..self.limits.clone() };
+        match self.request(&Request::TrySignature(function.into()), &limits)? {
+            Ok(Response::Signatures(found)) if found == self.signatures => return Ok(()),
+            Ok(Response::Signatures(found)) => self.signatures = found,
+            // A trial is sound under every known signature. So a crash is the kernel's own, and the campaign will meet
+            // it with a case to show; calling the function untested would hide it.
+            _ => {}
+        }
+        // A call under the wrong signature may have damaged the process.
         self.end(NoReply::Hang);
-        // A trial is sound under every known signature. So a crash is the kernel's own, and the campaign will meet it
-        // with a case to show; calling the function untested would hide it.
-        Ok(if let Ok(Response::Signatures(found)) = tried { found } else { Signatures::default() })
+        self.spawn()
     }
 
     fn request(&mut self, request: &Request, limits: &Limits) -> Result<Result<Response, Failure>, Error> {
@@ -233,6 +309,7 @@ impl Worker {
 
     fn fail(&mut self, no_reply: NoReply) -> Result<Failure, Error> {
         match self.end(no_reply) {
+            _ if no_reply == NoReply::Overdue => Err(Error::Overdue { kernel: self.spec.to_string() }),
             Some((ending, output)) if no_reply != NoReply::Interrupted => {
                 Ok(Failure { ending, function: self.progress.function(), step: self.progress.place().1, output })
             }
@@ -244,7 +321,7 @@ impl Worker {
         let ended = self.child.take()?.end(no_reply);
         self.scratch.guard(None);
         self.scratch.sweep();
-        self.adapter_chain = Chain::None;
+        (self.adapter_chain, self.node) = (Chain::None, None);
         Some(ended)
     }
 
@@ -255,6 +332,7 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.end(NoReply::Gone);
+        // A node takes no notice of the end of its input.
+        self.end(if self.node.is_some() { NoReply::Hang } else { NoReply::Gone });
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::context::BlockContext;
 use super::tx::{BuiltTx, Coin, Deadline, OutputPlan, pay_out};
 use crate::blob::{Blob, Edit, edited};
+use crate::shrink::Simpler;
 
 /// How many outputs a plain coinbase divides its reward among.
 pub(crate) const OPEN_REWARDS: usize = 4;
@@ -70,6 +71,16 @@ impl Default for Coinbase {
 }
 
 impl Coinbase {
+    pub(crate) fn simpler(&self, plain: &Self) -> Vec<Self> {
+        let mut simpler = Simpler::than(self);
+        simpler.with(|coinbase| coinbase.excess = plain.excess);
+        simpler.with(|coinbase| coinbase.script = None);
+        simpler.with(|coinbase| coinbase.commitment = None);
+        simpler.with(|coinbase| coinbase.outputs.clone_from(&plain.outputs));
+        simpler.with(|coinbase| (coinbase.lock, coinbase.sequence) = (plain.lock, plain.sequence));
+        simpler.variants
+    }
+
     fn input_script(&self, context: &BlockContext) -> Vec<u8> {
         let (mut script, height) = (Vec::new(), i64::from(context.height));
         match &self.height {

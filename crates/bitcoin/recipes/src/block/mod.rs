@@ -9,7 +9,7 @@ pub(crate) mod tx;
 
 use fastrand::Rng;
 use fathomline_cases::{BlockCase, Case, Network};
-use fathomline_consensus::{self as consensus, Amount, BlockHash, Header, Params};
+use fathomline_consensus::{self as consensus, Amount, BlockHash, Flags, Header, Params};
 use serde::{Deserialize, Serialize};
 
 use self::coinbase::Commitment;
@@ -19,10 +19,10 @@ use self::signet::Solution;
 use self::tx::{Coin, CoinSource, OutputPlan, Source, TxHistory, TxPlan};
 use crate::blob::{Blob, Edit};
 use crate::dice::{Decks, Dice};
-use crate::generator::Generator;
+use crate::generator::{Generator, Regression};
 use crate::mined;
-use crate::script::mutate;
 use crate::script::spend::Spend;
+use crate::script::{ScriptRecipe, mutate};
 use crate::shrink::Simpler;
 
 pub(crate) const PUBLIC_NETWORKS: [Network; 4] =
@@ -152,6 +152,16 @@ impl BlockRecipe {
         }
     }
 
+    /// Its block, and the damage that is done to it, unless it belongs to a public network.
+    pub(crate) fn plan(&self) -> Option<(&BlockPlan, Option<&Tamper>)> {
+        self.borrowed_header.is_none().then_some((&self.block, self.tamper.as_ref()))
+    }
+
+    /// Each script that it holds, as a case of its own.
+    pub fn spends(&self) -> Vec<ScriptRecipe> {
+        self.solution.iter().map(|solution| ScriptRecipe::of(solution.challenge.clone()).under(Flags::SIGNET)).collect()
+    }
+
     fn case(&self) -> Option<Case> {
         let time = 1_600_000_000;
         let subsidy = Amount::COIN;
@@ -232,7 +242,7 @@ impl Generator for Blocks {
     }
 
     /// A name ends in Core's answer.
-    fn regressions(&mut self) -> Vec<(String, Case)> {
+    fn regressions(&mut self) -> Vec<Regression<Self::Recipe>> {
         let plain = BlockPlan::default;
         let tampered =
             |padding, tamper| BlockRecipe { tamper: Some(tamper), ..BlockRecipe::of(BlockPlan { padding, ..plain() }) };
@@ -259,6 +269,8 @@ impl Generator for Blocks {
                 BlockRecipe::of(BlockPlan::holding(vec![TxPlan::spending([Source::Fresh, Source::Twice(0)])])),
             ),
         ];
-        recipes.into_iter().filter_map(|(name, recipe)| Some((name.to_owned(), recipe.case()?))).collect()
+        let built =
+            |(name, recipe): (_, BlockRecipe)| Some(Regression { name, case: recipe.case()?, recipe: Some(recipe) });
+        recipes.into_iter().filter_map(built).collect()
     }
 }

@@ -188,6 +188,11 @@ impl BlockPlan {
         Self { txs, ..Self::default() }
     }
 
+    /// The spends of the outputs that its transactions lock.
+    pub(crate) fn spends(&self) -> impl Iterator<Item = &Spend> {
+        self.txs.iter().flat_map(|tx| &tx.outputs).filter_map(|output| output.lock.as_deref())
+    }
+
     pub(crate) fn needs_coins(&self) -> bool {
         !self.txs.is_empty() || self.padding > 0 || self.leading > 0 || self.fill.is_some()
     }
@@ -197,7 +202,8 @@ impl BlockPlan {
         let mut made: Vec<BuiltTx> = self.again.iter().filter_map(earlier).collect();
         let crumbs = self.txs.iter().flat_map(|tx| &tx.inputs).filter(|input| input.source == Source::Crumb).count();
         if crumbs > 0 {
-            let divided = TxPlan::funding(vec![OutputPlan::OPEN; crumbs]).make(history, context)?;
+            let divided =
+                TxPlan { fee: 1, ..TxPlan::funding(vec![OutputPlan::OPEN; crumbs]) }.make(history, context)?;
             history.crumbs.clone_from(&divided.coins);
             made.push(divided);
         }
@@ -279,18 +285,27 @@ impl BlockPlan {
     }
 
     pub(crate) fn simpler(&self) -> Vec<Self> {
-        let (mut simpler, plain) = (Simpler::than(self), Self::default());
+        // A shrunk block sits on no limit that it does not need.
+        let coinbase = Coinbase { excess: -1, ..Coinbase::default() };
+        let plain = Self { version: 0x2000_0000, time: Clock::AfterParent(600), coinbase, ..Self::default() };
+        let mut simpler = Simpler::than(self);
         simpler.with(|block| *block = plain.clone());
         simpler.with(|block| block.fill = None);
+        if self.fill.is_some() {
+            // What fills a block also adds two transactions.
+            simpler.with(|block| (block.fill, block.padding) = (None, 2));
+        }
         simpler.with(|block| block.padding = 0);
         simpler.with(|block| block.padding /= 2);
         simpler.with(|block| block.leading = 0);
         simpler.with(|block| block.leading /= 2);
         simpler.without(|block| &mut block.txs);
         simpler.without(|block| &mut block.again);
-        simpler.with(|block| block.coinbase = Coinbase::default());
+        simpler.with(|block| block.coinbase = plain.coinbase.clone());
+        simpler.within(self.coinbase.simpler(&plain.coinbase), |block| &mut block.coinbase);
         simpler.with(|block| block.disorder = None);
-        simpler.with(|block| (block.version, block.time) = (plain.version, plain.time));
+        simpler.with(|block| block.version = plain.version);
+        simpler.with(|block| block.time = plain.time);
         for (index, tx) in self.txs.iter().enumerate() {
             simpler.within(tx.simpler(), |block| &mut block.txs[index]);
         }

@@ -282,7 +282,13 @@ impl TxPlan {
             simpler.with(|tx| tx.outputs[index].lock = None);
         }
         simpler.with(|tx| tx.lock = Deadline::At(0));
-        simpler.with(|tx| tx.fee = 0);
+        simpler.with(|tx| tx.fee = 1);
+        for index in 0..self.inputs.len().min(4) {
+            simpler.with(|tx| tx.inputs[index].sequence = Sequence::FINAL.0);
+            if let Source::RewardAtDepth(_) = self.inputs[index].source {
+                simpler.with(|tx| tx.inputs[index].source = Source::Fresh);
+            }
+        }
         simpler.with(|tx| tx.version = 2);
         simpler.variants
     }

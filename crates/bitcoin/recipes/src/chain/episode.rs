@@ -83,6 +83,9 @@ impl Episode {
         simpler.with(|episode| episode.lead = 0);
         simpler.without(|episode| &mut episode.blocks);
         simpler.without(|episode| &mut episode.deliveries);
+        for index in 0..self.blocks.len().min(32) {
+            simpler.with(|episode| episode.blocks[index].parent = Parent::Back(0));
+        }
         for (index, block) in self.blocks.iter().enumerate() {
             simpler.with(|episode| episode.blocks[index].gap /= 2);
             simpler.within(block.plan.simpler(), |episode| &mut episode.blocks[index].plan);

@@ -1,22 +1,20 @@
 //! The regtest chain that lives across cases. A copy of the model follows every step, and so knows the tip.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use fathomline_cases::Step;
-use fathomline_consensus::chain::{Chain, Entry, MemoryHost};
-use fathomline_consensus::{Amount, Block, BlockHash, Header, Height, Network, OutPoint, Params, Plain, Time};
+use fathomline_consensus::chain::Entry;
+use fathomline_consensus::{Amount, BlockHash, Header, Height, OutPoint};
 
 use super::episode::{Delivery, Episode, Parent};
+use super::follower::{ChainSupport, Follower};
 use crate::block::coinbase::OPEN_REWARDS;
 use crate::block::context::BlockContext;
 use crate::block::plan::{BlockPlan, BuiltBlock};
 use crate::block::tx::{Coin, CoinSource, TxHistory};
+use crate::dates::{FIRST_BLOCK_TIME, LATEST_TIP_TIME, PRESENT};
+use crate::mining::block_on;
 
-/// Times that some clock may call the present. No case holds one.
-const PRESENT: Range<u32> = 1_700_000_000..4_000_000_000;
-/// A chain whose times have come this near to the present is given up.
-const LATEST_TIP_TIME: u32 = 1_600_000_000;
 /// The 64th halving.
 const LONGEST_LEAD: u32 = 9600;
 /// So many fresh coins lie so far below the tip: maturity, and room for a short fork.
@@ -26,11 +24,12 @@ const FRESH_DEPTH: u32 = 102;
 const FRESH_PER_BLOCK: u32 = OPEN_REWARDS as u32 - 1;
 
 pub(super) struct LiveChain {
-    chain: Chain,
-    host: MemoryHost,
+    model: Follower,
     /// Fresh coins are numbered through the coinbases. Those below this one are used up.
     first_fresh: u32,
     blocks_made: u32,
+    /// The height of the highest block that was built, whatever became of it.
+    highest: u32,
 }
 
 struct Faucet<'a> {
@@ -59,14 +58,12 @@ fn height_of(coin: u32) -> u32 {
 }
 
 impl LiveChain {
-    pub fn new() -> Self {
-        let mut host = MemoryHost { now: Time(PRESENT.start.into()), ..MemoryHost::default() };
-        let Ok(chain) = Chain::new(Params::of(Network::Regtest), &mut host);
-        Self { chain, host, first_fresh: 0, blocks_made: 0 }
+    pub fn new(support: ChainSupport) -> Self {
+        Self { model: Follower::new(support), first_fresh: 0, blocks_made: 0, highest: 0 }
     }
 
     pub fn tip(&self) -> &Arc<Entry> {
-        self.chain.tree().tip().expect("a new chain has its genesis block")
+        self.model.chain.tree().tip().expect("a new chain has its genesis block")
     }
 
     pub fn height(&self) -> u32 {
@@ -74,7 +71,7 @@ impl LiveChain {
     }
 
     fn reward(&self, height: u32, index: u32) -> Option<Coin> {
-        let coinbase = self.host.blocks.get(&self.tip().ancestor(Height(height))?.hash)?.coinbase()?;
+        let coinbase = self.model.block(&self.tip().ancestor(Height(height))?.hash)?.coinbase()?;
         let mut open = (0..).zip(coinbase.outputs()).filter(|(_, output)| *output.script == Coin::OPEN_SCRIPT);
         let (index, output) = open.nth(index as usize)?;
         Some(Coin::open(OutPoint { txid: *coinbase.txid(), index }, output.amount))
@@ -85,7 +82,7 @@ impl LiveChain {
     }
 
     fn is_unspent(&self, coin: &Coin) -> bool {
-        self.chain.coins().get(&coin.out_point).is_some()
+        self.model.chain.coins().get(&coin.out_point).is_some()
     }
 
     /// The coins that are unspent or not mined yet. What a refused block took is thus handed out again.
@@ -108,13 +105,15 @@ impl LiveChain {
         serial: &mut u32,
     ) -> Option<(BuiltBlock, Arc<Entry>)> {
         *serial += 1;
+        // Only the genesis block is older.
+        let dated = |time: u32| time.max(FIRST_BLOCK_TIME);
         let context = BlockContext {
             parent: parent.hash,
             height: parent.height.next().0,
-            parent_time: parent.header.time,
-            median_time: parent.median_time.0 as u32,
-            start_time: self.tip().median_time.0 as u32,
-            subsidy: self.chain.params().subsidy(parent.height.next()),
+            parent_time: dated(parent.header.time),
+            median_time: dated(parent.median_time.0 as u32),
+            start_time: dated(self.tip().median_time.0 as u32),
+            subsidy: self.model.chain.params().subsidy(parent.height.next()),
             serial: *serial,
         };
         let built = plan.build(history, &context).filter(|built| !PRESENT.contains(&built.header.time))?;
@@ -128,7 +127,7 @@ impl LiveChain {
             Parent::Back(back) => Arc::clone(earlier.iter().rev().nth(back.into()).unwrap_or(tip)),
             Parent::Below(depth) => {
                 let ancestor = tip.ancestor(Height(tip.height.0.saturating_sub(depth.into())))?;
-                Arc::clone(self.chain.tree().get(&ancestor.hash)?)
+                Arc::clone(self.model.chain.tree().get(&ancestor.hash)?)
             }
             Parent::Unknown => Arc::new(Entry::new(tip.header, BlockHash([0xee; 32]), tip.parent(), 0)),
         })
@@ -153,6 +152,7 @@ impl LiveChain {
             runs.push(run);
         }
         self.blocks_made = serial;
+        self.highest = entries.iter().map(|entry| entry.height.0).fold(self.highest, u32::max);
         Some(runs)
     }
 
@@ -174,29 +174,31 @@ impl LiveChain {
                 }
             }
         }
-        steps.iter().for_each(|step| self.follow(step));
-        Some(steps)
+        Some(self.model.follow(steps))
     }
 
-    fn follow(&mut self, step: &Step) {
-        match step {
-            Step::Block(bytes) => {
-                if let Ok(block) = Block::parse(&bytes[..], &mut Plain) {
-                    let Ok(_) = self.chain.submit_block(&Arc::new(block), &mut self.host, &mut Plain);
-                }
-            }
-            Step::Header(bytes) => {
-                if let Some(bytes) = bytes.first_chunk() {
-                    // A refused header changes nothing, and only the tip is of interest.
-                    _ = self.chain.submit_header(&Header::from_bytes(bytes), &mut self.host, &mut Plain);
-                }
-            }
-            Step::HeaderAheadOfClock(_) => {}
+    /// Plain blocks on `base` that outgrow every other branch, so that kernels which parted above it meet again.
+    pub fn outgrow(&mut self, base: &Arc<Entry>) -> Vec<Step> {
+        let (mut tip, mut steps) = (Arc::clone(base), Vec::new());
+        while tip.height.0 <= self.highest {
+            let block;
+            self.blocks_made += 1;
+            (block, tip) = block_on(&tip, tip.header.time.max(FIRST_BLOCK_TIME).saturating_add(self.blocks_made), &[]);
+            steps.push(Step::Block(block.into()));
         }
+        self.highest = tip.height.0;
+        self.model.follow(steps)
     }
 
-    /// Mines up to the episode's lead, and until its coins are mature, and then performs it if it can be built.
+    /// The episode's lead, and then its own steps if it can be built.
     pub fn play(&mut self, episode: &Episode) -> Vec<Step> {
+        let mut steps = self.lead(episode);
+        steps.extend(self.perform(episode).into_iter().flatten());
+        steps
+    }
+
+    /// Mines up to the episode's lead, and until its coins are mature.
+    pub fn lead(&mut self, episode: &Episode) -> Vec<Step> {
         let mut lead = u32::from(episode.lead).min(LONGEST_LEAD);
         if episode.blocks.iter().any(|block| block.plan.needs_coins()) {
             let fresh: Vec<u32> = self.fresh_from(self.first_fresh).take(FRESH_COINS).collect();
@@ -209,7 +211,6 @@ impl LiveChain {
             steps
                 .extend(self.perform(&Episode { blocks: blocks.to_vec(), ..Episode::default() }).into_iter().flatten());
         }
-        steps.extend(self.perform(episode).into_iter().flatten());
         steps
     }
 }

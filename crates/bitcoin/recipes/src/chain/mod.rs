@@ -1,28 +1,35 @@
 //! The chain target: episodes on a regtest chain that lives across cases, and between two such lives, real history.
 
 mod data;
+pub mod delivery;
 mod episode;
+mod follower;
 mod generate;
 mod history;
 mod live;
+mod recipe;
 mod regressions;
+mod reused;
 
 use std::path::Path;
 
 use fastrand::Rng;
 use fathomline_cases::{Case, ChainCase, Network};
-use serde::{Deserialize, Serialize};
 
 use self::data::ChainData;
 pub use self::data::ChainDataError;
 use self::episode::Episode;
+pub use self::follower::ChainSupport;
 use self::history::History;
 use self::live::LiveChain;
+pub use self::recipe::ChainRecipe;
+pub use self::reused::ReusedChain;
 use crate::dice::Decks;
-use crate::generator::Generator;
+use crate::generator::{Generator, Regression};
 
-/// How high the chain grows in successive lives. A block costs Core more, the more blocks it knows.
-const LIFE_HEIGHTS: [u32; 4] = [200, 200, 302, 200];
+/// How high the chain grows in successive lives. A new chain costs as much as 50 episodes, and a block costs Core more,
+/// the more blocks it knows.
+const LIFE_HEIGHTS: [u32; 4] = [600, 302, 450, 302];
 const HALVING_INTERVAL: u32 = 150;
 /// Some lives only hurry through halvings: past the tenth, which is the first to round the subsidy, or past the 64th,
 /// where a shift overflows. That one takes many seconds.
@@ -31,15 +38,10 @@ const LAST_HALVING: u32 = 64 * HALVING_INTERVAL;
 /// The first height, and the last ones before a coinbase writes its height differently.
 const ENCODING_BOUNDARIES: [u32; 4] = [1, 16, 127, 255];
 /// A boundary this near is visited before an episode can leap over it.
-const BOUNDARY_RANGE: u32 = 8;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ChainRecipe {
-    Episode(Episode),
-    History(History),
-}
+const BOUNDARY_RANGE: u32 = 12;
 
 pub struct Chains {
+    pub support: ChainSupport,
     decks: Decks,
     data: ChainData,
     live: Option<LiveChain>,
@@ -53,7 +55,15 @@ pub struct Chains {
 impl Chains {
     pub fn new(chain_data: Option<&Path>) -> Result<Self, ChainDataError> {
         let data = chain_data.map(ChainData::read).transpose()?.unwrap_or_default();
-        Ok(Self { decks: Decks::default(), data, live: None, lives: 0, histories: 0, skips_boundaries: false })
+        Ok(Self {
+            support: ChainSupport::default(),
+            decks: Decks::default(),
+            data,
+            live: None,
+            lives: 0,
+            histories: 0,
+            skips_boundaries: false,
+        })
     }
 
     /// How many of a network's headers the data holds.
@@ -90,22 +100,36 @@ impl Chains {
         untested
     }
 
+    /// The recipe on a chain of its own. The live chain stays as it is.
+    pub fn build_alone(&self, recipe: &ChainRecipe) -> Option<ChainCase> {
+        match recipe {
+            ChainRecipe::Episode(_) => {
+                ReusedChain::new(self.support).play(recipe).filter(|case| !case.steps.is_empty())
+            }
+            ChainRecipe::History(history) => history.case(&self.data),
+        }
+    }
+
+    /// The height of the live chain.
+    pub fn height(&self) -> u32 {
+        self.live.as_ref().map_or(0, LiveChain::height)
+    }
+
     /// The height to which this life hurries, if it does.
     fn halving_goal(&self) -> Option<u32> {
-        match self.lives % 256 {
-            255 => Some(LAST_HALVING),
-            life => (life % 32 == 7).then_some(ELEVENTH_HALVING),
+        match self.lives % 128 {
+            127 => Some(LAST_HALVING),
+            life => (life % 16 == 3).then_some(ELEVENTH_HALVING),
         }
     }
 
     /// What must come next, whatever recipe the campaign had in mind.
     fn due(&mut self, rng: &mut Rng) -> Option<ChainRecipe> {
-        let tests_halvings = self.halving_goal().is_some();
+        let (tests_halvings, next) = (self.halving_goal().is_some(), self.height() + 1);
         let dice = &mut self.decks.with(rng);
-        if self.live.is_none() && self.histories < self.lives {
+        if self.live.is_none() && self.histories < self.lives && !self.support.blocks_only {
             return Some(ChainRecipe::History(History::nth(dice, &self.data, self.histories)));
         }
-        let next = self.live.as_ref().map_or(0, LiveChain::height) + 1;
         if tests_halvings {
             return Some(ChainRecipe::Episode(generate::halving((next + 1).next_multiple_of(HALVING_INTERVAL))));
         }
@@ -117,7 +141,7 @@ impl Chains {
 
     fn play(&mut self, episode: &Episode) -> Option<ChainCase> {
         let start = self.live.is_none().then_some(Network::Regtest);
-        let mut live = self.live.take().unwrap_or_else(LiveChain::new);
+        let mut live = self.live.take().unwrap_or_else(|| LiveChain::new(self.support));
         let mut steps = live.play(episode);
         let life = self.halving_goal().unwrap_or(LIFE_HEIGHTS[self.lives % LIFE_HEIGHTS.len()]);
         if live.is_older_than(life) {
@@ -161,6 +185,7 @@ impl Generator for Chains {
     fn build(&mut self, recipe: &ChainRecipe) -> Option<Case> {
         match recipe {
             ChainRecipe::Episode(episode) => self.play(episode),
+            ChainRecipe::History(_) if self.support.blocks_only => None,
             ChainRecipe::History(history) => {
                 self.live = None;
                 self.histories = self.lives.min(self.histories + 1);
@@ -177,8 +202,8 @@ impl Generator for Chains {
         }
     }
 
-    fn regressions(&mut self) -> Vec<(String, Case)> {
-        self.restart();
-        regressions::all(&self.data).into_iter().map(|(name, case)| (name.to_owned(), Case::Chain(case))).collect()
+    fn regressions(&mut self) -> Vec<Regression<Self::Recipe>> {
+        let fixed = |(name, case)| Regression { name, case: Case::Chain(case), recipe: None };
+        regressions::all(&self.data, self.support).into_iter().map(fixed).collect()
     }
 }

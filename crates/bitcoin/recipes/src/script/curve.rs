@@ -105,6 +105,15 @@ pub(crate) fn public_key(index: u8) -> PublicKey {
     signer(index).public
 }
 
+/// A fixed R and S, and the key for which they sign `digest`. With a nonce of 1 and S equal to R, it is 1 - digest / R.
+pub(crate) fn recover_key(digest: Hash) -> Option<(Hash, PublicKey)> {
+    static R: LazyLock<Pair> = LazyLock::new(|| {
+        Pair::of(SecretKey::from_secret_bytes(Pair::of(small(1)).x()).expect("the generator's X is below the order"))
+    });
+    let secret = R.inverse.mul_tweak(&scalar(digest)?).ok()?.negate().add_tweak(&Scalar::ONE).ok()?;
+    Some((R.secret.to_secret_bytes(), secret.public_key()))
+}
+
 /// R and S, big-endian.
 pub(crate) fn sign_ecdsa(key: u8, nonce: Nonce, high_s: bool, digest: Hash) -> Option<(Hash, Hash)> {
     let nonce = &NONCES[nonce as usize];

@@ -1,6 +1,7 @@
 //! The transaction around the input that is verified.
 
 use fathomline_consensus::hash::sha256;
+use fathomline_consensus::script::opcode::OP_1;
 use fathomline_consensus::transaction::{Draft, DraftInput, DraftOutput};
 use fathomline_consensus::{Amount, LockTime, OutPoint, Sequence, Txid};
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::values;
 use crate::blob::Blob;
 use crate::dice::Dice;
+use crate::mining::{ANY_WITNESS, reachable_lock_time, reachable_sequence};
 use crate::shrink::Simpler;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,7 +25,7 @@ pub struct TxContext {
 }
 
 /// Another input, which is signed for but not verified.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Neighbour {
     pub sequence: u32,
     pub amount: i64,
@@ -45,6 +47,14 @@ impl Default for TxContext {
             outputs: vec![(900, Blob::of([0x51]))],
         }
     }
+}
+
+/// Lowers the amounts until they add up to at most `funds`, and gives their sum.
+fn share_out<'a>(funds: i64, amounts: impl Iterator<Item = &'a mut i64>) -> i64 {
+    amounts.fold(0, |sum, amount| {
+        *amount = (*amount).clamp(0, funds - sum);
+        sum + *amount
+    })
 }
 
 fn any_script(dice: &mut Dice) -> Blob {
@@ -79,7 +89,7 @@ impl TxContext {
             version: values::version(dice),
             lock_time: values::lock_time(dice),
             sequence: values::sequence(dice),
-            amount: if dice.one_in(24) { values::amount(dice) } else { values::amount(dice) & i64::MAX },
+            amount: values::amount(dice),
             spent_index: dice.pick(&[0, 1, 2, 0xffff, 0x1_0000, 0x8000_0000, u32::MAX]),
             outputs: (0..outputs).map(|_| (values::amount(dice), any_script(dice))).collect(),
         }
@@ -119,10 +129,49 @@ impl TxContext {
         spent.insert(self.inputs_before.len(), DraftOutput { amount: Amount(self.amount), script });
         let outputs =
             self.outputs.iter().map(|(amount, script)| DraftOutput { amount: Amount(*amount), script: script.bytes() });
-        (
-            Draft { version: self.version, inputs, outputs: outputs.collect(), lock_time: LockTime(self.lock_time) },
-            spent,
-        )
+        let mut outputs: Vec<_> = outputs.collect();
+        // The verified input comes first, so that it keeps its amount.
+        let (before, rest) = spent.split_at_mut(self.inputs_before.len());
+        let funds = share_out(Amount::SUPPLY.0, rest.iter_mut().chain(before).map(|output| &mut output.amount.0));
+        share_out(funds, outputs.iter_mut().map(|output| &mut output.amount.0));
+        (Draft { version: self.version, inputs, outputs, lock_time: LockTime(self.lock_time) }, spent)
+    }
+
+    /// Makes its locks such as a young chain has passed.
+    pub(crate) fn ease_locks(&mut self) {
+        let others = self.inputs_before.iter_mut().chain(&mut self.inputs_after).map(|other| &mut other.sequence);
+        let mut is_final = true;
+        for sequence in others.chain([&mut self.sequence]) {
+            if self.version >= 2 {
+                *sequence = reachable_sequence(*sequence);
+            }
+            is_final &= *sequence == Sequence::FINAL.0;
+        }
+        if !is_final {
+            self.lock_time = reachable_lock_time(self.lock_time);
+        }
+    }
+
+    /// The nearest transaction that is valid in a chain, with inputs worth at most `funds`.
+    pub(crate) fn minable(&self, funds: i64, keeps_input_unmatched: bool) -> Self {
+        let mut frame = self.clone();
+        if frame.outputs.is_empty() {
+            frame.outputs = Self::default().outputs;
+            if keeps_input_unmatched && frame.inputs_before.is_empty() {
+                frame.inputs_before.push(Neighbour { sequence: Sequence::FINAL.0, ..Neighbour::default() });
+            }
+        }
+        frame.ease_locks();
+        let spare = funds / 10;
+        frame.amount = frame.amount.clamp(0, funds - spare);
+        let mut others: Vec<_> = frame.inputs_before.iter_mut().chain(&mut frame.inputs_after).collect();
+        for other in &mut others {
+            other.amount %= 1000;
+            other.spent_script = if other.has_witness { Blob::of(ANY_WITNESS) } else { Blob::of([OP_1.0]) };
+            other.script = Blob::repeat([OP_1.0], usize::from(!other.has_witness && other.script != Blob::EMPTY));
+        }
+        share_out(spare, others.into_iter().map(|other| &mut other.amount));
+        frame
     }
 
     pub(crate) fn simpler(&self) -> Vec<Self> {

@@ -18,7 +18,7 @@ use fathomline_cases::Case;
 
 pub use self::recipe::ScriptRecipe;
 use crate::dice::Decks;
-use crate::generator::Generator;
+use crate::generator::{Generator, Regression};
 
 #[derive(Default)]
 pub struct Scripts {
@@ -44,8 +44,9 @@ impl Generator for Scripts {
         recipe.case()
     }
 
-    fn regressions(&mut self) -> Vec<(String, Case)> {
-        let built = regressions::all().into_iter().filter_map(|(name, recipe)| Some((name.to_owned(), recipe.case()?)));
-        built.collect()
+    fn regressions(&mut self) -> Vec<Regression<Self::Recipe>> {
+        let built =
+            |(name, recipe): (_, ScriptRecipe)| Some(Regression { name, case: recipe.case()?, recipe: Some(recipe) });
+        regressions::all().into_iter().filter_map(built).collect()
     }
 }

@@ -9,7 +9,7 @@ use fathomline_consensus::script::opcode::*;
 use fathomline_consensus::script::{Version, push_data, push_number};
 use serde::{Deserialize, Serialize};
 
-use super::signature::{Key, Signature};
+use super::signature::{Key, KeyForm, Signature};
 use super::signing::{Covered, Signing, predicted_stack};
 use super::token::{PushForm, Token, assemble};
 use crate::blob::Blob;
@@ -65,6 +65,8 @@ pub enum CheckKind {
     KeyHash,
     /// The same but for one opcode, so that the hash is dropped and not compared.
     IgnoredKeyHash,
+    /// The key comes on the stack and is made to fit a fixed signature, which an output's script can therefore hold.
+    RecoveredKey,
     /// One signature, checked this many times more.
     Repeated(u16),
     /// OP_CHECKSIGADD, with its counter padded to `width` bytes.
@@ -144,6 +146,7 @@ impl SignatureCheck {
                 script.push(if *kind == CheckKind::KeyHash { OP_EQUALVERIFY } else { OP_2DROP }.0);
                 (OP_CHECKSIG, Some(OP_CHECKSIGVERIFY))
             }
+            CheckKind::RecoveredKey => (OP_CHECKSIG, Some(OP_CHECKSIGVERIFY)),
             CheckKind::Repeated(times) => {
                 push_data(&mut script, &key);
                 script.extend([OP_2DUP.0, OP_CHECKSIG.0, OP_DROP.0].repeat((*times).into()));
@@ -175,6 +178,21 @@ impl SignatureCheck {
             }
         }
         script
+    }
+
+    fn simpler(&self) -> Vec<Self> {
+        let mut simpler = Simpler::than(self);
+        for signature in self.signatures.iter().take(4).filter(|_| self.kind != CheckKind::Single) {
+            let key = self.keys.iter().find(|key| key.owner == signature.signer).or(self.keys.first());
+            let (keys, signatures) = (key.into_iter().cloned().collect(), vec![signature.clone()]);
+            simpler.with(|check| *check = Self { kind: CheckKind::Single, keys, signatures, ..check.clone() });
+        }
+        simpler.with(|check| {
+            let long = check.keys.iter_mut().filter(|key| matches!(key.form, KeyForm::Uncompressed | KeyForm::Hybrid));
+            long.for_each(|key| key.form = KeyForm::Compressed);
+        });
+        simpler.with(|check| check.expect = Expect::Verified);
+        simpler.variants
     }
 
     fn arguments(&self, mut signatures: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
@@ -265,14 +283,26 @@ impl Program {
                 code: pieces[separator.map_or(0, |separator| separator + 1)..].concat(),
                 separator: separator.map(|separator| instructions(&pieces[..separator])),
             };
-            let signatures = check.signatures.iter().map(|signature| signing.sign(signature, &covered));
-            let signatures = signatures.collect::<Option<Vec<_>>>()?;
+            let (signatures, key) = if check.kind == CheckKind::RecoveredKey {
+                let [signature, key] =
+                    check.signatures.first()?.with_recovered_key(|kind| signing.ecdsa_digest(kind, &covered))?;
+                (vec![signature], Some(key))
+            } else {
+                (
+                    check
+                        .signatures
+                        .iter()
+                        .map(|signature| signing.sign(signature, &covered))
+                        .collect::<Option<_>>()?,
+                    None,
+                )
+            };
             match &check.echo {
                 Some(echo) if echo.ends_script => pieces.last_mut()?.extend(echo.code(&signatures)),
                 Some(echo) => drop(pieces[index].splice(..0, echo.code(&signatures))),
                 None => {}
             }
-            stack.extend(check.arguments(signatures));
+            stack.extend(check.arguments(signatures).into_iter().chain(key));
         }
         Some(Signed { script: pieces.concat(), stack })
     }
@@ -290,8 +320,25 @@ impl Program {
         simpler.without(|program| &mut program.inputs);
         simpler.with(|program| program.spare_items = 0);
         simpler.with(|program| program.checks().for_each(|check| check.echo = None));
-        let resets: [fn(&mut Signature); 4] = [
+        for (index, clause) in self.clauses.iter().enumerate() {
+            let variants = match clause {
+                Clause::Check(check) => check.simpler().into_iter().map(Clause::Check).collect(),
+                Clause::Code(tokens) => {
+                    let mut shorter = Simpler::than(tokens);
+                    shorter.without(|tokens| tokens);
+                    shorter.variants.into_iter().map(Clause::Code).collect()
+                }
+                Clause::Separator => Vec::new(),
+            };
+            simpler.within(variants, |program| &mut program.clauses[index]);
+        }
+        if self.ending == Ending::Predicted {
+            simpler.with(|program| program.ending = Ending::True);
+        }
+        let resets: [fn(&mut Signature); 6] = [
             |signature| signature.hash_type = None,
+            |signature| signature.hash_type = signature.hash_type.map(|kind| kind & 0x7f),
+            |signature| signature.der.high_s = false,
             |signature| signature.der = Default::default(),
             |signature| signature.nonce = Default::default(),
             |signature| signature.edit = None,

@@ -135,6 +135,14 @@ impl Signature {
         })
     }
 
+    /// An ECDSA signature that is the same whatever it signs, and the key for which it signs `digest`.
+    pub(crate) fn with_recovered_key(&self, digest: impl FnOnce(u8) -> Hash) -> Option<[Vec<u8>; 2]> {
+        let hash_type = self.hash_type.unwrap_or(1);
+        let (r, key) = curve::recover_key(digest(hash_type))?;
+        let content = Integer::default().encode(&r).repeat(2);
+        Some([[Framing::default().around(0x30, &content), vec![hash_type]].concat(), key.serialize().to_vec()])
+    }
+
     pub(crate) fn schnorr(&self, digest: impl FnOnce(u8) -> Option<Hash>) -> Option<Vec<u8>> {
         self.unless_junk(|| {
             let mut bytes = curve::sign_schnorr(self.signer, self.nonce, digest(self.hash_type.unwrap_or(0))?)?;

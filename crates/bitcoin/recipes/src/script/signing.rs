@@ -26,11 +26,13 @@ pub(crate) struct Covered {
 }
 
 impl Signing<'_> {
+    pub fn ecdsa_digest(&self, hash_type: u8, covered: &Covered) -> Hash {
+        self.spend.ecdsa_sighash(self.version, Script(&covered.code), HashType(hash_type.into()), &mut Plain)
+    }
+
     pub fn sign(&self, signature: &Signature, covered: &Covered) -> Option<Vec<u8>> {
         if self.version != Version::Tapscript {
-            let code = Script(&covered.code);
-            return signature
-                .ecdsa(|kind| Some(self.spend.ecdsa_sighash(self.version, code, HashType(kind.into()), &mut Plain)));
+            return signature.ecdsa(|kind| Some(self.ecdsa_digest(kind, covered)));
         }
         let mut signing = TaprootSigning::new(self.annex, self.leaf_hash);
         signing.last_separator = covered.separator;

@@ -250,6 +250,9 @@ impl Spend {
         simpler.without(|spend| &mut spend.twists);
         simpler.with(|spend| spend.wrapped = false);
         simpler.with(|spend| spend.envelope = Envelope::Bare);
+        if let Envelope::TaprootLeaf(_) = self.envelope {
+            simpler.with(|spend| spend.envelope = Envelope::WitnessScript);
+        }
         simpler.with(|spend| spend.envelope.annex().into_iter().for_each(|annex| *annex = None));
         if let Envelope::TaprootLeaf(leaf) = &self.envelope {
             simpler.with(|spend| spend.envelope = Envelope::TaprootLeaf(Leaf { depth: 0, ..leaf.clone() }));

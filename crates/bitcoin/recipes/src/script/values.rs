@@ -1,6 +1,6 @@
 //! Operands and fields, drawn to the edges where implementations go wrong.
 
-use fathomline_consensus::LockTime;
+use fathomline_consensus::{Amount, LockTime};
 
 use crate::blob::Blob;
 use crate::dice::Dice;
@@ -73,10 +73,11 @@ pub fn item(dice: &mut Dice) -> Blob {
     }
 }
 
+/// An amount that a chain can hold.
 pub fn amount(dice: &mut Dice) -> i64 {
-    const SUPPLY: i64 = 2_100_000_000_000_000;
+    const SUPPLY: i64 = Amount::SUPPLY.0;
     let any = dice.rng.i64(0..SUPPLY);
-    dice.pick(&[0, 1, -1, 1 << 31, 1 << 32, SUPPLY, SUPPLY + 1, i64::MAX, i64::MIN, any, any, any >> 20])
+    dice.pick(&[0, 1, 1 << 31, (1 << 32) - 1, 1 << 32, SUPPLY / 2, any, any, any >> 20, any >> 20, any >> 30])
 }
 
 pub fn version(dice: &mut Dice) -> u32 {

@@ -10,7 +10,7 @@ use fathomline_cases::Case;
 pub use recipe::Recipe;
 
 use crate::dice::Decks;
-use crate::generator::Generator;
+use crate::generator::{Generator, Regression};
 
 /// The limit on a length takes 32 MiB to reach, so it has fixed turns: one from each side in every period.
 const HUGE_PERIOD: u64 = 1 << 18;
@@ -45,8 +45,9 @@ impl Generator for Transactions {
         recipe.encode().map(|bytes| Case::Tx(bytes.into()))
     }
 
-    fn regressions(&mut self) -> Vec<(String, Case)> {
-        regressions::all().into_iter().map(|(name, bytes, _)| (name.into(), Case::Tx(bytes.into()))).collect()
+    fn regressions(&mut self) -> Vec<Regression<Self::Recipe>> {
+        let fixed = |(name, bytes, _): (_, Vec<u8>, _)| Regression { name, case: Case::Tx(bytes.into()), recipe: None };
+        regressions::all().into_iter().map(fixed).collect()
     }
 }
 

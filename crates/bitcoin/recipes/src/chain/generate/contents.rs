@@ -76,7 +76,8 @@ fn misstated_height(dice: &mut Dice) -> BlockPlan {
 pub fn coinbase_height(dice: &mut Dice) -> Episode {
     // What follows the height need not be a script at all.
     let rest = Blob::of([dice.pick(&[OP_PUSHDATA4, OP_RETURN, OP_VERIF]).0, dice.byte()]);
-    Episode::of(misstated_height(dice)).instead(changed(|block| block.coinbase.script = Some(rest)))
+    let refused = Episode::of(misstated_height(dice)).instead(misstated_height(dice)).instead(misstated_height(dice));
+    refused.instead(changed(|block| block.coinbase.script = Some(rest)))
 }
 
 /// Tries the rules that depend on the height, at `height` and the one after it.

@@ -99,7 +99,7 @@ mod tests {
         let (mut decks, mut rng) = (Decks::default(), Rng::with_seed(1));
         for (name, scenario) in scenarios {
             for _ in 0..4 {
-                let mut live = LiveChain::new();
+                let mut live = LiveChain::new(Default::default());
                 for _ in 0..8 {
                     let episode = scenario(&mut decks.with(&mut rng));
                     let Some(Step::Block(last)) = live.play(&episode).pop() else {

@@ -25,6 +25,10 @@ pub fn absolute(dice: &mut Dice, frame: &mut TxContext) -> Spend {
     if frame.sequence == u32::MAX && dice.one_in(2) {
         frame.sequence = 0;
     }
+    // Half of the locks are such that a difference can be shown in a mined chain.
+    if dice.one_in(2) {
+        frame.ease_locks();
+    }
     let (now, first_time) = (i64::from(frame.lock_time), i64::from(LockTime::FIRST_TIME));
     let far = [0, -1, -1, -now, first_time - 1, first_time, now + (1 << 32), now - (1 << 32), now / 2, (1 << 39) - 1];
     let value = if dice.one_in(2) { now + dice.pick(&[-1, 0, 0, 1]) } else { dice.pick(&far) };
@@ -34,6 +38,9 @@ pub fn absolute(dice: &mut Dice, frame: &mut TxContext) -> Spend {
 pub fn relative(dice: &mut Dice, frame: &mut TxContext) -> Spend {
     if !dice.one_in(5) {
         frame.sequence = values::relative_lock(dice);
+    }
+    if dice.one_in(2) {
+        frame.ease_locks();
     }
     let (delay, kind) = (i64::from(frame.sequence & 0xffff), i64::from(frame.sequence & TIME_FLAG));
     let near = (delay + dice.pick(&[-1, 0, 0, 0, 1, 1, 0x100, 0x8000])).clamp(0, 0xffff)
