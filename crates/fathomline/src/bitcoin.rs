@@ -77,7 +77,7 @@ struct KernelOptions {
     #[arg(long, value_name = "SEVERITY", ignore_case = true, default_value = "interface", value_parser = severities())]
     fail_on: Severity,
     /// Soft forks that a kernel does not have, such as TAPROOT; no case then depends on them
-    #[arg(long, value_name = "LIST", value_parser = protocol::parse_flags)]
+    #[arg(long, value_name = "LIST", value_parser = protocol::parse_lacks)]
     lacks: Option<Flags>,
     /// Real headers and blocks, for the rules of the public networks
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]

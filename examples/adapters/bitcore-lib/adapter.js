@@ -21,7 +21,7 @@ function script(request) {
   const input = tx.inputs[index];
   const { script: locking, satoshis } = input.output;
   const interpreter = new Interpreter();
-  const valid = interpreter.verify(input.script, locking, tx, index, flags, input.getWitnesses(), satoshis);
+  const valid = interpreter.verify(input.script, locking, tx, index, flags, input.getWitnesses() ?? [], satoshis);
   return valid ? 'ok valid=1' : `ok valid=0 reason=${interpreter.errstr}`;
 }
 

@@ -1,22 +1,20 @@
 //! The faults that a run has seen, sorted by cause. All jobs share it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use fathomline_consensus::Rule;
 
-use crate::cause::{Cause, reason_feature};
+use crate::cause::Cause;
 use crate::features::Tier;
 use crate::finding::Entry;
 use crate::known::Known;
+use crate::reasons::{self, Reasons};
 use crate::severity::Severity;
-use crate::symptom::is_catch_all;
 
 /// How many further cases of a fault are tried for a higher severity.
 const MOST_RETRIES: usize = 12;
 /// So many different cases with the same top features show what else their fault does not need.
 const CASES_TO_GENERALIZE: usize = 3;
-/// A reason that a kernel gives for breaches of so many rules tells nothing.
-const RULES_OF_A_VAGUE_REASON: usize = 4;
 
 pub struct Bucket {
     pub entry: Entry,
@@ -33,8 +31,7 @@ pub struct Buckets {
     revisions: usize,
     /// By class and top features.
     retries: HashMap<String, usize>,
-    rules_by_reason: HashMap<String, HashSet<Rule>>,
-    vague_reasons: HashSet<String>,
+    reasons: Reasons,
 }
 
 impl Buckets {
@@ -62,7 +59,7 @@ impl Buckets {
     }
 
     pub fn is_presumably_explained(&self, cause: &Cause) -> bool {
-        self.severity_by(cause, |recorded, cause| recorded.is_specific() && recorded.may_explain(cause)).is_some()
+        self.severity_by(cause, |recorded, cause| recorded.is_narrow() && recorded.may_explain(cause)).is_some()
     }
 
     /// For a shrunk case.
@@ -89,13 +86,10 @@ impl Buckets {
         self.settled().any(|entry| entry.severity.is_none_or(|severity| severity >= least))
     }
 
-    /// Learns from a refusal on which the kernels agree. Says whether a finding has changed.
-    pub fn note_reason(&mut self, reason: &str, rule: Rule) -> bool {
-        let reason = reason_feature(reason);
-        let rules = self.rules_by_reason.entry(reason.clone()).or_default();
-        rules.insert(rule);
-        if !(is_catch_all(rule) || rules.len() >= RULES_OF_A_VAGUE_REASON) || !self.vague_reasons.insert(reason.clone())
-        {
+    /// Learns from a refusal. `rule` is the model's, if it refuses too. Says whether a finding has changed.
+    pub fn note_reason(&mut self, reason: &str, rule: Option<Rule>) -> bool {
+        let reason = reasons::feature(reason);
+        if !self.reasons.note(&reason, rule) {
             return false;
         }
         let known = self.known.iter_mut().flat_map(|known| &mut known.causes);
@@ -111,7 +105,7 @@ impl Buckets {
 
     /// Without a reason that tells nothing.
     fn sharpened(&self, mut cause: Cause) -> Cause {
-        cause.needs.retain(|name, tier| tier < Tier::Location || !self.vague_reasons.contains(name));
+        cause.needs.retain(|name, tier| tier < Tier::Location || !self.reasons.is_vague(name));
         cause
     }
 

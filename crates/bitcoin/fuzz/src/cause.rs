@@ -6,9 +6,12 @@ use fathomline_probe::Field;
 
 use crate::execution::Execution;
 use crate::features::{self, Features, Tier};
+use crate::reasons;
 use crate::symptom::{Divergence, Symptom};
 
-const REASON: &str = "the reason ";
+/// The features of scripts that tell which soft fork refuses one, beside those of its shape.
+const OF_SOFT_FORKS: [&str; 4] =
+    ["strict DER", "multisig-dummy-empty", "OP_CHECKLOCKTIMEVERIFY", "OP_CHECKSEQUENCEVERIFY"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
@@ -30,10 +33,11 @@ impl Cause {
     /// All that the case involves. A chain case starts from genesis.
     pub fn of(case: &Case, execution: &Execution, divergence: &Divergence, setting: Setting) -> Self {
         let Divergence { symptom, step } = divergence;
-        let mut needs = Features::default();
-        if symptom.concerns_validation() {
-            needs = features::of(case, *step, setting.fullest);
-        }
+        let mut needs = match symptom.field() {
+            Some(Field::Parsed) => features::of_parsing(case, *step),
+            _ if symptom.concerns_validation() => features::of(case, *step, setting.fullest),
+            _ => Features::default(),
+        };
         if let Symptom::Difference { field, rule: None, .. } = symptom
             && !symptom.is_verdict()
         {
@@ -43,9 +47,13 @@ impl Cause {
         let family = execution.refusal(*step).map(|refusal| refusal.rule.family());
         let is_for_script = matches!(family, Some(Family::Script | Family::Witness | Family::Taproot));
         let is_in_chain = case.target() == Target::Chain && setting.takes_scripts && symptom.is_verdict();
-        needs.add_if(is_for_script && is_in_chain, "a failing script in a block", Tier::Location);
+        if is_for_script && is_in_chain {
+            // The interpreter is sound, so of how the script fails only the soft fork can matter.
+            needs.retain(|name, tier| tier <= Tier::Shape || OF_SOFT_FORKS.contains(&name));
+            needs.add("a failing script in a block", Tier::Location);
+        }
         if let Some((_, reason)) = execution.reason(*step).filter(|_| symptom.is_verdict()) {
-            needs.add(reason_feature(reason), Tier::Location);
+            needs.add(reasons::feature(reason), Tier::Location);
         }
         Self { class: symptom.class(), needs }
     }
@@ -63,6 +71,11 @@ impl Cause {
 
     pub fn is_specific(&self) -> bool {
         self.needs.highest() >= Tier::Operation
+    }
+
+    /// Whether it needs more than what nearly every case has.
+    pub fn is_narrow(&self) -> bool {
+        self.is_specific() || self.needs.at_least(Tier::UsualLimit) != self.needs.at_least(Tier::Shape)
     }
 
     /// Whether `other` has all that this cause needs. It may still have another cause.
@@ -97,7 +110,7 @@ impl Cause {
     }
 
     pub fn reason(&self) -> Option<&str> {
-        self.needs.top().into_iter().find(|name| name.starts_with(REASON))
+        self.needs.top().into_iter().find(|name| name.starts_with(reasons::PREFIX))
     }
 }
 
@@ -108,31 +121,5 @@ fn read_by(field: Field) -> &'static [&'static str] {
         Field::SpentHeights => &["coinbase-mature", "a relative lock"],
         Field::SpentAmounts => &["inputs-cover-outputs", "coinbase-within-reward"],
         _ => &[],
-    }
-}
-
-/// A reason without the numbers and hashes that differ from case to case.
-pub fn reason_feature(reason: &str) -> String {
-    let varies = |word: &str| {
-        let digits = word.trim_start_matches("0x");
-        let is_hex = digits.chars().all(|c| c.is_ascii_hexdigit()) && (digits.len() >= 8 || digits != word);
-        !word.is_empty() && (is_hex || word.chars().all(|c| c.is_ascii_digit()))
-    };
-    let words =
-        reason.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty() && !varies(word));
-    let words = words.collect::<Vec<_>>().join(" ");
-    format!("{REASON}\"{}\"", if words.is_empty() { reason } else { &words })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn reasons_that_differ_only_in_numbers_and_hashes_are_one() {
-        let [one, other, third] = ["input 3fa91c00:1 is bad (0x1f)", "input deadbeef:27 is bad (0x2)", "input is dead"];
-        assert_eq!(reason_feature(one), reason_feature(other));
-        assert_ne!(reason_feature(one), reason_feature(third));
-        assert_ne!(reason_feature("17"), reason_feature("18"));
     }
 }

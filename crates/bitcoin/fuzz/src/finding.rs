@@ -113,8 +113,9 @@ impl Entry {
             + demonstration.chain.iter().flat_map(|it| &it.steps).map(Step::size).sum::<usize>();
         for (number, other) in others.iter().enumerate() {
             let Demonstration { cause, case, .. } = &other.demonstration;
+            let reason = other.cause.reason().map(|reason| format!(", with {reason}")).unwrap_or_default();
             let involves = other.involves().map(|names| format!("; involves {names}")).unwrap_or_default();
-            details.extend((number < SHOWN_VARIANTS).then(|| format!("also: {}{involves}", other.title)));
+            details.extend((number < SHOWN_VARIANTS).then(|| format!("also: {}{reason}{involves}", other.title)));
             size += case.size();
             if size <= MOST_STORED_BYTES {
                 demonstration.variants.push(Variant {

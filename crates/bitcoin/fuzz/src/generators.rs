@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use fathomline_cases::{Case, Network, Step, Target};
-use fathomline_consensus::Flags;
+use fathomline_cases::{Case, Network, ScriptCase, Step, Target};
+use fathomline_consensus::{Flags, Plain, Transaction};
 use fathomline_recipes::mining::{CoinSupply, minable_transaction};
 use fathomline_recipes::{Generator, Regression, Rng, block, chain, script, tx};
 use serde::{Deserialize, Serialize};
@@ -124,13 +124,21 @@ impl Generators {
         };
         let mut case = spend.minable_case(self.supply.as_mut().unwrap_or(&mut CoinSupply::default()))?;
         self.flag_sets.fit(&mut case);
-        Some(case)
+        Some(case).filter(|case| self.can_be_relayed(case))
+    }
+
+    /// A kernel without segregated witness cannot be given a block with a witness.
+    fn can_be_relayed(&self, case: &Case) -> bool {
+        let (Case::Tx(tx) | Case::Script(ScriptCase { tx, .. })) = case else { return true };
+        self.chain.support.flags().contains(Flags::WITNESS)
+            || !Transaction::parse(tx, &mut Plain).is_ok_and(|tx| tx.has_witness())
     }
 
     /// The same for a transaction that has no recipe.
     pub fn with_real_coins(&mut self, case: &Case) -> Option<Case> {
         let Case::Tx(bytes) = case else { return None };
-        Some(Case::Tx(minable_transaction(bytes, self.supply.as_mut().unwrap_or(&mut CoinSupply::default()))?.into()))
+        let minable = minable_transaction(bytes, self.supply.as_mut().unwrap_or(&mut CoinSupply::default()))?;
+        Some(Case::Tx(minable.into())).filter(|case| self.can_be_relayed(case))
     }
 
     pub fn regressions(&mut self, target: Target) -> Vec<Regression<Recipe>> {

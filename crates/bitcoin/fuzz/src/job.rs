@@ -271,7 +271,8 @@ impl<'a> Job<'a> {
             let regression = if let Origin::Regression(name) = source.origin { Some(name) } else { None };
             for divergence in execution.divergences() {
                 let example = Example { case: case.clone(), recipe: source.recipe.clone(), divergence };
-                let tools = Tools { kernels: &mut self.kernels, generators: &mut self.generators };
+                let tools =
+                    Tools { kernels: &mut self.kernels, generators: &mut self.generators, is_slow: self.is_slow };
                 if self.triage.examine(tools, example, &execution, regression)? {
                     source.recipe.iter().for_each(|recipe| self.engine.peers.share(recipe));
                 }

@@ -30,6 +30,7 @@ mod peers;
 mod queue;
 mod rank;
 mod reach;
+mod reasons;
 mod replay;
 mod report;
 mod saved_findings;

@@ -185,14 +185,12 @@ impl<'a> Shared<'a> {
         result
     }
 
-    /// Learns which of a kernel's reasons tell nothing, from the refusals on which both agree.
+    /// Learns which of a kernel's reasons tell nothing.
     pub fn note_reasons(&self, execution: &Execution, steps: usize) {
-        for step in (0..steps).filter(|_| execution.agrees()) {
-            if let Some(((_, reason), refusal)) = execution.reason(step).zip(execution.refusal(step)) {
-                let has_changed = self.buckets().note_reason(reason, refusal.rule);
-                if has_changed {
-                    self.change(|_| ());
-                }
+        for (step, (_, reason)) in (0..steps).filter_map(|step| Some((step, execution.reason(step)?))) {
+            let has_changed = self.buckets().note_reason(reason, execution.refusal(step).map(|refusal| refusal.rule));
+            if has_changed {
+                self.change(|_| ());
             }
         }
     }

@@ -39,6 +39,7 @@ pub struct Shrinker<'a> {
 impl Shrinker<'_> {
     pub fn shrink(&mut self) -> Result<(), Error> {
         self.isolate_script()?;
+        self.isolate_transaction()?;
         match self.example.recipe.clone() {
             Some(Recipe::Chain(recipe)) => self.by_episode(*recipe)?,
             Some(recipe) => {
@@ -154,6 +155,18 @@ impl Shrinker<'_> {
                 self.example = Example { case, recipe: Some(recipe), divergence };
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// A fault in parsing a transaction needs no script.
+    fn isolate_transaction(&mut self) -> Result<(), Error> {
+        if let Case::Script(spend) = &self.example.case
+            && self.example.divergence.symptom.field() == Some(Field::Parsed)
+            && self.kernels.both_take(Target::Tx)
+            && self.try_case(Case::Tx(spend.tx.clone()))?
+        {
+            self.example.recipe = None;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Turns a divergence into a finding: saved at once, then shrunk, verified, ranked and saved again.
 
 use std::collections::HashSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::cause::{Cause, Setting};
 use crate::error::Error;
@@ -33,6 +33,8 @@ pub struct Triage<'a> {
 pub struct Tools<'a> {
     pub kernels: &'a mut Kernels,
     pub generators: &'a mut Generators,
+    /// On a slow kernel, shrinking one case to the end would take the whole run.
+    pub is_slow: bool,
 }
 
 /// A cause that is to be investigated.
@@ -86,7 +88,7 @@ impl<'a> Triage<'a> {
 
     fn investigate(
         &mut self,
-        Tools { kernels, generators }: Tools,
+        Tools { kernels, generators, is_slow }: Tools,
         first: Example,
         execution: &Execution,
         Question { cause, to_beat }: Question,
@@ -109,9 +111,10 @@ impl<'a> Triage<'a> {
 
         // A case that may be a known one is never cut short, or it could pass for a new finding.
         let fails_anyway = is_first || shared.buckets().has_finding(shared.options.fail_on);
-        let is_late = &|| {
-            fails_anyway && shared.run.time.is_some_and(|time| shared.run.started.elapsed() > time + SHRINKING_GRACE)
-        };
+        let started = Instant::now();
+        let is_over =
+            |time| shared.run.started.elapsed() > time + SHRINKING_GRACE || (is_slow && started.elapsed() > time / 15);
+        let is_late = &|| fails_anyway && shared.run.time.is_some_and(is_over);
         let is_on_record = &|cause: &Cause| shared.buckets().clearly_explained(cause) > to_beat;
         let (example, spent) = (first.clone(), 0);
         let mut shrinker = Shrinker { kernels, generators, setting, is_on_record, is_late, example, cause, spent };

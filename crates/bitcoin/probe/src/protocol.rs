@@ -19,10 +19,19 @@ pub fn flag_names(flags: u32) -> String {
 
 /// The flags in a list of such names.
 pub fn parse_flags(list: &str) -> Result<Flags, String> {
-    let known = || Flags::NAMED.into_iter().chain([("NONE", Flags::NONE), ("ALL", Flags::ALL)]);
+    parse_names(list, &[("NONE", Flags::NONE), ("ALL", Flags::ALL)])
+}
+
+/// The soft forks that a kernel lacks: script flags, and `BIP34`.
+pub fn parse_lacks(list: &str) -> Result<Flags, String> {
+    parse_names(list, &[("BIP34", Flags::BIP34)])
+}
+
+fn parse_names(list: &str, more: &[(&str, Flags)]) -> Result<Flags, String> {
+    let known = || more.iter().chain(&Flags::NAMED);
     list.split(',').map(str::trim).filter(|word| !word.is_empty()).try_fold(Flags::NONE, |flags, word| {
-        let found = known().find(|(name, _)| name.eq_ignore_ascii_case(word));
-        found.map(|(_, flag)| flags | flag).ok_or(format!("the flags are NONE, ALL, {}", flag_names(Flags::ALL.0)))
+        let found = known().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, flag)| flags | *flag);
+        found.ok_or_else(|| format!("the flags are {}", known().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")))
     })
 }
 
@@ -104,7 +113,7 @@ pub fn abilities(words: &str) -> Result<Abilities, String> {
         |wanted: &str| pairs.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| *value);
     let names = value("targets").ok_or("the reply to hello names no targets=")?.split(',');
     let targets = names.map(|name| name.parse().map_err(|known| format!("`{name:.40}` is no target: {known}")));
-    let lacks = parse_flags(value("lacks").unwrap_or_default()).map_err(|known| format!("in lacks=, {known}"))?;
+    let lacks = parse_lacks(value("lacks").unwrap_or_default()).map_err(|known| format!("in lacks=, {known}"))?;
     Ok(Abilities { targets: targets.collect::<Result<_, _>>()?, lacks: lacks.0, ..Abilities::default() })
 }
 

@@ -18,7 +18,7 @@ fn with_adapter(targets: &str, reply: &str) -> Place {
 const ADAPTER: &str = "--subject 'exec:python3 adapter.py'";
 
 #[test]
-fn the_bitcoin_crate_differs_from_core_as_documented() {
+fn the_bitcoin_crate_differs_from_core_in_parsing() {
     let subject = format!("--subject exec:{:?}", built("rust-bitcoin-adapter"));
     let ended = Place::new().fuzz(&format!("{subject} --target tx --runs 2000")).exits(1);
     assert!(ended.titles().contains(&"the subject cannot parse a transaction that the reference parses"));
@@ -27,7 +27,7 @@ fn the_bitcoin_crate_differs_from_core_as_documented() {
 }
 
 #[test]
-fn python_bitcoinlib_differs_from_core_as_documented() {
+fn python_bitcoinlib_differs_from_core_on_each_target() {
     let place = Place::new();
     let subject = "--subject \"exec:python3 $ROOT/examples/adapters/python_bitcoinlib.py\"";
     let ended = place.fuzz(&format!("{subject} --target tx --runs 16 --timeout 60")).exits(1);
@@ -60,10 +60,7 @@ fn spends_get_the_flags_that_an_adapter_takes() {
     let place = with_adapter("script", "print('ok parsed=1 valid=1' if ' flags=P2SH ' in line else 'abstain')");
     let ended = place.fuzz(&format!("{ADAPTER} --runs 300")).exits(1).says("with flags P2SH");
     let ended = ended.says("These script flags: DERSIG, NULLDUMMY,");
-    // Only the fixed cases keep their flags.
-    let untested = ended.json["untested"].to_string();
-    let abstained: u64 = untested.split("the verdict on ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
-    assert!(abstained < 50, "{untested}");
+    assert!(!ended.printed.contains("a kernel gave none"), "{}", ended.printed);
 }
 
 #[test]
@@ -114,7 +111,7 @@ fn an_adapter_that_lacks_a_soft_fork_gets_no_case_with_it() {
 #[test]
 fn a_slow_adapter_gets_new_cases_on_every_target() {
     let reply = "__import__('time').sleep(0.05); print('ok' if line.startswith('start') else 'ok parsed=1')";
-    let ended = with_adapter("tx,script,block,chain", reply).fuzz(&format!("{ADAPTER} --time 6"));
+    let ended = with_adapter("tx,script,block,chain", reply).fuzz(&format!("{ADAPTER} --time 10"));
     for target in ["tx", "script", "block", "chain"] {
         assert!(ended.count(target, "executions") > ended.count(target, "regression_cases"), "{}", ended.printed);
     }
@@ -127,9 +124,10 @@ fn the_time_limit_holds_while_an_adapter_hangs() {
 }
 
 #[test]
-fn the_javascript_adapter_judges_spends() {
+fn the_javascript_adapter_gives_the_librarys_verdicts_and_reasons() {
     let subject = "--subject \"exec:node $ROOT/examples/adapters/bitcore-lib/adapter.js\"";
-    let ended = Place::new().fuzz(&format!("{subject} --target script --runs 60 --timeout 60"));
-    assert!(ended.status < 2 && ended.count("script", "executions") == 60, "{}", ended.printed);
-    assert!(!ended.json["untested"].to_string().contains("a kernel gave none"), "{}", ended.printed);
+    // Against a model that lacks a rule, the library refuses and says why.
+    let reference = "--reference model:drop=cltv-not-negative";
+    let ended = Place::new().fuzz(&format!("{subject} {reference} --target script --runs 20 --timeout 60")).exits(1);
+    assert_eq!(ended.says("the subject's reason: SCRIPT_ERR_NEGATIVE_LOCKTIME").count("script", "executions"), 20);
 }

@@ -16,6 +16,8 @@ impl Flags {
     pub const WITNESS: Self = Self(1 << 11);
     pub const TAPROOT: Self = Self(1 << 17);
     pub const ALL: Self = Self(0x2_0e15);
+    /// A soft fork that no script depends on, so that Core's interface has no bit for it. It is not among `ALL`.
+    pub const BIP34: Self = Self(1 << 31);
     /// Those that a signet block's solution is checked under.
     pub const SIGNET: Self = Self(Self::P2SH.0 | Self::WITNESS.0 | Self::DERSIG.0 | Self::NULLDUMMY.0);
 

@@ -139,6 +139,7 @@ impl Rules for Observer<'_> {
         let opcode = step.instruction.opcode;
         self.opcodes.insert((opcode, step.runs));
         if step.position == 0 {
+            self.features.add_if(step.script.is_script_hash(), "a script hash", Tier::Shape);
             self.features.add_if(step.version == Version::WitnessV0, "a witness script", Tier::Shape);
             self.features.add_if(step.version == Version::Tapscript, "tapscript", Tier::Shape);
         }

@@ -4,8 +4,8 @@ mod execution;
 mod set;
 mod shape;
 
-use fathomline_cases::Case;
-use fathomline_consensus::{Flags, Quirk, Rules};
+use fathomline_cases::{Case, ScriptCase, Step};
+use fathomline_consensus::{Block, Flags, Quirk, Rules, Transaction};
 
 use self::execution::Observer;
 pub use self::set::{Features, Tier};
@@ -24,6 +24,33 @@ pub fn of(case: &Case, step: usize, fullest: Flags) -> Features {
             features.add(quirk.id(), tier_of(quirk));
         }
     }
+    features
+}
+
+/// What a parser meets in the case, which is the same in whichever target the bytes come.
+pub fn of_parsing(case: &Case, step: usize) -> Features {
+    let mut features = Features::default();
+    let (bytes, is_block) = match case {
+        Case::Tx(tx) | Case::Script(ScriptCase { tx, .. }) => (tx, false),
+        Case::Block(case) => (&case.block, true),
+        Case::Chain(chain) => match chain.steps.get(step) {
+            Some(Step::Block(block)) => (block, true),
+            _ => return features,
+        },
+    };
+    shape::add_size(bytes.len(), &mut features);
+    if is_block {
+        shape::add_block(bytes, &mut features)
+    } else {
+        shape::add_transaction(bytes, &mut features)
+    }
+    let mut observer = Observer::new(&mut features);
+    let refusal = if is_block {
+        Block::parse(&bytes[..], &mut observer).err()
+    } else {
+        Transaction::parse(bytes, &mut observer).err()
+    };
+    observer.finish(refusal);
     features
 }
 

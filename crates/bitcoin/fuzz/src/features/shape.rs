@@ -19,7 +19,7 @@ pub fn add(case: &Prepared, fullest: Flags, features: &mut Features) {
         Prepared::Alone(case) => case.size(),
         Prepared::LastStep(_, step) => step.size(),
     };
-    SIZES.into_iter().for_each(|(least, name)| features.add_if(size > least, name, Shape));
+    add_size(size, features);
     match case {
         Prepared::Alone(Case::Tx(bytes)) => add_transaction(bytes, features),
         Prepared::Alone(Case::Script(case)) => add_spend(case, fullest, features),
@@ -32,13 +32,17 @@ pub fn add(case: &Prepared, fullest: Flags, features: &mut Features) {
     }
 }
 
+pub fn add_size(size: usize, features: &mut Features) {
+    SIZES.into_iter().for_each(|(least, name)| features.add_if(size > least, name, Shape));
+}
+
 pub fn add_hash_type(kind: u8, features: &mut Features) {
     features.add_if(kind & 3 == 2, "SIGHASH_NONE", Operation);
     features.add_if(kind & 3 == 3, "SIGHASH_SINGLE", Operation);
     features.add_if(kind & 0x80 != 0, "SIGHASH_ANYONECANPAY", Operation);
 }
 
-fn add_transaction(bytes: &[u8], features: &mut Features) {
+pub fn add_transaction(bytes: &[u8], features: &mut Features) {
     let Ok(tx) = Transaction::parse(bytes, &mut Plain) else { return };
     features.add_if(tx.is_coinbase(), "a coinbase", Shape);
     features.add_if(tx.inputs().any(|input| !input.script.is_empty()), "an input script", Shape);
@@ -59,7 +63,12 @@ fn add_counts(tx: &Transaction, features: &mut Features) {
     features.add_if(tx.version() > 2, "a version above 2", Shape);
     features.add_if(tx.input_count() == 0, "no input", Shape);
     features.add_if(tx.input_count() > 1, "several inputs", Shape);
-    features.add_if(tx.output_count() > 1 && !tx.is_coinbase(), "several outputs", Shape);
+    let paying = tx.outputs().filter(|output| !tx.is_coinbase() || !output.script.is_unspendable()).count();
+    features.add_if(
+        paying > 1,
+        if tx.is_coinbase() { "several outputs of the coinbase" } else { "several outputs" },
+        Shape,
+    );
     features.add_if(tx.input_count().max(tx.output_count()) > 252, "over 252 inputs or outputs", Operation);
 }
 
@@ -92,7 +101,7 @@ fn add_spend(case: &ScriptCase, fullest: Flags, features: &mut Features) {
     }
 }
 
-fn add_block(bytes: &[u8], features: &mut Features) {
+pub fn add_block(bytes: &[u8], features: &mut Features) {
     let Ok(block) = Block::parse(bytes, &mut Plain) else { return };
     let transactions = block.transactions();
     let distinct: HashSet<_> = transactions.iter().map(Transaction::txid).collect();

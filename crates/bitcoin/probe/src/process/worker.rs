@@ -24,7 +24,7 @@ use crate::spec::KernelSpec;
 /// A runtime may take longer to start than to answer.
 const LEAST_START_TIME: Duration = Duration::from_secs(10);
 const LEAST_NODE_START_TIME: Duration = Duration::from_secs(60);
-const SHOWN_LINES: usize = 10;
+const SHOWN_LINES: usize = 25;
 
 pub struct Worker {
     spec: KernelSpec,
@@ -318,7 +318,11 @@ impl Worker {
     }
 
     fn end(&mut self, no_reply: NoReply) -> Option<(Ending, String)> {
-        let ended = self.child.take()?.end(no_reply);
+        let ended = match (self.child.take()?.end(no_reply), &self.spec) {
+            // This is how the shell that started a node tells of a signal.
+            ((Ending::Exit(status @ 129..=159), output), KernelSpec::Node(_)) => (Ending::Signal(status - 128), output),
+            (ended, _) => ended,
+        };
         self.scratch.guard(None);
         self.scratch.sweep();
         (self.adapter_chain, self.node) = (Chain::None, None);

@@ -163,8 +163,9 @@ impl Work {
 
 /// Two transactions that lock `coin` with `spend` and free it again.
 fn fund_and_spend(coin: Coin, spend: Spend, context: &BlockContext) -> Option<[BuiltTx; 2]> {
-    let funding = TxPlan::funding(vec![OutputPlan::locked(spend)]).make_from(vec![coin], context)?;
-    let spending = TxPlan::spending([Source::LATEST]).make_from(funding.coins.clone(), context)?;
+    let funding =
+        TxPlan { fee: 1, ..TxPlan::funding(vec![OutputPlan::locked(spend)]) }.make_from(vec![coin], context)?;
+    let spending = TxPlan { fee: 1, ..TxPlan::spending([Source::LATEST]) }.make_from(funding.coins.clone(), context)?;
     Some([funding, spending])
 }
 
@@ -186,6 +187,22 @@ fn sigops_script(count: usize) -> Vec<u8> {
 impl BlockPlan {
     pub fn holding(txs: Vec<TxPlan>) -> Self {
         Self { txs, ..Self::default() }
+    }
+
+    /// The same, but off the limits that a plain block sits on: the lowest version, no fee and the whole reward.
+    pub(crate) fn with_slack(&self) -> Self {
+        let mut block = self.clone();
+        if block.version == 4 {
+            block.version = 0x2000_0000;
+        }
+        if block.time == Clock::Usual {
+            block.time = Clock::AfterParent(40);
+        }
+        if block.coinbase.excess == 0 {
+            block.coinbase.excess = -1;
+        }
+        block.txs.iter_mut().filter(|tx| tx.fee == 0).for_each(|tx| tx.fee = 1);
+        block
     }
 
     /// The spends of the outputs that its transactions lock.
@@ -286,7 +303,7 @@ impl BlockPlan {
 
     pub(crate) fn simpler(&self) -> Vec<Self> {
         // A shrunk block sits on no limit that it does not need.
-        let coinbase = Coinbase { excess: -1, ..Coinbase::default() };
+        let coinbase = Coinbase { excess: -1, outputs: vec![OutputPlan::OPEN], ..Coinbase::default() };
         let plain = Self { version: 0x2000_0000, time: Clock::AfterParent(600), coinbase, ..Self::default() };
         let mut simpler = Simpler::than(self);
         simpler.with(|block| *block = plain.clone());

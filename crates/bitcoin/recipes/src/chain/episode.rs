@@ -13,6 +13,9 @@ pub struct Episode {
     pub blocks: Vec<Placed>,
     /// Without any, each block in turn.
     pub deliveries: Vec<Delivery>,
+    /// Its blocks stay off the limits that plain ones sit on, where one fault would stand before all others.
+    #[serde(default)]
+    pub has_slack: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +83,7 @@ impl Episode {
 
     pub(super) fn simpler(&self) -> Vec<Self> {
         let mut simpler = Simpler::than(self);
+        simpler.with(|episode| episode.has_slack = true);
         simpler.with(|episode| episode.lead = 0);
         simpler.without(|episode| &mut episode.blocks);
         simpler.without(|episode| &mut episode.deliveries);

@@ -29,6 +29,7 @@ impl ChainSupport {
     fn excuses(self, rule: Rule) -> bool {
         use Rule::*;
         !self.flags().contains(match rule {
+            CoinbaseStatesHeight | HeaderVersion2 => return self.lacks.contains(Flags::BIP34),
             HeaderVersion3 => Flags::DERSIG,
             HeaderVersion4 => Flags::CHECKLOCKTIMEVERIFY,
             RelativeLockByHeight | RelativeLockByTime | TxFinalByTime => Flags::CHECKSEQUENCEVERIFY,

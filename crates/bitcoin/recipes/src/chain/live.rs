@@ -136,7 +136,8 @@ impl LiveChain {
     /// For each block of the episode, its gap and then itself.
     fn build(&mut self, episode: &Episode) -> Option<Vec<Vec<BuiltBlock>>> {
         let (mut faucet, mut serial) = (Faucet { live: self, next: self.first_fresh }, self.blocks_made);
-        let (mut history, plain) = (TxHistory::new(&mut faucet), BlockPlan::default());
+        let planned = |plan: &BlockPlan| if episode.has_slack { plan.with_slack() } else { plan.clone() };
+        let (mut history, plain) = (TxHistory::new(&mut faucet), planned(&BlockPlan::default()));
         let (mut entries, mut runs) = (Vec::new(), Vec::new());
         for block in &episode.blocks {
             let (mut entry, mut run) = (self.parent(block.parent, &entries)?, Vec::new());
@@ -146,7 +147,7 @@ impl LiveChain {
                 history.rewards.pop();
                 run.push(built);
             }
-            let (built, entry) = self.extend(&entry, &block.plan, &mut history, &mut serial)?;
+            let (built, entry) = self.extend(&entry, &planned(&block.plan), &mut history, &mut serial)?;
             run.push(built);
             entries.push(entry);
             runs.push(run);
@@ -208,8 +209,11 @@ impl LiveChain {
         let plain_blocks = vec![Default::default(); lead.saturating_sub(self.height()) as usize];
         let mut steps = Vec::new();
         for blocks in plain_blocks.chunks(u8::MAX.into()) {
-            steps
-                .extend(self.perform(&Episode { blocks: blocks.to_vec(), ..Episode::default() }).into_iter().flatten());
+            steps.extend(
+                self.perform(&Episode { blocks: blocks.to_vec(), has_slack: episode.has_slack, ..Episode::default() })
+                    .into_iter()
+                    .flatten(),
+            );
         }
         steps
     }

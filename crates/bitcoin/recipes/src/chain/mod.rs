@@ -48,8 +48,9 @@ pub struct Chains {
     /// How many regtest chains have lived out their time, and how many histories were played between them.
     lives: usize,
     histories: usize,
-    /// Every other chain that follows a lost one, so that a kernel which fails at a boundary is tried beyond it too.
-    skips_boundaries: bool,
+    /// How many chains were lost since one lived out its time. Those that follow keep away, in turn, from the limits of
+    /// plain blocks and from the boundaries, so that a kernel which fails there is tried beyond them too.
+    losses: usize,
 }
 
 impl Chains {
@@ -62,7 +63,7 @@ impl Chains {
             live: None,
             lives: 0,
             histories: 0,
-            skips_boundaries: false,
+            losses: 0,
         })
     }
 
@@ -123,6 +124,12 @@ impl Chains {
         }
     }
 
+    fn set_slack(&self, recipe: &mut ChainRecipe) {
+        if let ChainRecipe::Episode(episode) = recipe {
+            episode.has_slack = self.losses & 1 == 1;
+        }
+    }
+
     /// What must come next, whatever recipe the campaign had in mind.
     fn due(&mut self, rng: &mut Rng) -> Option<ChainRecipe> {
         let (tests_halvings, next) = (self.halving_goal().is_some(), self.height() + 1);
@@ -135,7 +142,7 @@ impl Chains {
         }
         let before_halving = (next + 1).next_multiple_of(HALVING_INTERVAL) - 1;
         let boundary = ENCODING_BOUNDARIES.into_iter().filter(|height| *height >= next).fold(before_halving, u32::min);
-        (boundary - next <= BOUNDARY_RANGE && !self.skips_boundaries)
+        (boundary - next <= BOUNDARY_RANGE && self.losses & 2 == 0)
             .then(|| ChainRecipe::Episode(generate::boundary(dice, boundary)))
     }
 
@@ -147,9 +154,9 @@ impl Chains {
         if live.is_older_than(life) {
             // Its many blocks would slow every later one, so it comes last.
             if self.lives.is_multiple_of(3) && self.halving_goal().is_none() {
-                steps.extend(live.play(&generate::deep_reorg()));
+                steps.extend(live.play(&Episode { has_slack: episode.has_slack, ..generate::deep_reorg() }));
             }
-            (self.lives, self.skips_boundaries) = (self.lives + 1, false);
+            (self.lives, self.losses) = (self.lives + 1, 0);
         } else if start.is_none() || !steps.is_empty() {
             self.live = Some(live);
         }
@@ -161,7 +168,10 @@ impl Generator for Chains {
     type Recipe = ChainRecipe;
 
     fn generate(&mut self, rng: &mut Rng) -> ChainRecipe {
-        self.due(rng).unwrap_or_else(|| ChainRecipe::Episode(generate::episode(&mut self.decks.with(rng))))
+        let due = self.due(rng);
+        let mut recipe = due.unwrap_or_else(|| ChainRecipe::Episode(generate::episode(&mut self.decks.with(rng))));
+        self.set_slack(&mut recipe);
+        recipe
     }
 
     fn mutate(&mut self, recipe: &mut ChainRecipe, donor: &ChainRecipe, rng: &mut Rng) {
@@ -173,6 +183,7 @@ impl Generator for Chains {
             // A history out of turn would cost the live chain.
             _ => *recipe = self.generate(rng),
         }
+        self.set_slack(recipe);
     }
 
     fn shrink(&self, recipe: &ChainRecipe) -> Vec<ChainRecipe> {
@@ -198,7 +209,7 @@ impl Generator for Chains {
     fn restart(&mut self) {
         if self.live.take().is_some() {
             self.lives += usize::from(self.halving_goal().is_some());
-            self.skips_boundaries ^= true;
+            self.losses += 1;
         }
     }
 

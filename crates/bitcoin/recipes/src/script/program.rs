@@ -318,6 +318,15 @@ impl Program {
             }
         }
         simpler.without(|program| &mut program.inputs);
+        // Each operand becomes a small number of its own, so that the order of the stack still shows.
+        for index in 0..self.code.len().min(24) {
+            if let Token::Push(..) = self.code[index] {
+                simpler.with(|program| program.code[index] = Blob::number(1 + index as i64 % 16).into());
+            }
+        }
+        for index in 0..self.inputs.len().min(8) {
+            simpler.with(|program| program.inputs[index] = Blob::number(17 + index as i64));
+        }
         simpler.with(|program| program.spare_items = 0);
         simpler.with(|program| program.checks().for_each(|check| check.echo = None));
         for (index, clause) in self.clauses.iter().enumerate() {

@@ -46,7 +46,7 @@ pub fn header(dice: &mut Dice) -> Episode {
         9 => {
             let deliveries =
                 [7201, 7200, dice.pick(&[3600, 7199, 7260, 86_400])].map(Delivery::HeaderAheadOfClock).to_vec();
-            return Episode { lead: 2, blocks: Vec::new(), deliveries };
+            return Episode { lead: 2, deliveries, ..Episode::default() };
         }
         _ => Episode::of(proof_of_work(dice)),
     };
