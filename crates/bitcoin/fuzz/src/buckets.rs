@@ -11,8 +11,8 @@ use crate::known::Known;
 use crate::reasons::{self, Reasons};
 use crate::severity::Severity;
 
-/// How many further cases of a fault are tried for a higher severity.
-const MOST_RETRIES: usize = 12;
+/// So many further cases of a fault are tried for a higher severity, and then one in so many.
+const FIRST_RETRIES: usize = 12;
 /// So many different cases with the same top features show what else their fault does not need.
 const CASES_TO_GENERALIZE: usize = 3;
 
@@ -78,7 +78,7 @@ impl Buckets {
     pub fn retry(&mut self, cause: &Cause) -> bool {
         let tries = self.retries.entry(format!("{} {:?}", cause.class, cause.needs.at_least(Tier::Quirk))).or_default();
         *tries += 1;
-        *tries <= MOST_RETRIES
+        *tries <= FIRST_RETRIES || tries.is_multiple_of(FIRST_RETRIES)
     }
 
     /// Whether a finding of at least this severity, or one that may turn out so, is on record.

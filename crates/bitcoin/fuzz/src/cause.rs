@@ -7,7 +7,7 @@ use fathomline_probe::Field;
 use crate::execution::Execution;
 use crate::features::{self, Features, Tier};
 use crate::reasons;
-use crate::symptom::{Divergence, Symptom};
+use crate::symptom::{ACCEPTS, Divergence, STATE, Symptom};
 
 /// The features of scripts that tell which soft fork refuses one, beside those of its shape.
 const OF_SOFT_FORKS: [&str; 4] =
@@ -80,7 +80,9 @@ impl Cause {
 
     /// Whether `other` has all that this cause needs. It may still have another cause.
     pub fn may_explain(&self, other: &Self) -> bool {
-        self.class == other.class && self.needs.is_subset(&other.needs)
+        // A kernel that lacks a check also shows it where a later check refuses the case.
+        let fits = self.class == other.class || (self.class == ACCEPTS && other.class == STATE);
+        fits && self.needs.is_subset(&other.needs)
     }
 
     /// The same, where `other` has nothing that says more about a cause.

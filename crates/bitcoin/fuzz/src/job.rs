@@ -173,7 +173,7 @@ impl<'a> Job<'a> {
             let steps = if let Case::Chain(chain) = &case { chain.steps.len() } else { 1 };
             let is_cut_short = |it: &Execution| self.shared.run.out_of_time() && it.agrees() && !it.keeps_chain(steps);
             let is_regression = matches!(source.origin, Origin::Regression(_));
-            let counts = |it: &Execution| !self.shared.is_stopped() && !(is_regression && is_cut_short(it));
+            let counts = |it: &Execution| !(self.shared.is_stopped() || (is_regression && is_cut_short(it)));
             let Some(execution) = executions.next().filter(counts) else {
                 if let Origin::Regression(name) = source.origin {
                     self.shared.return_regression(Regression { name, case, recipe: source.recipe });

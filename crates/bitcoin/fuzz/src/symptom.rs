@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::execution::{Execution, Side};
 
+/// The class of a subject that accepts what the reference refuses.
+pub const ACCEPTS: &str = "accepts";
+/// The class of the same verdict with another result code, tip or best header.
+pub const STATE: &str = "state";
+
 /// What stays the same while a case shrinks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -47,7 +52,8 @@ impl Symptom {
     pub fn class(&self) -> String {
         match self {
             Self::Difference { subject: Some(0), .. } if self.is_verdict() => "refuses".into(),
-            Self::Difference { .. } if self.is_verdict() => "accepts".into(),
+            Self::Difference { .. } if self.is_verdict() => ACCEPTS.into(),
+            Self::Difference { .. } if self.concerns_validation() => STATE.into(),
             Self::Difference { field, .. } => field.name().into(),
             Self::Crash { side, how, .. } => format!("the {side} {how}"),
             Self::Hang { side, .. } | Self::Memory { side } => format!("the {side}: {}", self.kind()),

@@ -1,8 +1,9 @@
 //! Kernels that are loaded from a shared library: whole, partial, faulty and ill-behaved.
 
+use std::path::Path;
 use std::process::Command;
 
-use crate::{Place, built};
+use crate::{Place, ROOT, built};
 
 const TX: &str = "--subject kernel.so --target tx --runs 2500";
 
@@ -128,4 +129,11 @@ fn the_core_in_py_bitcoinkernel_runs_clean_under_its_earlier_signature() {
     let ended = Place::new().fuzz(&format!("--subject {library:?} --runs 6000")).exits(0);
     let ended = ended.says("12 functions that").says("btck_transaction_check").says("under an earlier signature");
     assert!(["tx", "script", "block", "chain"].iter().all(|target| ended.count(target, "executions") > 0));
+}
+
+#[test]
+fn the_log_viewer_of_py_bitcoinkernel_parses_the_models_log() {
+    let script = Path::new(ROOT).join("crates/fathomline/tests/fuzz/log_lines.py");
+    let ended = Place::new().run(&format!("python3 {script:?} {:?}", built("libfathomline_kernel.so")));
+    ended.exits(0).says("log DEBUG Logger connected.");
 }

@@ -30,7 +30,7 @@ def submit_block(block: str) -> str | None:
             time.sleep(600)
     try:
         manager.process_block(pbk.Block(bytes.fromhex(block)))
-    except Exception:
+    except (pbk.KernelException, RuntimeError):
         return "rejected"
     # A block that fails when it is connected raises nothing.
     return "inconclusive"

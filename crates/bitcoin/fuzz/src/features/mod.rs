@@ -4,8 +4,9 @@ mod execution;
 mod set;
 mod shape;
 
-use fathomline_cases::{Case, ScriptCase, Step};
-use fathomline_consensus::{Block, Flags, Quirk, Rules, Transaction};
+use fathomline_cases::{Case, ChainCase, ScriptCase, Step};
+use fathomline_consensus::{Block, Flags, Plain, Quirk, Rule, Rules, Transaction};
+use fathomline_recipes::chain::delivery::header_of;
 
 use self::execution::Observer;
 pub use self::set::{Features, Tier};
@@ -16,6 +17,10 @@ pub fn of(case: &Case, step: usize, fullest: Flags) -> Features {
     let (mut features, prepared) = (Features::default(), Prepared::of(case, step));
     let Some(prepared) = prepared else { return features };
     shape::add(&prepared, fullest, &mut features);
+    if let Some(rule) = damaged_copy(case, step) {
+        features.add("a damaged copy before it", Tier::Rule);
+        features.add(rule.id(), Tier::Rule);
+    }
     let mut observer = Observer::new(&mut features);
     let verdict = prepared.run(&mut observer);
     // Most cases meet some quirk in passing. Only one that decides the verdict says anything about a cause.
@@ -25,6 +30,15 @@ pub fn of(case: &Case, step: usize, fullest: Flags) -> Features {
         }
     }
     features
+}
+
+/// The rule that refused an earlier block with this step's header and other bytes.
+fn damaged_copy(case: &Case, step: usize) -> Option<Rule> {
+    let Case::Chain(ChainCase { steps, .. }) = case else { return None };
+    let own = steps.get(step)?;
+    let is_copy = |other: &Step| matches!(other, Step::Block(_)) && other != own && header_of(other) == header_of(own);
+    let copy = steps[..step].iter().rposition(is_copy).filter(|_| matches!(own, Step::Block(_)))?;
+    Some(Prepared::of(case, copy)?.run(&mut Plain)?.err()?.rule)
 }
 
 /// What a parser meets in the case, which is the same in whichever target the bytes come.
