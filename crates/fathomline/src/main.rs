@@ -15,6 +15,7 @@ mod explain;
 #[cfg(feature = "bitcoin")]
 mod export;
 mod manual;
+mod options;
 mod replay;
 mod session;
 mod signals;

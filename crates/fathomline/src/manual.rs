@@ -4,10 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{Args, CommandFactory, ValueHint};
+use clap::{Args, Command, ValueHint};
 use clap_complete::Shell;
 
-use crate::cli::Cli;
 use crate::console;
 use crate::exit::Exit;
 
@@ -39,22 +38,22 @@ pub struct Man {
 }
 
 impl Completions {
-    pub fn execute(&self) -> Result<Exit> {
+    pub fn execute(&self, mut cli: Command) -> Result<Exit> {
         let mut script = vec![];
-        clap_complete::generate(self.shell, &mut Cli::command(), "fathomline", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "fathomline", &mut script);
         console::print(&String::from_utf8(script)?)?;
         Ok(Exit::Clean)
     }
 }
 
 impl Man {
-    pub fn execute(&self) -> Result<Exit> {
+    pub fn execute(&self, cli: Command) -> Result<Exit> {
         if let Some(folder) = &self.folder {
-            let written = fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+            let written = fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(cli, folder));
             written.with_context(|| format!("cannot write to {}", folder.display()))?;
         } else {
             let mut page = vec![];
-            clap_mangen::Man::new(Cli::command().disable_help_subcommand(true)).render(&mut page)?;
+            clap_mangen::Man::new(cli.disable_help_subcommand(true)).render(&mut page)?;
             console::print(&String::from_utf8(page)?)?;
         }
         Ok(Exit::Clean)

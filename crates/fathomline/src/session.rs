@@ -15,8 +15,8 @@ use fathomline_evidence::form::{Form, pretty_json, words};
 use fathomline_evidence::{Folder, FolderError, Report, Run, Subject};
 use serde::Serialize;
 
-use crate::cli::{Format, Options};
 use crate::exit::Exit;
+use crate::options::{Format, Options};
 use crate::{console, signals};
 
 const INTERRUPTED: &str = "The run was interrupted before it had finished";
