@@ -172,13 +172,15 @@ pub fn compare_ends(execution: &Execution, chain: &ChainCase) -> Option<Vec<Stri
         return Some(vec![format!("the {side} {} at block {} of a mined chain", failure.ending, failure.step + 1)]);
     }
     let is_header = matches!(chain.steps[last], Step::Header(_));
-    let both = |field| {
-        Some((
-            field,
-            execution.answers(Side::Subject, last)?.get(field)?,
-            execution.answers(Side::Reference, last)?.get(field)?,
-        ))
+    // A block that does not parse leaves a kernel where it was.
+    let end = |side, field| {
+        let mut steps = (0..=last).rev().map_while(|step| execution.answers(side, step));
+        match field {
+            Field::Accepted => steps.next()?.accepted().map(|accepted| Value::Code(accepted.into())),
+            _ => steps.find(|answers| answers.get(Field::Parsed) != Some(&Value::Code(0)))?.get(field).cloned(),
+        }
     };
+    let both = |field| Some((field, end(Side::Subject, field)?, end(Side::Reference, field)?));
     let telling = [if is_header { Field::BestHeader } else { Field::Tip }, Field::Height, Field::Accepted];
     let (field, subject, reference) =
         telling.into_iter().filter(|field| !is_header || *field != Field::Height).find_map(both)?;
@@ -197,8 +199,8 @@ pub fn compare_ends(execution: &Execution, chain: &ChainCase) -> Option<Vec<Stri
     };
     let details = [
         format!("given the same {blocks} under today's rules, the kernels end at different tips"),
-        format!("the subject's tip: {}", shown(subject)),
-        format!("the reference's tip: {}", shown(reference)),
+        format!("the subject's tip: {}", shown(&subject)),
+        format!("the reference's tip: {}", shown(&reference)),
     ];
     Some(if subject == reference { Vec::new() } else { details.into() })
 }
