@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::{Place, ROOT, built};
+use crate::{Ended, Place, ROOT, built};
 
 const TX: &str = "--subject kernel.so --target tx --runs 2500";
 
@@ -134,6 +134,7 @@ fn the_core_in_py_bitcoinkernel_runs_clean_under_its_earlier_signature() {
 #[test]
 fn the_log_viewer_of_py_bitcoinkernel_parses_the_models_log() {
     let script = Path::new(ROOT).join("crates/fathomline/tests/fuzz/log_lines.py");
-    let ended = Place::new().run(&format!("python3 {script:?} {:?}", built("libfathomline_kernel.so")));
+    let ended =
+        Ended::from(Command::new("python3").arg(script).arg(built("libfathomline_kernel.so")).output().unwrap());
     ended.exits(0).says("log DEBUG Logger connected.");
 }
