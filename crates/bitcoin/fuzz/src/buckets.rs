@@ -165,7 +165,7 @@ impl Buckets {
         let mut groups: Vec<Vec<&Bucket>> = Vec::new();
         for bucket in &self.buckets {
             let is_related = |other: &&Bucket| {
-                !bucket.is_provisional && !other.is_provisional && other.entry.cause.is_related_to(&bucket.entry.cause)
+                !bucket.is_provisional && !other.is_provisional && other.entry.is_related_to(&bucket.entry)
             };
             let joined = groups.extract_if(.., |group| group.iter().any(is_related)).flatten();
             let mut group: Vec<&Bucket> = joined.chain([bucket]).collect();

@@ -106,9 +106,16 @@ impl Cause {
             (false, false) => {
                 points_at(self, other) || points_at(other, self) || self.may_explain(other) || other.may_explain(self)
             }
-            (true, false) => points_at(self, other),
-            (false, true) => points_at(other, self),
+            (true, false) => points_at(self, other) || other.outlines(self),
+            (false, true) => points_at(other, self) || self.outlines(other),
         }
+    }
+
+    /// Whether this cause, which is only a shape, is an unusual one that `other` needs too.
+    fn outlines(&self, other: &Self) -> bool {
+        let shape = self.needs.at_least(Tier::Shape);
+        let is_unusual = shape.iter().any(|name| !features::USUAL_SHAPES.contains(name));
+        self.class == other.class && is_unusual && shape.iter().all(|name| other.needs.has(name))
     }
 
     pub fn reason(&self) -> Option<&str> {

@@ -91,6 +91,13 @@ impl Entry {
         (Reverse(self.severity), cause.symptom.field().is_some() && !cause.symptom.is_verdict(), case.size())
     }
 
+    /// Whether both are likely to be sides of one fault. Crashes are if they end one function in one way.
+    pub fn is_related_to(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|entry| &entry.demonstration.cause.symptom);
+        let is_same_crash = matches!(ours, Symptom::Crash { function: Some(_), .. }) && ours == theirs;
+        is_same_crash || self.cause.is_related_to(&other.cause)
+    }
+
     fn needs(&self) -> Option<BTreeSet<String>> {
         self.is_shrunk.then(|| self.cause.needs.at_least(Tier::Incidental).into_iter().map(String::from).collect())
     }

@@ -10,6 +10,21 @@ use super::set::Features;
 use super::set::Tier::{Operation, Rule, Shape};
 use crate::model::{Node, Prepared};
 
+/// So many generated cases have these that sharing them says nothing.
+pub const USUAL_SHAPES: [&str; 11] = [
+    "a lock time",
+    "a sequence other than 0",
+    "a sequence that is not final",
+    "a signature check",
+    "a version other than 1",
+    "a witness",
+    "an input script",
+    "an output script",
+    "several inputs",
+    "several outputs",
+    "several transactions",
+];
+
 /// A known limit at megabytes must not stand for another at kilobytes.
 const SIZES: [(usize, &str); 3] = [(5_000, "over 5 kB"), (50_000, "over 50 kB"), (2_000_000, "over 2 MB")];
 const ANNEX_TAG: u8 = 0x50;
