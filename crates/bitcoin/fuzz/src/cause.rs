@@ -13,6 +13,9 @@ use crate::symptom::{ACCEPTS, Divergence, STATE, Symptom};
 const OF_SOFT_FORKS: [&str; 4] =
     ["strict DER", "multisig-dummy-empty", "OP_CHECKLOCKTIMEVERIFY", "OP_CHECKSEQUENCEVERIFY"];
 
+/// Any of these takes a stack to a limit, or back from it, as well as another.
+const FILLERS: [&str; 3] = ["OP_2DUP", "OP_3DUP", "OP_2DROP"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
     /// That of its symptom.
@@ -65,7 +68,8 @@ impl Cause {
             Tier::Operation | Tier::Quirk => Tier::UsualLimit,
             _ => Tier::Incidental,
         };
-        self.needs.retain(|_, tier| tier >= least);
+        let has_rule = self.needs.highest() >= Tier::Rule;
+        self.needs.retain(|name, tier| tier >= least && !(has_rule && FILLERS.contains(&name)));
         self
     }
 

@@ -85,7 +85,7 @@ fn tier_at_limit(rule: Rule, is_low: bool) -> Tier {
         // Plain blocks and locks are built on these limits.
         CoinbaseWithinReward | InputsCoverOutputs | HeaderVersion4 | CltvReached | CsvReached => Tier::UsualLimit,
         HeaderAfterMedianTime => Tier::Operation,
-        RelativeLockByHeight | RelativeLockByTime | TxFinalByHeight => Tier::Rule,
+        RelativeLockByHeight | RelativeLockByTime | TxFinalByHeight | TapscriptBudget => Tier::Rule,
         _ if !is_low => Tier::Rule,
         NumberSize | CltvOperandSize | CsvOperandSize | StackIndexInRange | TxOutputNotNegative => Tier::UsualLimit,
         MultisigKeysMin | MultisigSignaturesMin | CoinbaseScriptMin => Tier::UsualLimit,

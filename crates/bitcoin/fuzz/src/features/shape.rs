@@ -140,7 +140,7 @@ fn add_step(node: &Node, step: &Step, features: &mut Features) {
     }
     let (Some(parent), Some(tip)) = (tree.get(&header.previous), tree.tip()) else { return };
     features.add_if(parent.hash != tip.hash, "a side branch", Operation);
-    features.add_if(header.time <= parent.header.time, "a time that is not after its parent's", Shape);
+    features.add_if(header.time <= parent.header.time, "a time that is not after its parent's", Operation);
     features.add_if(parent.height.0 >= 127, "a height above 127", Shape);
     let subsidy = |height| params.subsidy(height);
     features.add_if(subsidy(parent.height.next()) < subsidy(Default::default()), "a halving", Operation);
