@@ -106,13 +106,19 @@ impl Cause {
             return ours == theirs;
         }
         match (self.is_specific(), other.is_specific()) {
-            (true, true) => points_at(self, other) || points_at(other, self),
+            (true, true) => points_at(self, other) || points_at(other, self) || self.ends_like(other),
             (false, false) => {
                 points_at(self, other) || points_at(other, self) || self.may_explain(other) || other.may_explain(self)
             }
             (true, false) => points_at(self, other) || other.outlines(self),
             (false, true) => points_at(other, self) || self.outlines(other),
         }
+    }
+
+    /// Whether both leave the same answer wrong after the same operation, whichever rule refused the block.
+    fn ends_like(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|cause| cause.needs.at_least(Tier::Operation));
+        self.class == STATE && other.class == STATE && ours.intersection(&theirs).count() >= 2
     }
 
     /// Whether this cause, which is only a shape, is an unusual one that `other` needs too.
