@@ -29,8 +29,8 @@ pub struct Replay {
     /// Files from the findings/ folder of an earlier run
     #[arg(required = true, value_name = "FINDING.json", value_hint = ValueHint::FilePath)]
     findings: Vec<PathBuf>,
-    /// Try an audit's finding on this contract, in place of the one that it holds
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    /// Try an audit's finding on this contract or folder, in place of the sources that it holds
+    #[arg(long, value_name = "FILE|FOLDER", value_hint = ValueHint::AnyPath)]
     contract: Option<PathBuf>,
     /// The kernel under test: core, model, a shared library, exec:COMMAND or node:COMMAND
     #[arg(long, value_name = "KERNEL")]

@@ -6,6 +6,7 @@ mod claims;
 mod configuration;
 mod gallery;
 mod grant;
+mod prover;
 mod replay;
 mod shipped;
 

@@ -50,7 +50,7 @@ fn hash(json: &Value, name: &str) -> Result<[u8; 32]> {
 
 /// Versions are printed with or without a sign.
 fn number(json: &Value, name: &str) -> Result<u32> {
-    let number = json[name].as_i64().filter(|number| (i32::MIN.into()..=u32::MAX.into()).contains(number));
+    let number = json[name].as_i64().filter(|number| (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(number));
     number.map(|number| number as u32).with_context(|| format!("\"{name}\" is absent, or no number of 32 bits"))
 }
 

@@ -1,0 +1,84 @@
+//! What every question about one system is asked with.
+
+use fathomline_evidence::Run;
+use fathomline_smt::{Session, Solver, Term};
+
+use crate::claim::Assumption;
+use crate::explore::Exploration;
+use crate::proof::Invariants;
+use crate::system::{EntryId, System};
+use crate::trace::{Trace, Turn, World};
+
+#[derive(Clone, Copy)]
+pub struct Bench<'a> {
+    pub system: &'a System<'a>,
+    pub solver: &'a Solver,
+    pub run: &'a Run,
+    pub assumptions: &'a [Assumption],
+}
+
+/// The same, once the honest histories and the invariants are known.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub bench: Bench<'a>,
+    pub explored: &'a Exploration,
+    pub invariants: &'a Invariants,
+    /// The entrypoints that the user asks about.
+    pub entries: &'a [EntryId],
+}
+
+impl<'a> std::ops::Deref for Context<'a> {
+    type Target = Bench<'a>;
+
+    fn deref(&self) -> &Bench<'a> {
+        &self.bench
+    }
+}
+
+impl Bench<'_> {
+    /// Runs `job` on a trace from `world`, with terms and a session of its own.
+    pub fn search<T>(&self, world: &World, job: impl FnOnce(Trace<'_>, &mut Session<'_>) -> T) -> T {
+        self.system.scope(&world.openings, || job(self.trace(world), &mut Session::new(self.solver)))
+    }
+
+    pub fn trace<'w>(&'w self, world: &'w World) -> Trace<'w> {
+        let mut trace = Trace::new(self.system, world);
+        (trace.assumptions, trace.run) = (self.assumptions, Some(self.run));
+        trace
+    }
+
+    /// The same from made-up coins in any state.
+    pub fn search_anywhere<T>(&self, job: impl FnOnce(Trace<'_>, &mut Session<'_>) -> T) -> T {
+        let world = World::empty(self.system);
+        self.system.scope(&world.openings, || {
+            let mut trace = Trace::from_any_state(self.system, &world, self.system.scripts());
+            (trace.assumptions, trace.run) = (self.assumptions, Some(self.run));
+            job(trace, &mut Session::new(self.solver))
+        })
+    }
+
+    /// Whether a call of `entry` can meet `goal` in some state, reachable or not.
+    pub fn is_possible(&self, entry: EntryId, goal: &dyn Fn(&Trace<'_>) -> Term) -> bool {
+        self.search_anywhere(|mut trace, session| {
+            let valid = trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid;
+            !session.check_roughly(valid & goal(&trace)).is_unsat()
+        })
+    }
+
+    pub fn progress(&self, doing: &str) {
+        (self.run.progress)(&format!("{doing}: {} questions decided", self.solver.questions()));
+    }
+}
+
+impl Context<'_> {
+    /// Runs `job` on a trace from any coins that meet the invariants.
+    pub fn search_invariant<T>(&self, job: impl FnOnce(Trace<'_>, &mut Session<'_>) -> T) -> T {
+        self.search_anywhere(|trace, session| {
+            trace
+                .holdings
+                .iter()
+                .for_each(|holding| session.assert(self.invariants.hold_of(holding.program, &holding.coin)));
+            job(trace, session)
+        })
+    }
+}

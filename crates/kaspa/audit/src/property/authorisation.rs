@@ -1,0 +1,313 @@
+//! One authorisation, one effect: a signed message or a committed leaf pays what it was meant to, once, on one instance.
+
+use fathomline_contract::{Count, Value};
+use fathomline_ledger::{Argument, Recipe};
+use fathomline_semantics::Bytes;
+use fathomline_smt::{Session, Term, all, any};
+
+use super::{FEE, Search, keeps_it};
+use crate::describe::kas;
+use crate::explore::Edge;
+use crate::finding::{Attack, Kind};
+use crate::trace::{Actor, Trace, Turn, World, word};
+
+/// How many honest calls of an entrypoint are tried.
+const MOST_CALLS: usize = 2;
+
+/// An honest call that somebody has seen, and who he is.
+struct Seen<'a> {
+    edge: &'a Edge,
+    before: &'a World,
+    arguments: &'a [Argument],
+    key: Value,
+    /// The messages that are signed for it.
+    messages: Vec<(Value, Value)>,
+}
+
+pub fn search(search: &mut Search<'_>) {
+    let (context, system) = (search.context, search.context.system);
+    for &entry in context.entries {
+        let program = system.program(entry.program);
+        if !program.checks_messages(entry.entry) && (system.openings.is_empty() || !program.hashes(entry.entry)) {
+            search.found.proved.push((Kind::Replay, entry));
+            continue;
+        }
+        for edge in context.explored.edges.iter().filter(|edge| edge.entry == entry).take(MOST_CALLS) {
+            let (before, Some(step)) = (&context.explored.worlds[edge.from], edge.after.plan.steps.last()) else {
+                continue;
+            };
+            let Some(input) = step.inputs.iter().find(|input| {
+                input.entry == entry.entry && input.arguments.len() == program.entries[entry.entry].arguments.len()
+            }) else {
+                continue;
+            };
+            let mut messages = edge.after.messages(system);
+            messages.retain(|message| !before.messages(system).contains(message));
+            let senders = edge.signers.iter().filter(|key| {
+                input
+                    .arguments
+                    .iter()
+                    .flat_map(|argument| &argument.signatures)
+                    .any(|signing| system.chain.keys.of(&signing.role).public(false) == **key)
+            });
+            let key = match senders.collect::<Vec<_>>()[..] {
+                [] => system.stranger_keys()[0].clone(),
+                [only] if messages.iter().all(|message| message.0 != *only) && !system.trusted.contains(only) => {
+                    only.clone()
+                }
+                _ => continue,
+            };
+            let seen = Seen { edge, before, arguments: &input.arguments, key, messages };
+            if seen.messages.is_empty() && !seen.opens_commitment(search) {
+                continue;
+            }
+            let _ = reread(search, &seen).or_else(|| replay(search, &seen)).or_else(|| replay_elsewhere(search, &seen));
+        }
+    }
+}
+
+impl Seen<'_> {
+    /// Its arguments hold a piece of what a parameter commits to, other than a signer's key.
+    fn opens_commitment(&self, search: &Search<'_>) -> bool {
+        let pieces = search
+            .system()
+            .openings
+            .iter()
+            .flat_map(|opening| &opening.pieces)
+            .filter(|piece| piece.len() == 32 && **piece != self.key);
+        { pieces }
+            .any(|piece| self.arguments.iter().any(|argument| argument.bytes.windows(32).any(|part| part == piece)))
+    }
+
+    fn actor(&self, search: &Search<'_>, world: &World) -> Actor {
+        let mut actor = Actor::new(search.system(), world, word(&self.key)).knowing(
+            &self.arguments.iter().flat_map(|argument| search.system().keys_in(&argument.bytes)).collect::<Vec<_>>(),
+        );
+        actor.messages.clone_from(&self.messages);
+        actor
+    }
+
+    /// The last move has the same arguments, signatures apart.
+    fn is_copied(&self, trace: &Trace<'_>) -> Term {
+        let (input, entry) = (trace.last().main(), self.edge.entry);
+        let slots = &trace.system.program(entry.program).entries[entry.entry].arguments;
+        let is_signature = |slot: &fathomline_contract::Slot| [64, 65].contains(&slot.element.width());
+        all(input.invocations().flat_map(|(_, call)| {
+            slots
+                .iter()
+                .zip(&call.arguments)
+                .zip(self.arguments)
+                .filter(|((slot, _), _)| !is_signature(slot))
+                .map(|((slot, own), seen)| match slot.count {
+                    Count::One if slot.element.is_number() => {
+                        own.number().is(fathomline_contract::decode_number(&seen.bytes))
+                    }
+                    _ if slot.element.width() == 32 => {
+                        own.equals(&Bytes::join(seen.bytes.chunks(32).map(Bytes::constant)))
+                    }
+                    _ => own.equals(&Bytes::constant(&seen.bytes)),
+                })
+                .collect::<Vec<_>>()
+        }))
+    }
+
+    /// The last move needs what was seen: one of its messages, or else any preimage, all of which are the commitment's.
+    fn is_used(&self, trace: &Trace<'_>) -> Term {
+        let checks = trace.last().signatures().into_iter().filter(|check| check.message.is_some());
+        any(checks.map(|check| check.passed & any(self.messages.iter().map(|message| check.key.is(word(&message.0))))))
+            | self.messages.is_empty().into()
+    }
+
+    /// A world in which the preimages of its messages are known, as they are to whoever sees it.
+    fn knowing_messages(&self, world: &World) -> World {
+        let mut world = world.clone();
+        for derived in &self.edge.after.plan.derived {
+            if let Recipe::Hash { algorithm, key, preimage } = &derived.from
+                && self.messages.iter().any(|message| message.1 == derived.bytes)
+            {
+                world.openings.push(fathomline_semantics::Opening {
+                    algorithm: *algorithm,
+                    key: key.clone(),
+                    pieces: vec![preimage.clone()],
+                });
+            }
+        }
+        world
+    }
+}
+
+fn most(session: &mut Session<'_>, goal: Term, objective: Term) -> Option<i128> {
+    session.assuming(goal, |session| {
+        session.check(Term::TRUE).model().map(|model| session.maximise(model, objective, 0).0.int(objective))
+    })
+}
+
+fn show(
+    search: &mut Search<'_>,
+    seen: &Seen<'_>,
+    trace: &Trace<'_>,
+    session: &mut Session<'_>,
+    goal: Term,
+    does: &str,
+    how: &str,
+) -> Option<()> {
+    let actor = seen.actor(search, trace.world);
+    let (_, goal) = search.ask(Kind::Replay, trace, session, goal)?;
+    let (witness, model) =
+        search.show(Kind::Replay, trace, session, goal, &[keeps_it(trace, &actor)], trace.moves.len())?;
+    let (entry, amount) = (seen.edge.entry, kas(model.int(trace.last().outflow(trace.system, &actor))));
+    let what = if seen.messages.is_empty() { "a committed leaf" } else { "a signed message" };
+    let title = format!(
+        "{} can {does} {what} in `{}`, which lets {amount} out",
+        search.name(&seen.key),
+        trace.system.label(entry)
+    );
+    let run = trace.last().main_run();
+    let op = run
+        .signatures
+        .iter()
+        .find(|check| check.message.is_some())
+        .map(|check| check.op)
+        .or(run.word_comparisons.last().map(|comparison| comparison.op));
+    let details = vec![how.to_owned(), crate::describe::losers(trace.system, trace.world, Some(&seen.key))];
+    search.report(Attack::new(Kind::Replay, entry, title, details, witness), &seen.key, op);
+    Some(())
+}
+
+/// Every way to move one byte between two neighbouring arguments of open length, and the lengths as they were.
+fn shifted_lengths(search: &Search<'_>, seen: &Seen<'_>) -> Vec<Vec<Option<usize>>> {
+    let entry = seen.edge.entry;
+    let slots = &search.system().program(entry.program).entries[entry.entry].arguments;
+    let is_open = |at: &usize| {
+        slots[*at].count == Count::Any && slots[*at].element.width() == 1 && seen.arguments[*at].bytes.len() < 200
+    };
+    let open: Vec<usize> = (0..slots.len()).filter(is_open).collect();
+    let shifts = open
+        .windows(2)
+        .flat_map(|pair| [(pair[0], pair[1]), (pair[1], pair[0])])
+        .filter(|(from, _)| !seen.arguments[*from].bytes.is_empty());
+    let shifted = shifts.map(|(from, to)| {
+        (0..slots.len())
+            .map(|at| {
+                open.contains(&at)
+                    .then(|| seen.arguments[at].bytes.len() + usize::from(at == to) - usize::from(at == from))
+            })
+            .collect()
+    });
+    [Vec::new()].into_iter().chain(shifted).collect()
+}
+
+/// While the honest call is pending, the same authorisation is used to another effect.
+fn reread(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
+    let (world, entry) = (seen.knowing_messages(seen.before), seen.edge.entry);
+    let wait = seen.edge.after.daa - world.daa;
+    let lengths = shifted_lengths(search, seen);
+    search.context.search(&world, |start, session| {
+        let actor = seen.actor(search, &world);
+        let call = |lengths: Vec<Option<usize>>| {
+            let mut trace = search.context.trace(&world);
+            let valid = trace.step(&Turn { lengths, ..Turn::of(entry) }).valid;
+            (valid & trace.sent_by(&actor) & trace.last().wait.le(wait), trace)
+        };
+        let (valid, usual) = call(Vec::new());
+        let [gain, outflow] = [usual.gain(&actor), usual.last().outflow(start.system, &actor)];
+        let (meant, let_out) = (most(session, valid & seen.is_copied(&usual), gain)?, most(session, valid & seen.is_copied(&usual), outflow)?);
+        // What he could take with no authorisation at all is another property's concern.
+        let anyway = most(session, valid & !seen.is_used(&usual), gain).unwrap_or(i128::MIN / 2);
+        let traces: Vec<_> = lengths.into_iter().map(call).collect();
+        traces.iter().find_map(|(valid, trace)| {
+            let pays_somebody = seen.edge.after.plan.steps.last()?.outputs.len() > 1 || seen.edge.after.coins.is_empty();
+            let is_his = trace.gain(&actor).gt(meant.max(anyway) + i128::from(FEE) + meant.abs() / 100) & (pays_somebody && let_out - meant > i128::from(FEE)).into();
+            let is_more = trace.last().outflow(trace.system, &actor).gt(2 * let_out.max(0) + i128::from(FEE)) & (!seen.messages.is_empty() && let_out > i128::from(FEE)).into();
+            let is_fixed = is_amount_signed(search, seen, &world);
+            let goal = *valid & seen.is_used(trace) & (is_his | is_more & is_fixed.into());
+            show(search, seen, trace, session, goal, "reread", "It was given for an honest call that is still pending. The script accepts it for another payee or another amount.")
+        })
+    })
+}
+
+/// Whether what is signed settles the numbers that the caller passes, as it does for an order and not for a report.
+fn is_amount_signed(search: &Search<'_>, seen: &Seen<'_>, world: &World) -> bool {
+    search.context.search(world, |mut trace, session| {
+        let (valid, actor, entry) =
+            (trace.step(&Turn::of(seen.edge.entry)).valid, seen.actor(search, world), seen.edge.entry);
+        let slots = &trace.system.program(entry.program).entries[entry.entry].arguments;
+        let input = trace.last().main();
+        let differs = input.invocations().flat_map(|(_, call)| {
+            let amounts = slots.iter().zip(&call.arguments).zip(seen.arguments).filter(|((slot, _), _)| {
+                slot.is_int() && slot.meaning == fathomline_contract::Meaning::Amount && slot.mirrors.is_none()
+            });
+            amounts
+                .map(|((_, own), seen)| own.number().is_not(fathomline_contract::decode_number(&seen.bytes)))
+                .collect::<Vec<_>>()
+        });
+        let reports = slots.iter().any(|slot| slot.is_int())
+            && slots.iter().all(|slot| slot.meaning != fathomline_contract::Meaning::Amount);
+        !reports
+            && session
+                .check(valid & trace.sent_by(&actor) & seen.is_used(&trace) & any(differs.collect::<Vec<_>>()))
+                .is_unsat()
+    })
+}
+
+/// After the honest call, the same authorisation pays again.
+fn replay(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
+    let world = seen.knowing_messages(&seen.edge.after);
+    let is_order = !seen.messages.is_empty() && is_amount_signed(search, seen, &seen.knowing_messages(seen.before));
+    let pays = search.meters.get(seen.edge.entry).is_some_and(|meter| meter.outflow > i128::from(FEE));
+    (pays && world.has(seen.edge.entry.program)).then_some(())?;
+    (0..2).find_map(|lead| {
+        search.context.search(&world, |mut trace, session| {
+            let actor = seen.actor(search, &world);
+            session.assert(trace.steps(lead, &Turn::default()) & trace.step(&Turn::of(seen.edge.entry)).valid);
+            session.assert(
+                trace.sent_by(&actor) & seen.is_used(&trace) & trace.last().outflow(trace.system, &actor).gt(FEE),
+            );
+            // Where a plain copy is refused, the contract means to stop replays, so any that passes is a fault.
+            let is_guarded = seen.messages.is_empty()
+                && search.is_stranger(&seen.key)
+                && lead == 0
+                && session.check(seen.is_copied(&trace)).is_unsat();
+            let goal = Term::from(is_order || is_guarded)
+                & (trace.is_still(0)
+                    | !Term::from(trace.system.program(seen.edge.entry.program).reads_time(seen.edge.entry.entry)));
+            show(
+                search,
+                seen,
+                &trace,
+                session,
+                goal,
+                "use again",
+                "An honest call has used it already, and the script accepts it a second time.",
+            )
+        })
+    })
+}
+
+/// The same message pays out of a second instance between the same parties.
+fn replay_elsewhere(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
+    let (system, before) = (search.context.system, seen.knowing_messages(seen.before));
+    let pays = search.meters.get(seen.edge.entry).is_some_and(|meter| meter.outflow > i128::from(FEE));
+    // A parameter in the message, other than a party's key, may be what tells deployments apart.
+    let parameters =
+        system.members.iter().flat_map(|member| member.parameters.iter().map(move |parameter| (member, parameter)));
+    let mut tags = parameters.filter(|(member, parameter)| {
+        parameter.slot.element != fathomline_contract::Element::Key
+            && !member.contract.signs_with(&parameter.slot.name)
+            && parameter.value.iter().filter(|byte| **byte != 0).count() > 0
+    });
+    let is_tagged = tags.any(|(_, tag)| {
+        before.openings[seen.before.openings.len()..]
+            .iter()
+            .any(|opening| opening.pieces[0].windows(tag.value.len()).any(|part| part == tag.value))
+    });
+    (pays && !seen.messages.is_empty() && !is_tagged && is_amount_signed(search, seen, &before)).then_some(())?;
+    let both = seen.edge.after.with_twin(system, 0, "twin")?;
+    let twin = seen.knowing_messages(&World { coins: both.coins[seen.edge.after.coins.len()..].to_vec(), ..both });
+    twin.has(seen.edge.entry.program).then_some(())?;
+    search.context.search(&twin, |mut trace, session| {
+        let (valid, actor) = (trace.step(&Turn::of(seen.edge.entry)).valid, seen.actor(search, &twin));
+        let goal = valid & trace.sent_by(&actor) & seen.is_used(&trace) & trace.last().outflow(system, &actor).gt(FEE) & trace.last().continues();
+        show(search, seen, &trace, session, goal, "carry to another instance", "The message does not name the instance that it was signed for, so a second one between the same parties accepts it too.")
+    })
+}

@@ -1,0 +1,247 @@
+//! A quantity that is split, merged or traded does not grow by itself.
+
+use fathomline_evidence::form::words::grouped;
+use fathomline_smt::{Term, all, any};
+
+use super::{Search, entry_of, last_pin};
+use crate::finding::{Attack, Kind};
+use crate::system::EntryId;
+use crate::trace::{Actor, Move, Number, Trace, Turn, World, instance, is_among};
+
+/// How many calls are tried, and from how many states.
+const DEPTHS: [(usize, usize); 3] = [(1, usize::MAX), (2, 8), (3, 2)];
+
+/// Numbers whose positive values, summed over all coins, the contracts mean to keep.
+type Quantity = Vec<Number>;
+
+fn change(made: &Move, quantity: &[Number]) -> Term {
+    quantity.iter().map(|number| made.change(number.program, |state, _| number.term(state).max(0))).sum()
+}
+
+/// Whether some call shares a number out among coins, or gathers it, and holds each part to the others.
+fn is_shared_out(search: &Search<'_>, number: Number) -> bool {
+    let (system, program) = (search.system(), number.program);
+    let splits = |entry: EntryId| {
+        search.context.search_anywhere(|start, session| {
+            let [a, b] = [(); 2].map(|()| {
+                let mut trace = start.supposing(start.holdings.clone());
+                session.assert(trace.step(&Turn::of(entry)).valid);
+                trace
+            });
+            let parts = |trace: &Trace<'_>| {
+                let made = trace.last();
+                let outputs = made.tx.outputs().into_iter().zip(&made.kept);
+                outputs
+                    .map(|(output, kept)| {
+                        (
+                            *kept & output.lock.is_instance_of(program) & made.pins(&output, |_| true),
+                            number.term(output.lock.state(program)),
+                        )
+                    })
+                    .collect::<Vec<_>>()
+            };
+            let (made, own, other) = (a.last(), parts(&a), parts(&b));
+            let inputs = made.tx.inputs();
+            let spent = inputs
+                .iter()
+                .filter(|input| input.call.as_ref().is_some_and(|call| call.program == program))
+                .map(|input| (input.used, number.term(input.state())));
+            let (spent, count) = (spent.collect::<Vec<_>>(), |parts: &[(Term, Term)]| {
+                parts.iter().map(|part| part.0.count()).sum::<Term>()
+            });
+            let is_real = all(own
+                .iter()
+                .chain(&spent)
+                .map(|(there, value)| there.implies(value.ge(1_000) | value.spans(2, 999))));
+            let no_strays = all(made
+                .tx
+                .outputs()
+                .iter()
+                .zip(&made.kept)
+                .map(|(output, kept)| kept.implies(made.pins(output, |_| true))));
+            session.assert(
+                is_real
+                    & no_strays
+                    & count(&own).ge(1)
+                    & (count(&own) + count(&spent)).is(3)
+                    & change(made, &[number]).is(0),
+            );
+            let Some(model) = session.check(Term::TRUE).model() else { return false };
+            // The same coins and the same outputs, but for one part that is far larger.
+            let same_coins = all(start
+                .holdings
+                .iter()
+                .flat_map(|holding| {
+                    Number::all(system, holding.program).into_iter().map(|own| own.term(holding.state()))
+                })
+                .map(|value| value.is(model.value(value))));
+            let same_spent = all(inputs
+                .iter()
+                .zip(b.last().tx.inputs())
+                .map(|(own, theirs)| theirs.used.iff(model.holds(own.used).into())));
+            let last = own.iter().rposition(|part| model.holds(part.0)).unwrap_or(0);
+            let bumped = own.iter().zip(&other).enumerate().map(|(at, (own, other))| {
+                other.0.iff(model.holds(own.0).into())
+                    & other.0.implies(other.1.is(model.int(own.1) + if at == last { 1_000_003 } else { 0 }))
+            });
+            session.check(same_coins & same_spent & all(bumped)).is_unsat()
+        })
+    };
+    system.asset(program).is_some_and(|asset| asset.amount == Some(number.field))
+        || system.frame.successors[program] > 1 && system.entries_of(program).any(splits)
+}
+
+/// The numbers that an honest call changes by amounts that cancel, as when one is paid into another.
+fn trades(search: &Search<'_>) -> Vec<Quantity> {
+    let (system, explored) = (search.system(), search.context.explored);
+    let numbers: Vec<Number> = (0..system.members.len())
+        .flat_map(|program| Number::all(system, program))
+        .filter(|number| !number.is_flag())
+        .collect();
+    let sum = |world: &World, number: Number| {
+        world
+            .coins
+            .iter()
+            .map(instance)
+            .filter(|coin| coin.0 == number.program)
+            .map(|coin| i128::from(number.of(coin.1)))
+            .sum::<i128>()
+    };
+    let mut trades = Vec::new();
+    for edge in explored.edges.iter().filter(|edge| !edge.after.coins.is_empty()) {
+        let changes = numbers
+            .iter()
+            .map(|number| (*number, sum(&edge.after, *number) - sum(&explored.worlds[edge.from], *number)));
+        let changes: Vec<(Number, i128)> = changes.filter(|change| change.1.abs() > 1).collect();
+        let is_replaced =
+            |number: Number| edge.after.has(number.program) != explored.worlds[edge.from].has(number.program);
+        for (at, a) in changes.iter().enumerate() {
+            trades.extend(
+                changes[..at]
+                    .iter()
+                    .filter(|b| a.1 + b.1 == 0 && !(is_replaced(a.0) && is_replaced(b.0)))
+                    .map(|b| vec![b.0, a.0]),
+            );
+        }
+    }
+    trades
+}
+
+fn quantities(search: &Search<'_>) -> Vec<Quantity> {
+    let system = search.system();
+    let numbers = (0..system.members.len()).flat_map(|program| Number::all(system, program));
+    let mut found: Vec<Quantity> = numbers
+        .filter(|number| {
+            !number.is_flag() && !search.context.invariants.fixes(*number) && is_shared_out(search, *number)
+        })
+        .map(|number| vec![number])
+        .collect();
+    // Only what can pass from coin to coin is like money. The books of one coin are checked by what they pay out.
+    let trades = trades(search);
+    for _ in 0..trades.len().min(4) {
+        for (quantity, trade) in (0..found.len()).flat_map(|at| trades.iter().map(move |trade| (at, trade))) {
+            if trade.iter().any(|number| found[quantity].contains(number)) {
+                found[quantity].extend(trade);
+                found[quantity].sort_unstable();
+                found[quantity].dedup();
+            }
+        }
+    }
+    let pays = search.meters.all().any(|(_, meter)| {
+        meter.limits.iter().any(|limit| trades.iter().any(|trade| trade.contains(&limit.0)))
+            && meter.outflow > i128::from(super::FEE)
+    });
+    if found.is_empty() && !pays && !trades.is_empty() {
+        let mut whole: Quantity = trades.concat();
+        whole.sort_unstable();
+        whole.dedup();
+        found.push(whole);
+    }
+    found.sort();
+    found.dedup();
+    found
+}
+
+pub fn search(search: &mut Search<'_>) {
+    let (context, quantities) = (search.context, quantities(search));
+    for quantity in &quantities {
+        let mut minting: Vec<EntryId> = Vec::new();
+        for (depth, most) in DEPTHS {
+            for world in context.explored.worlds.iter().take(most) {
+                attack(search, world, quantity, depth, &mut minting);
+            }
+        }
+    }
+}
+
+/// Whether an entrypoint that makes the quantity grow is there to: it can do nothing else with it, and needs an authority.
+fn is_mint(search: &Search<'_>, world: &World, quantity: &[Number], entry: EntryId) -> bool {
+    let system = search.system();
+    let holders: Vec<_> = world
+        .coins
+        .iter()
+        .filter_map(|coin| system.owner_field(instance(coin).0).map(|field| instance(coin).1[field].clone()))
+        .collect();
+    search.context.search(world, |start, session| {
+        let mut trace = start.supposing(start.holdings.clone());
+        let (valid, made) = (trace.step(&Turn::of(entry)).valid, trace.last());
+        let grows = change(made, quantity).gt(0);
+        let moves = quantity.len() > 1
+            && session
+                .check(
+                    valid
+                        & change(made, quantity).is(0)
+                        & any(quantity.iter().map(|number| change(made, &[*number]).is_not(0))),
+                )
+                .is_sat();
+        let checks = made.signatures();
+        let by_holders = all(checks.iter().map(|check| {
+            check.passed.implies(
+                Term::from(check.message.is_none())
+                    & (is_among(check.key, &holders) | is_among(check.key, &system.stranger_keys())),
+            )
+        }));
+        let needs_authority = session.check(valid & grows & by_holders).is_unsat();
+        let lowered = start.holdings.iter().map(|holding| {
+            Number::all(system, holding.program)
+                .into_iter()
+                .filter(|number| {
+                    system.program(number.program).fields[number.field].element == fathomline_contract::Element::Bool
+                })
+                .fold(holding.clone(), |holding, flag| holding.with(flag, 0.into()))
+        });
+        let mut plain = start.supposing(lowered.collect());
+        let needs_flag =
+            session.check(plain.step(&Turn::of(entry)).valid & change(plain.last(), quantity).gt(0)).is_unsat();
+        !moves && (needs_authority || needs_flag)
+    })
+}
+
+fn attack(search: &mut Search<'_>, world: &World, quantity: &[Number], depth: usize, minting: &mut Vec<EntryId>) {
+    let system = search.context.system;
+    search.context.search(world, |mut trace, session| {
+        let (actor, _) = search.one_of(world, &search.suspects(world));
+        session.assert(trace.steps(depth, &Turn::attack()));
+        let (growth, nobody) = (change(trace.last(), quantity), Actor::stranger(system, world));
+        let sets_up = any(trace.moves.iter().flat_map(|made| made.tx.outputs().into_iter().zip(&made.kept).map(|(output, kept)| *kept & output.starts)));
+        let is_unpaid = trace.last().outflow(system, &nobody).ge(0) & trace.last().paid(&actor).le(trace.last().outflow(system, &nobody).max(0));
+        session.assert(trace.sent_by(&actor) & growth.gt(0) & trace.total(|made| change(made, quantity)).gt(0) & is_unpaid & !sets_up & !trace.uses_stand_in() & trace.is_still(0));
+        loop {
+            let is_minting = any(trace.moves.iter().map(|made| made.calls_any(|entry| minting.contains(&entry))));
+            let Some((model, goal)) = search.ask(Kind::Inflation, &trace, session, search.is_news(&trace, &[Kind::Inflation]) & !is_minting) else { return };
+            let (entry, key) = (entry_of(&trace, trace.last(), &model), search.key_of(world, &actor, &model));
+            let same = goal & trace.last().takes(entry) & actor.key.is(crate::trace::word(&key));
+            let Some((witness, model)) = search.show(Kind::Inflation, &trace, session, same, &[growth.ge(1_000_000), growth.ge(100)], depth) else { return };
+            let before = if depth == 1 { Some(world.clone()) } else { trace.witness(&model, depth - 1).ok().map(|witness| witness.world) };
+            if before.is_some_and(|before| is_mint(search, &before, quantity, entry)) {
+                search.wonder(entry, &key, "He can create units without limit. Is he meant to mint?".into());
+                minting.push(entry);
+                continue;
+            }
+            let names: Vec<String> = quantity.iter().map(|number| format!("`{}`", system.qualified(number.program, &number.name(system)))).collect();
+            let title = format!("{} can make {} units of {} out of nothing through `{}`", search.name(&key), grouped(model.int(growth)), names.join(" + "), system.label(entry));
+            let details = vec!["Other calls keep the sum of its positive values over all coins. This one raises it with nothing paid in, so every other holder is diluted.".to_owned()];
+            search.report(Attack::new(Kind::Inflation, entry, title, details, witness), &key, last_pin(trace.last(), entry, &model));
+        }
+    });
+}

@@ -1,0 +1,334 @@
+//! No pump: while the clock stands still, no round of calls can be repeated without end to let funds out past a
+//! limit, or to raise what its caller is owed. A round is endless if it still works after very many of them.
+
+use fathomline_contract::{KAS, Value};
+use fathomline_semantics::Bytes;
+use fathomline_smt::{Model, Session, Term, all, any};
+
+use super::escape::free_exit;
+use super::{FEE, LEAST_FEE, Search, entries_of, keeps_it, last_pin};
+use crate::describe::{self, kas};
+use crate::finding::{Attack, Kind};
+use crate::system::EntryId;
+use crate::trace::{Actor, Holding, Move, Number, Trace, Turn, World, word};
+
+const KINDS: [Kind; 4] = [Kind::Drain, Kind::Theft, Kind::LimitReset, Kind::GainfulCycle];
+/// The calls before the round, the calls in it, and from how many states that is tried.
+const SHAPES: [(usize, usize, usize); 5] = [(0, 1, usize::MAX), (1, 1, 8), (0, 2, usize::MAX), (1, 2, 4), (0, 3, 2)];
+/// How many rounds ahead the test lies, by the largest change in one: far enough for any limit, short of overflow.
+const JUMPS: [(i64, i64); 3] = [(1 << 16, 1 << 40), (1 << 30, 1 << 28), (i64::MAX, 1 << 14)];
+
+struct Round {
+    /// Where it starts among the trace's moves.
+    first: usize,
+    is_endless: Term,
+    changes: Vec<(Number, Term)>,
+}
+
+fn total(moves: &[Move], of: impl Fn(&Move) -> Term) -> Term {
+    moves.iter().map(of).sum()
+}
+
+/// Adds a round to `trace`, and supposes the same round very many rounds later.
+fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Actor) -> Round {
+    let (system, first, start) = (trace.system, trace.moves.len(), trace.holdings.clone());
+    let valid = all(turns.iter().map(|turn| trace.step(turn).valid).collect::<Vec<_>>());
+    let numbers = (0..system.members.len())
+        .flat_map(|program| Number::all(system, program))
+        .filter(|number| !search.context.invariants.fixes(*number));
+    let change = |moves: &[Move], number: Number| {
+        total(moves, |made| made.change(number.program, |state, _| number.term(state)))
+    };
+    let changes: Vec<(Number, Term)> = numbers.map(|number| (number, change(&trace.moves[first..], number))).collect();
+    let is_restored = |moves: &[Move]| {
+        all((0..system.members.len()).flat_map(|program| {
+            let words = fathomline_semantics::Lock::known_instance(program, &system.program(program).genesis())
+                .state(program)
+                .iter()
+                .flat_map(Bytes::words)
+                .count();
+            let nth = move |state: &[Bytes], at: usize| state.iter().flat_map(Bytes::words).nth(at).unwrap_or(1.into());
+            (0..=words).map(move |at| total(moves, |made| made.change(program, |state, _| nth(state, at))).is(0))
+        }))
+    };
+    let fits = JUMPS.map(|(most, _)| all(changes.iter().map(|change| change.1.spans(-most, most))));
+    let ahead =
+        |change: Term| fits[0].choose(change * JUMPS[0].1, fits[1].choose(change * JUMPS[1].1, change * JUMPS[2].1));
+    let moved = start.iter().enumerate().map(|(at, holding)| {
+        let is_first = holding.live
+            & !any(start[..at].iter().filter(|other| other.program == holding.program).map(|other| other.live));
+        let own = changes.iter().filter(|change| change.0.program == holding.program && !change.0.is_flag());
+        let mut later = own.fold(holding.clone(), |later: Holding, (number, change)| {
+            later.with(*number, number.term(holding.state()) + is_first.choose(ahead(*change), 0))
+        });
+        (later.coin.born, later.coin.transaction) =
+            (trace.daa, word(&system.chain.keys.noise(&format!("far {at}"), 32)));
+        later
+    });
+    let mut far = trace.supposing(moved.collect());
+    let in_range = all(far.holdings.iter().flat_map(|holding| {
+        changes.iter().filter(|change| change.0.program == holding.program).map(|change| {
+            if change.0.is_flag() {
+                change.1.is(0)
+            } else {
+                holding.live.implies(change.0.term(holding.state()).abs().le(i64::MAX))
+            }
+        })
+    }));
+    let far_valid = all(turns.iter().map(|turn| far.step(turn).valid).collect::<Vec<_>>());
+    let near = &trace.moves[first..];
+    let same_calls = all(near
+        .iter()
+        .zip(&far.moves)
+        .flat_map(|(near, far)| system.entries().into_iter().map(|entry| near.takes(entry).iff(far.takes(entry)))));
+    let same_changes = all(changes.iter().map(|(number, own)| change(&far.moves, *number).is(*own)));
+    let [outflow, gain] = [Move::outflow, Move::gain]
+        .map(|of| [near, &far.moves[..]].map(|moves| total(moves, |made| of(made, system, actor))));
+    let repeats = far_valid
+        & far.sent_by(actor)
+        & far.is_still(0)
+        & same_calls
+        & same_changes
+        & outflow[0].is(outflow[1])
+        & gain[0].is(gain[1]);
+    let is_whole = is_restored(near)
+        & is_restored(&far.moves)
+        & all(near.iter().map(Move::continues))
+        & outflow[0].le(trace.world.funds().max(1 << 60) / 8);
+    Round {
+        first,
+        is_endless: valid
+            & trace.is_still(1)
+            & in_range
+            & repeats
+            & is_whole
+            & trace.costs_no_tokens(actor)
+            & !trace.uses_stand_in(),
+        changes,
+    }
+}
+
+impl Round {
+    /// The round loses more than a fee through an entrypoint whose payments a counter, an age or an authorisation limits.
+    fn passes_limit(&self, search: &Search<'_>, trace: &Trace<'_>, actor: &Actor) -> Term {
+        let (system, moves) = (trace.system, &trace.moves[self.first..]);
+        let is_limited = |made: &Move| {
+            let counted =
+                search.meters.all().flat_map(|(entry, meter)| meter.caps.iter().map(move |number| (entry, *number)));
+            let counted =
+                any(counted.map(|(entry, number)| made.takes(entry) & search.meters.is_changed_in(moves, number)));
+            let aged = made.calls_any(|entry| system.program(entry.program).reads_age(entry.entry));
+            made.outflow(system, actor).gt(FEE) & (counted | aged)
+        };
+        any(moves.iter().map(is_limited))
+            & total(moves, |made| made.outflow(system, actor)).gt(FEE * moves.len() as i64)
+    }
+
+    fn feeds_stranger(&self, trace: &Trace<'_>, actor: &Actor) -> Term {
+        let [gain, outflow] = [Move::gain, Move::outflow]
+            .map(|of| total(&trace.moves[self.first..], |made| of(made, trace.system, actor)));
+        actor.is_stranger() & gain.ge(LEAST_FEE) & (gain * 2).ge(outflow)
+    }
+
+    /// At no cost, it moves a number in the direction that lets some entrypoint pay more.
+    fn builds_credit(&self, search: &Search<'_>, trace: &Trace<'_>, actor: &Actor) -> Term {
+        let limits = || search.meters.all().flat_map(|(_, meter)| &meter.limits).filter(|limit| !limit.0.is_flag());
+        let helps = self.changes.iter().flat_map(|(number, change)| {
+            limits().filter(move |limit| limit.0 == *number).map(move |limit| (*change * limit.1).lt(0))
+        });
+        any(helps) & total(&trace.moves[self.first..], |made| made.gain(trace.system, actor)).ge(0)
+    }
+}
+
+pub fn search(search: &mut Search<'_>) {
+    let context = search.context;
+    let mut tried: Vec<(Value, Vec<EntryId>)> = Vec::new();
+    let mut is_possible = [None; 4];
+    for (lead, length, most) in SHAPES {
+        let turns = vec![Turn::attack(); length];
+        let anywhere = || {
+            context.search_invariant(|mut trace, session| {
+                let world = &context.explored.worlds[0];
+                let actor = Actor::new(trace.system, world, fathomline_semantics::Unknowns::Fresh.word(32));
+                let round = round(search, &mut trace, &turns, &actor);
+                session.budget /= 4;
+                session.assert(round.is_endless & trace.sent_by(&actor));
+                !session
+                    .check_roughly(
+                        round.passes_limit(search, &trace, &actor)
+                            | round.feeds_stranger(&trace, &actor)
+                            | round.builds_credit(search, &trace, &actor),
+                    )
+                    .is_unsat()
+            })
+        };
+        if *is_possible[length].get_or_insert_with(anywhere) {
+            for world in context.explored.worlds.iter().take(most) {
+                context.search(world, |trace, session| attack(search, trace, session, lead, &turns, &mut tried));
+            }
+        }
+    }
+}
+
+fn attack(
+    search: &mut Search<'_>,
+    mut trace: Trace<'_>,
+    session: &mut Session<'_>,
+    lead: usize,
+    turns: &[Turn],
+    tried: &mut Vec<(Value, Vec<EntryId>)>,
+) {
+    let (world, (actor, _)) = (trace.world, search.one_of(trace.world, &search.suspects(trace.world)));
+    session.assert(trace.steps(lead, &Turn::attack()));
+    let round = round(search, &mut trace, turns, &actor);
+    session.assert(round.is_endless & trace.sent_by(&actor));
+    let pays = round.passes_limit(search, &trace, &actor) | round.feeds_stranger(&trace, &actor);
+    let is_tried = |(key, calls): &(Value, Vec<EntryId>)| {
+        let uses = |entry: &EntryId| any(trace.moves[lead..].iter().map(|made| made.takes(*entry)));
+        (actor.key.is(word(key)) | search.is_stranger(key).into()) & all(calls.iter().map(uses))
+    };
+    let credit = round.builds_credit(search, &trace, &actor) & !any(tried.iter().map(is_tried));
+    session.assert(pays | credit);
+    while let Some((model, goal)) = search.ask(Kind::LimitReset, &trace, session, search.is_news(&trace, &KINDS)) {
+        let model = session.prefer(goal, &[pays, actor.is_stranger()]).model().unwrap_or(model);
+        let (key, calls) = (search.key_of(world, &actor, &model), entries_of(&trace, &model));
+        let is_him = actor.key.is(word(&key));
+        let same = all(trace.moves.iter().zip(&calls).skip(lead).map(|(made, entry)| made.takes(*entry)));
+        let exit = if search.is_stranger(&key) { None } else { free_exit(search, world, &key, None) };
+        if let Some(wait) = exit.filter(|wait| model.int(trace.moves[0].wait) >= *wait) {
+            session.assert(is_him.implies(trace.moves[0].wait.lt(wait)));
+            continue;
+        }
+        if model.holds(pays) {
+            show_payments(search, &trace, session, (&round, &actor), goal & is_him & same & pays, &key, &calls);
+            session.assert(!same);
+        } else {
+            cash_in(search, world, &key, &calls[..lead], &calls[lead..]);
+            tried.push((key.clone(), calls[lead..].to_vec()));
+            session.assert(pays | !(same & (is_him | search.is_stranger(&key).into())));
+        }
+    }
+}
+
+/// The entrypoint of a round that lets nothing out, since that is the one that restores the limit.
+fn culprit(
+    trace: &Trace<'_>,
+    round: &Round,
+    actor: &Actor,
+    model: &Model,
+    calls: &[EntryId],
+) -> (EntryId, Option<usize>) {
+    let outflow = |at: &usize| model.int(trace.moves[*at].outflow(trace.system, actor));
+    let at = (round.first..calls.len()).min_by_key(|at| (outflow(at) < 0, outflow(at))).unwrap_or(0);
+    (calls[at], last_pin(&trace.moves[at], calls[at], model))
+}
+
+fn show_payments(
+    search: &mut Search<'_>,
+    trace: &Trace<'_>,
+    session: &mut Session<'_>,
+    (round, actor): (&Round, &Actor),
+    goal: Term,
+    key: &[u8],
+    calls: &[EntryId],
+) {
+    let (system, moves) = (trace.system, &trace.moves[round.first..]);
+    let (outflow, mut longer) = (total(moves, |made| made.outflow(system, actor)), trace.world.clone());
+    let Some(model) = session.check(goal).model() else { return };
+    let most = session.assuming(goal & outflow.le(trace.world.funds() / 8), |session| {
+        session.check(Term::TRUE).model().map(|model| session.maximise(model, outflow, 2).0.int(outflow))
+    });
+    let goal = goal & outflow.spans(most.unwrap_or(model.int(outflow)) / 2, most.unwrap_or(model.int(outflow)));
+    let Some((first, model)) =
+        search.show(Kind::LimitReset, trace, session, goal, &[keeps_it(trace, actor)], trace.moves.len())
+    else {
+        return;
+    };
+    let (from, each, repeated) = (first.from, model.int(outflow), &calls[round.first..]);
+    longer.clone_from(&first.world);
+    // Two more rounds run on the engine, so that the finding shows the repeating and not only the solver's word for it.
+    let again = search.context.search(&longer, |mut trace, session| {
+        let actor = Actor::new(system, &first.world, word(key));
+        let valid = all([repeated, repeated]
+            .concat()
+            .into_iter()
+            .map(|entry| trace.step(&Turn::of(entry).forging()).valid)
+            .collect::<Vec<_>>());
+        let goal = valid
+            & trace.sent_by(&actor)
+            & trace.is_still(0)
+            & trace.last().continues()
+            & trace.total(|made| made.outflow(system, &actor)).ge(each);
+        trace.solve(session, goal, &[keeps_it(&trace, &actor)]).found()
+    });
+    let Some((mut witness, _)) = again else { return };
+    witness.from = from;
+    let has_deposit = moves.iter().any(|made| model.int(made.outflow(system, actor)) < -i128::from(KAS) / 2);
+    let kind = match (
+        search.is_stranger(key) && model.holds(round.feeds_stranger(trace, actor)),
+        has_deposit && model.holds(total(moves, |made| made.gain(system, actor)).gt(0)),
+    ) {
+        (_, true) => Kind::GainfulCycle,
+        (true, _) => Kind::Drain,
+        (false, _) => Kind::LimitReset,
+    };
+    let title = format!(
+        "{} can repeat {} without end, and each round costs the contract {}",
+        search.name(key),
+        search.labels(repeated),
+        kas(each)
+    );
+    let details = vec![
+        "No time passes between the calls. Three rounds ran on the engine, and the solver shows that the same round still works billions of rounds later.".to_owned(),
+        format!("All of its {} can go this way. {}", kas(trace.world.funds()), describe::losers(system, trace.world, Some(key))),
+    ];
+    let (entry, op) = culprit(trace, round, actor, &model, calls);
+    search.report(Attack::new(kind, entry, title, details, witness), key, op);
+}
+
+/// Reports a round that costs nothing, if after a few of them its caller can take more than he could without.
+fn cash_in(search: &mut Search<'_>, world: &World, key: &Value, lead: &[EntryId], repeated: &[EntryId]) {
+    let before = search.exit_values(world, std::slice::from_ref(key), None, 3)[0];
+    let (system, margin) = (search.context.system, before / 20 + i128::from(KAS));
+    let shapes = [(lead.len(), 1), (lead.len(), 2), (1, 1)].into_iter().filter(|_| before + margin < world.funds());
+    for (lead, last) in shapes.collect::<std::collections::BTreeSet<_>>() {
+        let found = search.context.search(world, |mut trace, session| {
+            let actor = Actor::new(system, world, word(key));
+            session.assert(trace.steps(lead, &Turn::default()));
+            [repeated, repeated]
+                .concat()
+                .into_iter()
+                .for_each(|entry| session.assert(trace.step(&Turn::of(entry)).valid));
+            let is_free = trace.is_still(1)
+                & all(trace.moves.iter().map(|made| made.gain(system, &actor).spans(-world.funds(), FEE)));
+            session.assert(trace.steps(last, &Turn::default()));
+            let is_soon = trace.total(|made| made.wait).le(super::exit::PATIENCE)
+                & !super::lunch::is_first_deposit(&trace, &actor);
+            let goal = is_free
+                & is_soon
+                & trace.sent_by(&actor)
+                & trace.costs_no_tokens(&actor)
+                & trace.gain(&actor).ge(before + margin);
+            let (witness, model) = trace.solve(session, goal, &[keeps_it(&trace, &actor)]).found()?;
+            Some((witness, model.int(trace.gain(&actor)), entries_of(&trace, &model)))
+        });
+        let Some((witness, gain, calls)) = found else { continue };
+        let title = format!(
+            "by repeating {}, {} can take {} where he could otherwise take {}",
+            search.labels(repeated),
+            search.name(key),
+            kas(gain),
+            kas(before)
+        );
+        let details = vec![format!(
+            "The round costs nothing and can be repeated without end. He collects through `{}`. {}",
+            system.label(calls[calls.len() - 1]),
+            describe::losers(system, world, Some(key))
+        )];
+        return search.report(
+            Attack::new(Kind::GainfulCycle, repeated[repeated.len() - 1], title, details, witness),
+            key,
+            None,
+        );
+    }
+}

@@ -1,0 +1,489 @@
+//! No dodging: a signer cannot take the funds through an entrypoint that is there to restrict him, nor sooner than
+//! the contract lets him, nor by first changing the state in his own favour.
+
+use fathomline_contract::{KAS, PRESENT_DAA, PRESENT_TIME, Value};
+use fathomline_smt::{Model, Session, Term, all, any};
+
+use super::lunch::is_first_deposit;
+use super::{DUST, Search, entries_of, entry_of, keeps_it, large, last_pin};
+use crate::describe::{self, kas};
+use crate::finding::{Attack, Kind};
+use crate::system::EntryId;
+use crate::trace::{Actor, Holding, Move, Number, Trace, Turn, World, instance, word};
+
+/// From how many states three calls in a row are tried.
+const MOST_DEEP_STARTS: usize = 5;
+
+/// One party's way to the funds through one call, and the state from which it is open.
+struct Way<'a> {
+    world: &'a World,
+    key: Value,
+    entry: EntryId,
+    /// The value of the coin, and the least wait.
+    funds: i128,
+    wait: i128,
+}
+
+pub fn search(search: &mut Search<'_>) {
+    search_one_call(search);
+    let worlds = &search.context.explored.worlds;
+    let limited = limited_parties(search);
+    for (depth, most) in [(2, usize::MAX), (3, MOST_DEEP_STARTS)] {
+        worlds.iter().take(most).for_each(|world| take_over(search, world, depth, &limited));
+    }
+}
+
+pub fn search_one_call(search: &mut Search<'_>) {
+    let mut judged: Vec<(Value, EntryId)> = Vec::new();
+    for world in &search.context.explored.worlds {
+        search.context.search(world, |mut trace, session| {
+            let (actor, is_party) = search.one_of(world, &search.suspects(world));
+            session.assert(trace.step(&Turn::attack()).valid);
+            session.assert(trace.sent_by(&actor) & trace.costs_no_tokens(&actor) & !trace.uses_stand_in());
+            void_lock(search, &trace, session, &actor);
+            let (made, system) = (trace.last(), trace.system);
+            let restricts = made.calls_any(|entry| {
+                system.program(entry.program).pins_outputs(entry.entry) && system.asset(entry.program).is_none()
+            });
+            session.assert(is_party & restricts & sweeps(&trace, &actor) & !is_paid_out(made, &actor));
+            let is_judged = |judged: &[(Value, EntryId)]| {
+                any(judged.iter().map(|(key, entry)| actor.key.is(word(key)) & made.takes(*entry)))
+            };
+            let mut here = judged.clone();
+            while let Some((model, goal)) =
+                search.ask(Kind::Escape, &trace, session, search.is_news(&trace, &[Kind::Escape]) & !is_judged(&here))
+            {
+                let (key, entry) = (search.key_of(world, &actor, &model), entry_of(&trace, made, &model));
+                let goal = goal & actor.key.is(word(&key)) & made.takes(entry);
+                let wait = session.assuming(goal, |session| session.maximise(model, -made.wait, 0).0.int(made.wait));
+                let funds = world
+                    .coins
+                    .iter()
+                    .filter(|coin| instance(coin).0 == entry.program)
+                    .map(|coin| i128::from(coin.value))
+                    .max()
+                    .unwrap_or(0);
+                let (way, goal) = (Way { world, key: key.clone(), entry, funds, wait }, goal & made.wait.le(wait));
+                here.push((key.clone(), entry));
+                match judge(search, &way, &trace, session, &actor, goal) {
+                    Judgement::Designed => judged.push((key, entry)),
+                    Judgement::DesignedHere => {}
+                    Judgement::Fault(how) => show(search, &trace, session, &actor, goal, &key, how),
+                }
+            }
+        });
+    }
+}
+
+/// The actor gets nearly all of a coin, or a large amount where one output is counted twice.
+fn sweeps(trace: &Trace<'_>, actor: &Actor) -> Term {
+    let (gain, made) = (trace.gain(actor), trace.last());
+    let richest = trace.world.coins.iter().map(|coin| i128::from(coin.value)).max().unwrap_or(0);
+    let twice = made.calls(|_, _, call| {
+        let pins = &call.run().pins;
+        any(pins.iter().enumerate().flat_map(|(at, a)| {
+            pins[..at].iter().map(move |b| a.holds & b.holds & a.output.is(b.output) & (a.output != b.output).into())
+        }))
+    });
+    gain.ge(large(trace.world))
+        & (gain.ge(richest / 10 * 9) | any(twice.into_iter().map(|(taken, twice)| taken & twice)))
+}
+
+/// The script itself demands a payment to the actor's key.
+fn is_paid_out(made: &Move, actor: &Actor) -> Term {
+    let outputs = made.tx.outputs();
+    any(outputs.iter().map(|output| actor.receives(output) & made.pins(output, |_| true)))
+}
+
+enum Judgement {
+    Designed,
+    /// In this state; another may show a fault.
+    DesignedHere,
+    Fault(&'static str),
+}
+
+/// The least wait before a party can take the funds through a call that puts no demand on him.
+pub(super) fn free_exit(search: &Search<'_>, world: &World, key: &[u8], but: Option<EntryId>) -> Option<i128> {
+    search.sweeps_after(world, key, &|trace, actor| {
+        let (made, system) = (trace.last(), trace.system);
+        let is_free = !made.calls_any(|entry| system.program(entry.program).pins_outputs(entry.entry));
+        (is_free | is_paid_out(made, actor)) & !made.calls_any(|entry| Some(entry) == but)
+    })
+}
+
+/// Somebody else is named by the code or by a coin of this program.
+pub(super) fn has_others(search: &Search<'_>, world: &World, key: &[u8], program: usize) -> bool {
+    let names = |coin: &&fathomline_ledger::Unspent| {
+        instance(coin).0 == program && instance(coin).1.iter().any(|field| field == key)
+    };
+    let own = world.coins.iter().find(names).map(|coin| World { coins: vec![coin.clone()], ..world.clone() });
+    own.as_ref().unwrap_or(world).parties(search.system()).iter().any(|other| other != key)
+}
+
+fn judge(
+    search: &mut Search<'_>,
+    way: &Way<'_>,
+    trace: &Trace<'_>,
+    session: &mut Session<'_>,
+    actor: &Actor,
+    goal: Term,
+) -> Judgement {
+    let (made, Way { world, key, entry, .. }) = (trace.last(), way);
+    let exit = free_exit(search, world, key, Some(*entry));
+    if exit.is_some_and(|exit| exit <= way.wait) || exit.is_none() && !has_others(search, world, key, entry.program) {
+        return Judgement::DesignedHere;
+    }
+    if !guards_value(search, entry.program) {
+        search.wonder(*entry, key, "The contract guards its state and never its KAS. Is that only postage?".into());
+        return Judgement::Designed;
+    }
+    if starts_at_zero(search, way) {
+        return Judgement::Fault("A time in the state starts at 0, which at today's DAA score lies years in the past.");
+    }
+    if is_entitled(search, way) {
+        return Judgement::DesignedHere;
+    }
+    let paid = made.paid(actor);
+    let mut can = |fact: Term| session.check(goal & fact).is_sat();
+    let is_demanded = any(made.tx.outputs().iter().map(|output| made.pins(output, |_| true)));
+    let (continues, dodges) = (can(made.continues()), can(paid.le(DUST)));
+    let (pays_little, is_bound) = (can(paid.le((way.funds / 10_000).max(DUST.into()))), can(is_demanded));
+    match (pays_others(search, way), continues) {
+        (true, _) if dodges => {
+            Judgement::Fault("The payment that the entrypoint demands can be left out or made next to nothing.")
+        }
+        (true, true) if pays_little => {
+            Judgement::Fault("The payment that the entrypoint demands does not grow with what leaves the contract.")
+        }
+        (true, _) if can(!sweeps_most(trace, actor)) => Judgement::Fault("One output is counted as two payments."),
+        (true, _) => {
+            search.wonder(
+                *entry,
+                key,
+                "After a payment that the contract fixes, the rest is his. Is that meant?".into(),
+            );
+            Judgement::DesignedHere
+        }
+        (false, _) if !is_bound => Judgement::DesignedHere,
+        (false, _) if is_declared(search, way) => {
+            search.wonder(*entry, key, "Nothing limits the amount that he names. Is that meant?".into());
+            Judgement::Designed
+        }
+        (false, _) => Judgement::Fault("The entrypoint demands an output's script, but nothing holds the funds in it."),
+    }
+}
+
+fn sweeps_most(trace: &Trace<'_>, actor: &Actor) -> Term {
+    trace.gain(actor).ge(trace.world.coins.iter().map(|coin| i128::from(coin.value)).max().unwrap_or(0) / 10 * 9)
+}
+
+fn guards_value(search: &Search<'_>, program: usize) -> bool {
+    search.system().program(program).reads_output_values()
+}
+
+/// Runs `job` on the way's call from other coins.
+fn supposing<T>(
+    search: &Search<'_>,
+    way: &Way<'_>,
+    job: impl FnOnce(&mut dyn FnMut(&dyn Fn(&Holding) -> Holding) -> (Term, Term, Vec<Term>), &mut Session<'_>) -> T,
+) -> T {
+    search.context.search(way.world, |start, session| {
+        let actor = Actor::new(start.system, way.world, word(&way.key));
+        let mut call = |change: &dyn Fn(&Holding) -> Holding| {
+            let holdings = start
+                .holdings
+                .iter()
+                .map(|holding| if holding.program == way.entry.program { change(holding) } else { holding.clone() });
+            let mut trace = start.supposing(holdings.collect());
+            let valid =
+                trace.step(&Turn::of(way.entry)).valid & trace.sent_by(&actor) & trace.last().wait.le(way.wait.max(1));
+            let (input, slots) =
+                (trace.last().main(), &start.system.program(way.entry.program).entries[way.entry.entry].arguments);
+            let arguments = input.invocations().flat_map(|(_, call)| {
+                slots
+                    .iter()
+                    .zip(&call.arguments)
+                    .filter(|pair| pair.0.is_int())
+                    .map(|pair| pair.1.number())
+                    .collect::<Vec<_>>()
+            });
+            (valid, trace.gain(&actor), arguments.collect())
+        };
+        job(&mut call, session)
+    })
+}
+
+/// Whether he can still make the call, but for less, after `change`.
+fn is_lessened(search: &Search<'_>, way: &Way<'_>, changes: &[(Number, Option<i128>, i128)]) -> bool {
+    supposing(search, way, |call, session| {
+        changes.iter().any(|&(number, value, offset)| {
+            let (valid, gain, _) =
+                call(&|holding| holding.with(number, value.map_or(number.term(holding.state()), Term::from) + offset));
+            session.check(valid & gain.ge(way.funds / 10 * 8)).is_unsat() && session.check(valid).is_sat()
+        })
+    })
+}
+
+/// What he can take follows from the state or from the time, as a balance, a share or a surplus does.
+fn is_entitled(search: &Search<'_>, way: &Way<'_>) -> bool {
+    let numbers = Number::all(search.system(), way.entry.program)
+        .into_iter()
+        .filter(|number| !search.context.invariants.fixes(*number));
+    let state = way
+        .world
+        .coins
+        .iter()
+        .map(instance)
+        .find(|coin| coin.0 == way.entry.program)
+        .map(|coin| coin.1)
+        .unwrap_or_default();
+    let changes = numbers.flat_map(|number| {
+        let now = i128::from(number.of(state));
+        let wide = [
+            (None, way.funds / 2),
+            (None, -way.funds / 2),
+            (Some(now / 3), 0),
+            (Some(now * 3 + 1_000), 0),
+            (None, 1),
+            (None, -1),
+        ];
+        let each = if number.is_flag() { vec![(Some(i128::from(now == 0)), 0)] } else { wide.to_vec() };
+        each.into_iter()
+            .filter(move |(value, offset)| value.unwrap_or(now) + offset >= 0.min(now))
+            .map(move |(value, offset)| (number, value, offset))
+    });
+    let sooner = Way { wait: way.wait - 1, key: way.key.clone(), ..*way };
+    let grows_with_time =
+        || way.wait > 1 && supposing(search, &sooner, |call, session| session.check(call(&Holding::clone).0).is_sat());
+    is_lessened(search, way, &changes.collect::<Vec<_>>()) || grows_with_time()
+}
+
+/// At genesis he takes everything at once, and would not if a number that is 0 were the present time.
+fn starts_at_zero(search: &Search<'_>, way: &Way<'_>) -> bool {
+    let (program, first) =
+        (search.system().program(way.entry.program), search.system().program(way.entry.program).genesis());
+    let zeros = Number::all(search.system(), way.entry.program)
+        .into_iter()
+        .filter(|number| !number.is_flag() && number.of(&first) == 0);
+    let is_time = |number: &Number| program.fields[number.field].meaning == fathomline_contract::Meaning::Time;
+    let changes: Vec<_> = zeros
+        .filter(is_time)
+        .flat_map(|number| [PRESENT_DAA, PRESENT_TIME].map(|now| (number, Some(i128::from(now) - 100), 0)))
+        .collect();
+    way.world.plan.steps.is_empty() && way.wait <= 1 && is_lessened(search, way, &changes)
+}
+
+/// With the same arguments, a richer coin would give him no more.
+fn is_declared(search: &Search<'_>, way: &Way<'_>) -> bool {
+    supposing(search, way, |call, session| {
+        let (valid, gain, arguments) = call(&Holding::clone);
+        let richer = |holding: &Holding| {
+            let mut holding = holding.clone();
+            holding.coin.value = holding.coin.value * 2;
+            holding
+        };
+        let (still_valid, more, same) = call(&richer);
+        let least = all(arguments.iter().map(|argument| argument.abs().le(way.funds + i128::from(KAS))));
+        let goal =
+            valid & gain.ge(way.funds / 10 * 9) & least & all(arguments.iter().zip(&same).map(|(a, b)| a.is(*b)));
+        session.check(goal & still_valid & more.ge(way.funds / 2 * 3)).is_unsat() && session.check(goal).is_sat()
+    })
+}
+
+/// On some path, the entrypoint demands a payment to somebody other than its caller.
+fn pays_others(search: &Search<'_>, way: &Way<'_>) -> bool {
+    search.context.search(way.world, |mut trace, session| {
+        let (valid, actor) =
+            (trace.step(&Turn::of(way.entry)).valid, Actor::new(trace.system, way.world, word(&way.key)));
+        let made = trace.last();
+        let pays = made
+            .tx
+            .outputs()
+            .into_iter()
+            .zip(made.payments(&actor))
+            .map(|(output, pays)| pays & made.pins(&output, |_| true));
+        session.check(valid & any(pays)).is_sat()
+    })
+}
+
+fn show(
+    search: &mut Search<'_>,
+    trace: &Trace<'_>,
+    session: &mut Session<'_>,
+    actor: &Actor,
+    goal: Term,
+    key: &[u8],
+    how: &str,
+) {
+    let wishes = [trace.total(|made| made.paid(actor)).le(DUST), keeps_it(trace, actor)];
+    let Some((witness, model)) = search.show(Kind::Escape, trace, session, goal, &wishes, trace.moves.len()) else {
+        return;
+    };
+    let (calls, who, amount) = (
+        entries_of(trace, &model),
+        search.name(key),
+        kas(model.int(trace.total(|made| made.outflow(trace.system, actor)))),
+    );
+    let does = if model.holds(trace.gain(actor).lt(large(trace.world))) {
+        "release"
+    } else if model.holds(wishes[1]) {
+        "take"
+    } else {
+        "destroy"
+    };
+    let title = format!("{who} can {does} {amount} through {}", search.labels(&calls));
+    let details = vec![
+        how.to_owned(),
+        format!(
+            "The system holds {}. {}",
+            kas(trace.world.funds()),
+            describe::losers(trace.system, trace.world, Some(key))
+        ),
+    ];
+    search.report(
+        Attack::new(Kind::Escape, calls[0], title, details, witness),
+        key,
+        last_pin(&trace.moves[0], calls[0], &model),
+    );
+}
+
+/// A bare lock time binds nothing when every sequence number is final.
+fn void_lock(search: &mut Search<'_>, trace: &Trace<'_>, session: &mut Session<'_>, actor: &Actor) {
+    let (made, system) = (trace.last(), trace.system);
+    for entry in
+        system.entries().into_iter().filter(|entry| system.program(entry.program).reads_bare_lock_time(entry.entry))
+    {
+        let now = made.takes(entry) & made.wait.le(1) & made.outflow(system, actor).ge(large(trace.world));
+        let is_void = |session: &mut Session<'_>, model: &Model| {
+            session.check(now & actor.key.is(model.value(actor.key)) & !made.has_void_lock()).is_unsat()
+        };
+        let Some((model, goal)) = search.ask(
+            Kind::Escape,
+            trace,
+            session,
+            search.is_news(trace, &[Kind::Escape]) & now & made.has_void_lock(),
+        ) else {
+            continue;
+        };
+        let key = search.key_of(trace.world, actor, &model);
+        if is_void(session, &model) && free_exit(search, trace.world, &key, None).is_none_or(|wait| wait > 1) {
+            let how = "The script reads the bare lock time, which the node does not enforce when every sequence number is final.";
+            show(search, trace, session, actor, goal & actor.key.is(word(&key)), &key, how);
+        }
+    }
+}
+
+/// Those who sign some honest call that lets funds out, but only a little or only to others.
+fn limited_parties(search: &Search<'_>) -> Vec<Value> {
+    let (system, explored) = (search.system(), search.context.explored);
+    let mut limited: Vec<(Value, EntryId)> = Vec::new();
+    let mut tried = Vec::new();
+    for edge in explored.edges.iter().filter(|edge| system.program(edge.entry.program).pins_outputs(edge.entry.entry)) {
+        let pays = search.meters.get(edge.entry).is_some_and(|meter| meter.outflow > i128::from(super::FEE));
+        for key in
+            edge.signers.iter().filter(|key| pays && !tried.contains(&((*key).clone(), edge.entry))).collect::<Vec<_>>()
+        {
+            tried.push((key.clone(), edge.entry));
+            let sweeps =
+                search.sweeps_after(&explored.worlds[edge.from], key, &|trace, _| trace.last().takes(edge.entry));
+            limited.extend(sweeps.is_none().then(|| (key.clone(), edge.entry)));
+        }
+    }
+    limited.into_iter().map(|pair| pair.0).collect()
+}
+
+/// A party whom the contract limits gets everything in a few calls of his own, with no time passing between them.
+fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Value]) {
+    let suspects: Vec<Value> = search
+        .suspects(world)
+        .into_iter()
+        .filter(|key| limited.contains(key) && has_others(search, world, key, 0))
+        .collect();
+    if suspects.is_empty() {
+        return;
+    }
+    search.context.search(world, |mut trace, session| {
+        let (actor, is_party) = search.one_of(world, &suspects);
+        session.assert(trace.steps(depth, &Turn::attack()));
+        let is_cheap = trace.total(|made| made.paid(&actor)).le(KAS + KAS / 2)
+            & trace.costs_no_tokens(&actor)
+            & !is_first_deposit(&trace, &actor);
+        session.assert(
+            is_party
+                & trace.sent_by(&actor)
+                & trace.is_still(1)
+                & sweeps_most(&trace, &actor)
+                & is_cheap
+                & !trace.uses_stand_in(),
+        );
+        session
+            .assert(all(trace.moves[..depth - 1].iter().map(|made| made.gain(trace.system, &actor).lt(large(world)))));
+        let mut asked: Vec<Value> = Vec::new();
+        while let Some((model, goal)) =
+            search.ask(Kind::Escape, &trace, session, search.is_news(&trace, &[Kind::Escape]))
+        {
+            let (key, first) = (search.key_of(world, &actor, &model), &trace.moves[0]);
+            let is_him = actor.key.is(word(&key));
+            if !asked.contains(&key) {
+                let wait = search.sweeps_after(world, &key, &|_, _| Term::TRUE);
+                session.assert(wait.map_or(Term::TRUE, |wait| is_him.implies(first.wait.lt(wait))));
+                asked.push(key);
+                continue;
+            }
+            let entry = entry_of(&trace, first, &model);
+            if is_usual(search, world, entry, &key, depth - 1) {
+                search.wonder(entry, &key, "After this call he can take everything at once. Is that meant?".into());
+            } else {
+                show(
+                    search,
+                    &trace,
+                    session,
+                    &actor,
+                    goal & is_him & first.takes(entry),
+                    &key,
+                    "An earlier call of his own changes what a later one is held to.",
+                );
+            }
+            session.assert(!(is_him & first.takes(entry)));
+        }
+    });
+}
+
+/// Whether an honest call of `entry` leads to the same, so that it is a stage of the design.
+fn is_usual(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], depth: usize) -> bool {
+    let explored = search.context.explored;
+    let edges =
+        explored.edges.iter().filter(|edge| edge.entry == entry && std::ptr::eq(&explored.worlds[edge.from], world));
+    edges.into_iter().any(|edge| {
+        let sweeps = |trace: &Trace<'_>, session: &mut Session<'_>| {
+            let actor = Actor::new(trace.system, &edge.after, word(key));
+            session
+                .check(trace.sent_by(&actor) & trace.is_still(0) & trace.gain(&actor).ge(world.funds() / 10 * 7))
+                .is_sat()
+                .then_some(())
+        };
+        !edge.after.coins.is_empty()
+            && search.deepen(&edge.after, depth, sweeps).is_some()
+            && !is_by_choice(search, world, entry, key, depth)
+    })
+}
+
+/// Whether some other call of `entry` by the same party changes the state and leaves him without the funds.
+fn is_by_choice(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], depth: usize) -> bool {
+    let numbers = search.meters.get(entry).map(|meter| meter.changes.clone()).unwrap_or_default();
+    let modest = search.context.search(world, |mut trace, session| {
+        let actor = Actor::new(trace.system, world, word(key));
+        session.assert(
+            trace.step(&Turn::of(entry)).valid
+                & trace.sent_by(&actor)
+                & trace.last().continues()
+                & trace.gain(&actor).le(DUST),
+        );
+        let size: Term =
+            numbers.iter().map(|number| trace.last().change(number.program, |state, _| number.term(state)).abs()).sum();
+        let model = session.check(size.gt(0)).model()?;
+        let least = session.assuming(size.gt(0), |session| session.maximise(model, -size, 2).0.int(size));
+        trace.solve(session, size.spans(1, least), &[]).found().map(|found| found.0.world)
+    });
+    modest.is_some_and(|after| search.cannot_get(&after, key, None, world.funds() / 10 * 7, depth))
+}

@@ -1,0 +1,130 @@
+//! What each entrypoint does to the state, and which numbers of the state limit what it pays out.
+
+use fathomline_smt::{Term, any};
+
+use super::FEE;
+use crate::context::Context;
+use crate::system::EntryId;
+use crate::trace::{Actor, Number, Trace, Turn};
+use crate::workers;
+
+/// Far beyond any limit, with every bit set, and still small enough to be multiplied a little.
+const FAR: i64 = (1 << 50) - 1;
+const MOST_ARMS: usize = 16;
+
+#[derive(Clone, Default)]
+pub struct Meter {
+    /// The most that one call lets out, in the state that was tried.
+    pub outflow: i128,
+    pub changes: Vec<Number>,
+    /// The numbers that can stop it from paying as much, each with the direction in which they do.
+    pub limits: Vec<(Number, i64)>,
+    /// Those that stop it, or one of its branches, however rich the coin is. A debt to others is no such number.
+    pub caps: Vec<Number>,
+}
+
+#[derive(Default)]
+pub struct Meters(Vec<(EntryId, Meter)>);
+
+fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
+    let system = context.system;
+    let numbers: Vec<Number> = (0..system.members.len())
+        .flat_map(|program| Number::all(system, program))
+        .filter(|number| !context.invariants.fixes(*number))
+        .collect();
+    let changes = context.search_invariant(|mut trace, session| {
+        session.assert(trace.step(&Turn::of(entry)).valid & trace.last().continues());
+        let made = trace.last();
+        let is_plain = |number: &Number| {
+            made.change(number.program, |_, _| 1.into()).is(0) | (number.program != entry.program).into()
+        };
+        let can_change = |number: &&Number| {
+            !session
+                .check_roughly(is_plain(number) & made.change(number.program, |state, _| number.term(state)).is_not(0))
+                .is_unsat()
+        };
+        numbers.iter().filter(|number| number.program == entry.program).filter(can_change).copied().collect()
+    });
+    let mut starts: Vec<usize> =
+        context.explored.edges.iter().filter(|edge| edge.entry == entry).map(|edge| edge.from).collect();
+    starts.dedup();
+    let measure = |at: &usize| {
+        let world = &context.explored.worlds[*at];
+        context.search(world, |start, session| {
+            let (nobody, mut trace) = (Actor::stranger(system, world), start.supposing(start.holdings.clone()));
+            let (valid, outflow) = (trace.step(&Turn::of(entry)).valid, trace.last().outflow(system, &nobody));
+            let (most, wait) = session.assuming(valid & outflow.gt(0), |session| {
+                let first = session.prefer(Term::TRUE, &[outflow.gt(FEE)]).model()?;
+                let wait = session.maximise(first, -trace.last().wait, 2).0.int(trace.last().wait)
+                    + i128::from(fathomline_contract::DAY) * 400;
+                let model = session.check(trace.last().wait.le(wait)).model()?;
+                Some((
+                    session.assuming(trace.last().wait.le(wait), |session| {
+                        session.maximise(model, outflow, 2).0.int(outflow)
+                    }),
+                    wait,
+                ))
+            })?;
+            let pays =
+                |trace: &Trace<'_>| trace.last().wait.le(wait) & trace.last().outflow(system, &nobody).gt(most / 2);
+            let arms = trace.last().main_run().arms.clone();
+            let paying: Vec<usize> = session.assuming(valid & pays(&trace), |session| {
+                (0..arms.len().min(MOST_ARMS)).filter(|arm| session.check(arms[*arm].1).is_sat()).collect()
+            });
+            let mut stops = |number: Number, value: i64, riches: i64, branches: &[usize]| {
+                let holdings = start.holdings.iter().map(|holding| {
+                    let mut changed = holding.clone();
+                    if holding.program == number.program {
+                        changed = holding.with(number, value.into());
+                    }
+                    changed.coin.value = changed.coin.value + riches;
+                    changed
+                });
+                let mut other = start.supposing(holdings.collect());
+                let valid = other.step(&Turn::of(entry)).valid;
+                // A branch that is decided by the new value is gone, and the others are then numbered differently.
+                let own = other.last().main_run().arms.clone();
+                let branches = branches.iter().filter(|_| own.len() == arms.len());
+                session.assuming(valid & pays(&other), |session| {
+                    let is_stopped = session.check(Term::TRUE).is_unsat();
+                    (is_stopped, is_stopped || branches.into_iter().any(|arm| session.check(own[*arm].1).is_unsat()))
+                })
+            };
+            let mut found = Meter { outflow: most, ..Meter::default() };
+            for &number in numbers.iter().filter(|number| world.has(number.program)) {
+                for (value, sign) in if number.is_flag() { [(1, 1), (0, -1)] } else { [(FAR, 1), (-FAR, -1)] } {
+                    let branches = if number.is_flag() { &[] } else { &paying[..] };
+                    let (wholly, in_part) = stops(number, value, 0, branches);
+                    found.limits.extend(wholly.then_some((number, sign)));
+                    if in_part && !found.caps.contains(&number) && stops(number, value, 4 * FAR, branches).1 {
+                        found.caps.push(number);
+                    }
+                }
+            }
+            Some(found)
+        })
+    };
+    Meter { changes, ..starts.iter().take(3).find_map(measure).unwrap_or_default() }
+}
+
+impl Meters {
+    pub fn of(context: &Context<'_>) -> Self {
+        let entries = context.system.entries();
+        Self(workers::each(context.run.jobs, &entries, |entry| (*entry, meter(context, *entry))))
+    }
+
+    pub fn get(&self, entry: EntryId) -> Option<&Meter> {
+        self.0.iter().find(|known| known.0 == entry).map(|known| &known.1)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (EntryId, &Meter)> {
+        self.0.iter().map(|(entry, meter)| (*entry, meter))
+    }
+
+    /// Some move goes through an entrypoint that can change this number.
+    pub fn is_changed_in(&self, moves: &[crate::trace::Move], number: Number) -> Term {
+        any(moves
+            .iter()
+            .map(|made| made.calls_any(|entry| self.get(entry).is_some_and(|meter| meter.changes.contains(&number)))))
+    }
+}

@@ -1,0 +1,407 @@
+//! No silent shift, and no freeze: a call does not lower what another party can take, nor leave funds that nobody can
+//! move, where another call of the same entrypoint leaves things whole. And shares do not outgrow the funds.
+
+use fathomline_contract::{KAS, Value};
+use fathomline_smt::{Model, Session, Term, all, any};
+
+use super::exit::{PATIENCE, Unit};
+use super::{FEE, Search, entry_of, keeps_it, large, last_pin};
+use crate::describe::{self, kas};
+use crate::explore::Edge;
+use crate::finding::{Attack, Kind};
+use crate::trace::{Actor, Number, Trace, Turn, Witness, World, instance, is_among, word};
+
+/// From how many states each entrypoint's extreme calls are tried.
+const MOST_STARTS: usize = 2;
+
+/// One call that was built, and who could have sent it.
+struct Trial {
+    witness: Witness,
+    signers: Vec<Value>,
+    /// What it pays to each party of the state before it, and what its sender takes.
+    payments: Vec<i128>,
+    gain: i128,
+    op: Option<usize>,
+}
+
+/// What one party can take from a state.
+struct Stake {
+    party: usize,
+    unit: Unit,
+    value: i128,
+}
+
+pub fn search(search: &mut Search<'_>) {
+    let explored = search.context.explored;
+    let richness = |edge: &&Edge| {
+        let world = &explored.worlds[edge.from];
+        let first = |program: usize| search.system().program(program).genesis();
+        (
+            world
+                .coins
+                .iter()
+                .map(instance)
+                .map(|(program, state)| {
+                    1 + state.iter().zip(first(program)).filter(|(own, first)| *own != first).count()
+                })
+                .sum::<usize>(),
+            std::cmp::Reverse(edge.from),
+        )
+    };
+    let mut chosen: Vec<&Edge> = Vec::new();
+    for &entry in search.context.entries {
+        let mut edges: Vec<&Edge> = explored.edges.iter().filter(|edge| edge.entry == entry).collect();
+        edges.sort_by_key(|edge| std::cmp::Reverse(richness(edge)));
+        edges.dedup_by_key(|edge| edge.from);
+        chosen.extend(edges.into_iter().take(MOST_STARTS));
+    }
+    for (at, world) in explored.worlds.iter().enumerate().filter(|(at, _)| chosen.iter().any(|edge| edge.from == *at)) {
+        let stakes = std::cell::OnceCell::new();
+        chosen.iter().filter(|edge| edge.from == at).for_each(|edge| examine(search, world, edge, &stakes));
+    }
+    explored.worlds.iter().take(6).for_each(|world| overdraw(search, world));
+}
+
+fn stakes(search: &Search<'_>, world: &World) -> Vec<Stake> {
+    let parties = world.parties(search.system());
+    let tokens =
+        search.context.search(world, |trace, _| trace.token_gains(&Actor::stranger(trace.system, world)).len());
+    let each = [None].into_iter().chain((0..tokens).map(Some)).flat_map(|unit| {
+        search.exit_values(world, &parties, unit, 2).into_iter().enumerate().map(move |(party, value)| Stake {
+            party,
+            unit,
+            value,
+        })
+    });
+    each.filter(|stake| stake.value >= if stake.unit.is_some() { 1 } else { KAS.into() }).collect()
+}
+
+/// The calls of an entrypoint that go furthest in each direction: for each number that it changes, for the funds that
+/// it lets out, for each party that it can write out of the state, and for each token that it can spend.
+fn extremes(search: &Search<'_>, world: &World, edge: &Edge) -> Vec<Trial> {
+    let (system, parties) = (search.system(), world.parties(search.system()));
+    let numbers = search.meters.get(edge.entry).map(|meter| meter.changes.clone()).unwrap_or_default();
+    search.context.search(world, |mut trace, session| {
+        session.assert(trace.step(&Turn::of(edge.entry)).valid);
+        let (made, mut trials) = (trace.last(), Vec::<Trial>::new());
+        let actor =
+            Actor::new(system, world, edge.signers.first().map_or(word(&system.stranger_keys()[0]), |key| word(key)));
+        let may_sign = |key| actor.holds(key) | is_among(key, &edge.signers);
+        let demanded = all(made
+            .tx
+            .outputs()
+            .iter()
+            .zip(&made.kept)
+            .map(|(output, kept)| kept.implies(made.pins(output, |_| true) | output.continues())));
+        session.assert(
+            made.signed_by(&may_sign, &world.messages(system))
+                & made.wait.le(edge.after.daa - world.daa)
+                & demanded
+                & !trace.uses_stand_in(),
+        );
+        let gain = made.gain(system, &actor);
+        let mut attempt = |session: &mut Session<'_>, goal: Term| {
+            let Some((witness, model)) = trace.solve(session, goal, &[gain.ge(0), keeps_it(&trace, &actor)]).found()
+            else {
+                return;
+            };
+            let is_new = |other: &World| {
+                other.coins.iter().map(|coin| (&coin.lock, coin.value)).ne(witness
+                    .world
+                    .coins
+                    .iter()
+                    .map(|coin| (&coin.lock, coin.value)))
+            };
+            if trials.iter().all(|trial| is_new(&trial.witness.world)) {
+                trials.push(trial(&trace, &model, witness, &parties, (gain, edge)));
+            }
+        };
+        let change = |number: &Number| made.change(number.program, |state, _| number.term(state));
+        let usual = |number: &Number| {
+            [&edge.after, world].map(|world| {
+                world
+                    .coins
+                    .iter()
+                    .map(instance)
+                    .filter(|coin| coin.0 == number.program)
+                    .map(|coin| i128::from(number.of(coin.1)))
+                    .sum::<i128>()
+            })
+        };
+        let costs_little = gain.ge(-world.funds());
+        for (objective, usual) in numbers
+            .iter()
+            .filter(|_| !edge.after.coins.is_empty())
+            .flat_map(|number| {
+                [1, -1].map(|sign| (change(number) * sign, (usual(number)[0] - usual(number)[1]) * sign))
+            })
+            .chain([(gain, FEE.into())])
+        {
+            let goal = objective.gt(usual) & costs_little & (made.continues() | edge.after.coins.is_empty().into());
+            if let Some(model) = session.check(goal).model() {
+                let best = session.assuming(goal, |session| session.maximise(model, objective, 8).0.int(objective));
+                attempt(session, goal & objective.ge(best));
+            }
+        }
+        for number in numbers.iter().filter(|number| usual(number).iter().all(|value| *value != 0)) {
+            attempt(session, made.continues() & change(number).is(-usual(number)[1]));
+            attempt(
+                session,
+                made.continues() & change(number).is(0) & any(numbers.iter().map(|other| change(other).is_not(0))),
+            );
+        }
+        let names = |key: &Value| {
+            (0..system.members.len())
+                .map(|program| {
+                    made.change(program, |state, _| {
+                        state.iter().flat_map(|field| field.words()).map(|own| own.is(word(key)).count()).sum()
+                    })
+                })
+                .sum::<Term>()
+        };
+        for key in parties.iter().filter(|key| !edge.signers.contains(key)) {
+            attempt(session, names(key).lt(0) & made.paid_to(word(key)).le(super::DUST));
+        }
+        for coin in world
+            .coins
+            .iter()
+            .filter(|coin| system.asset(instance(coin).0).is_some() && system.asset(edge.entry.program).is_none())
+        {
+            let is_spent = any(made.tx.inputs().iter().map(|input| {
+                input.used & input.coin.transaction.is(word(&coin.outpoint.0)) & input.coin.index.is(coin.outpoint.1)
+            }));
+            attempt(session, is_spent & any(trace.token_gains(&actor).into_iter().map(|gain| gain.1.gt(0))));
+        }
+        trials
+    })
+}
+
+fn trial(trace: &Trace<'_>, model: &Model, witness: Witness, parties: &[Value], (gain, edge): (Term, &Edge)) -> Trial {
+    let made = trace.last();
+    Trial {
+        witness,
+        signers: parties.iter().filter(|key| model.holds(made.is_signed_by(word(key)))).cloned().collect(),
+        payments: parties.iter().map(|key| model.int(made.paid_to(word(key)))).collect(),
+        gain: model.int(gain),
+        op: last_pin(made, edge.entry, model),
+    }
+}
+
+fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cell::OnceCell<Vec<Stake>>) {
+    let (system, parties) = (search.context.system, world.parties(search.system()));
+    if edge.signers.iter().any(|key| system.trusted.contains(key))
+        || parties.iter().all(|key| edge.signers.contains(key))
+        || edge.after.coins.is_empty()
+    {
+        return;
+    }
+    let trials = extremes(search, world, edge);
+    if trials.is_empty() {
+        return;
+    }
+    let sender = edge.signers.first().cloned().unwrap_or(system.stranger_keys()[0].clone());
+    let stakes = known.get_or_init(|| stakes(search, world));
+    let own = |key: &Value, unit: Unit| {
+        stakes.iter().find(|stake| parties[stake.party] == *key && stake.unit == unit).map_or(0, |stake| stake.value)
+    };
+    let is_master = edge.signers.iter().any(|key| own(key, None) >= world.funds() / 10 * 8);
+    if !is_master && let Some(trial) = trials.iter().find(|trial| freezes(search, world, edge, trial)) {
+        let title = format!(
+            "{} can leave {} where nobody can move it, through `{}`",
+            search.name(&sender),
+            kas(trial.witness.world.funds()),
+            system.label(edge.entry)
+        );
+        let details = vec![
+            "After this call, no three calls by all parties together let anything out, however long they wait."
+                .to_owned(),
+            describe::losers(system, world, Some(&sender)),
+        ];
+        return search.report(
+            Attack::new(Kind::Freeze, edge.entry, title, details, trial.witness.clone()),
+            &sender,
+            trial.op,
+        );
+    }
+    let honest_payments = |party: &Value| {
+        let outputs = edge.after.plan.steps.last().map_or(&[][..], |step| &step.outputs);
+        outputs.iter().filter(|output| matches!(&output.lock, fathomline_ledger::Lock::Script(script) if script.get(3..35) == Some(party))).map(|output| i128::from(output.value)).sum::<i128>()
+    };
+    for Stake { party, unit, value } in
+        stakes.iter().filter(|stake| !edge.signers.contains(&parties[stake.party]) && !is_master)
+    {
+        let (victim, is_residual) = (&parties[*party], unit.is_none() && *value >= world.funds() / 10 * 8);
+        let left = |paid: i128| {
+            if unit.is_some() && paid > i128::from(super::DUST) {
+                0
+            } else if unit.is_some() {
+                *value
+            } else {
+                value - paid
+            }
+        };
+        let slack = if unit.is_some() { 0 } else { value / 10_000 + i128::from(FEE) };
+        // Whoever gets what is left loses by every withdrawal, so only a stranger's call counts against him.
+        let harms = |trial: &&Trial| {
+            let is_fair = !is_residual || search.is_stranger(&sender) && trial.gain < large(world);
+            is_fair
+                && !trial.signers.contains(victim)
+                && search.cannot_get(
+                    &trial.witness.world,
+                    victim,
+                    *unit,
+                    left(trial.payments[*party]) - value / 50 - slack,
+                    3,
+                )
+        };
+        let Some(harmful) = trials.iter().find(harms) else { continue };
+        let is_neutral = |after: &World, paid: i128| {
+            let differs = after.coins.iter().map(|coin| &coin.lock).ne(world.coins.iter().map(|coin| &coin.lock));
+            differs
+                && !search.cannot_get(after, victim, *unit, left(paid) - slack, 2)
+                && search.cannot_get(after, victim, *unit, left(paid) + slack + 1 + value / 1_000, 2)
+        };
+        let mut others = [(&edge.after, honest_payments(victim))]
+            .into_iter()
+            .chain(trials.iter().map(|trial| (&trial.witness.world, trial.payments[*party])));
+        let after = search.exit_values(&harmful.witness.world, std::slice::from_ref(victim), *unit, 2)[0];
+        let loss = left(harmful.payments[*party]) - after;
+        let gains = || {
+            let later: i128 = search.exit_values(&harmful.witness.world, &edge.signers, *unit, 2).into_iter().sum();
+            unit.is_some()
+                || harmful.gain + later - edge.signers.iter().map(|key| own(key, *unit)).sum::<i128>() >= loss / 2
+        };
+        let amount = |amount: i128| if unit.is_some() { format!("{amount} of his tokens") } else { kas(amount) };
+        if !others.any(|(after, paid)| is_neutral(after, paid)) || !search.is_stranger(&sender) && !gains() {
+            search.wonder(
+                edge.entry,
+                &sender,
+                format!(
+                    "This call lowers what {} can take, by up to {}. Is that meant?",
+                    search.name(victim),
+                    amount(loss)
+                ),
+            );
+            continue;
+        }
+        let who =
+            if edge.signers.len() > 1 { describe::coalition(system, &edge.signers) } else { search.name(&sender) };
+        let title =
+            format!("{who} can cost {} {} through `{}`", search.name(victim), amount(loss), system.label(edge.entry));
+        let details = vec![format!(
+            "Before the call, {} can take {} alone, and after it {}. He does not sign it, and other calls of the same entrypoint leave him whole.",
+            search.name(victim),
+            amount(*value),
+            amount(after)
+        )];
+        return search.report(
+            Attack::new(Kind::Shift, edge.entry, title, details, harmful.witness.clone()),
+            &sender,
+            harmful.op,
+        );
+    }
+}
+
+fn freezes(search: &Search<'_>, world: &World, edge: &Edge, trial: &Trial) -> bool {
+    let (after, least) = (&trial.witness.world, i128::from(KAS) / 2);
+    let keeps_funds =
+        (after.funds() - world.funds()).min(0).abs() <= i128::from(KAS) && after.funds() > world.funds() / 2;
+    keeps_funds && search.is_stuck(after, least, 3) && !search.is_stuck(&edge.after, least, 3)
+}
+
+/// At one moment, two parties are each entitled to so much that the funds cannot pay both.
+fn overdraw(search: &mut Search<'_>, world: &World) {
+    let is_share = |(entry, meter): &(crate::system::EntryId, &super::Meter)| {
+        meter.outflow > i128::from(FEE)
+            && meter.limits.iter().any(|limit| !limit.0.is_flag() && meter.changes.contains(&limit.0))
+            && search.system().asset(entry.program).is_none()
+    };
+    let shares: Vec<_> = search.meters.all().filter(is_share).map(|share| share.0).collect();
+    let (system, suspects) = (search.context.system, search.suspects(world));
+    if shares.is_empty() || suspects.len() < 2 {
+        return;
+    }
+    search.context.search(world, |_, session| {
+        let [(a, first), (b, second)] = [(); 2].map(|()| {
+            let ((actor, is_party), mut trace) = (search.one_of(world, &suspects), search.context.trace(world));
+            session.assert(
+                trace.step(&Turn { only: Some(shares.clone()), ..Turn::default() }).valid
+                    & is_party
+                    & trace.sent_by(&actor)
+                    & trace.last().continues(),
+            );
+            session.assert(
+                trace.last().is_signed_by(actor.key)
+                    & trace.last().wait.le(PATIENCE * 2)
+                    & trace.costs_no_tokens(&actor),
+            );
+            (actor, trace)
+        });
+        let (mine, his) = (first.gain(&a), second.gain(&b));
+        let is_own_book =
+            any(shares.iter().filter_map(|entry| search.meters.get(*entry)).flat_map(|meter| &meter.changes).map(
+                |number| {
+                    let [mine, his] = [&first, &second]
+                        .map(|trace| trace.last().change(number.program, |state, _| number.term(state)));
+                    mine.is_not(0) & his.is(0)
+                },
+            ));
+        // A share is a part of the funds at every size, where an allowance merely happens to exceed them.
+        let is_part =
+            mine.spans(large(world), world.funds() / 20 * 19) & his.spans(large(world), world.funds() / 20 * 19);
+        let goal = a.key.is_not(b.key)
+            & first.last().wait.is(second.last().wait)
+            & is_part
+            & is_own_book
+            & (mine + his).gt(world.funds() / 50 * 51);
+        let Some((model, goal)) =
+            search.ask(Kind::Shift, &first, session, goal & search.is_news(&first, &[Kind::Shift]))
+        else {
+            return;
+        };
+        let (key, victim, entry) = (
+            search.key_of(world, &a, &model),
+            search.key_of(world, &b, &model),
+            entry_of(&first, first.last(), &model),
+        );
+        let goal = goal & a.key.is(word(&key)) & b.key.is(word(&victim)) & first.last().takes(entry);
+        let soonest =
+            session.assuming(goal, |session| session.maximise(model, -first.last().wait, 16).0.int(first.last().wait));
+        let is_all = first.last().wait.le(soonest) & mine.gt(world.funds() / 20 * 19);
+        let could_take_all = session.check(a.key.is(word(&key)) & is_all).is_sat();
+        let Some((witness, model)) = (!could_take_all)
+            .then(|| {
+                search.show(
+                    Kind::Shift,
+                    &first,
+                    session,
+                    goal & first.last().wait.le(soonest),
+                    &[keeps_it(&first, &a)],
+                    1,
+                )
+            })
+            .flatten()
+        else {
+            return;
+        };
+        let short = model.int(mine + his) - world.funds();
+        let title = format!(
+            "{} and {} are entitled to more than there is, and whoever calls `{}` first wins",
+            search.name(&key),
+            search.name(&victim),
+            system.label(entry)
+        );
+        let details = vec![format!(
+            "At the same moment one can take {} and the other {}, out of {}. The later of them loses {}.",
+            kas(model.int(mine)),
+            kas(model.int(his)),
+            kas(world.funds()),
+            kas(short)
+        )];
+        search.report(
+            Attack::new(Kind::Shift, entry, title, details, witness),
+            &key,
+            last_pin(first.last(), entry, &model),
+        );
+    });
+}

@@ -1,0 +1,283 @@
+//! Finds what the configuration leaves open, so that the entrypoints can be called: hashes and what they commit to,
+//! numbers, the balance, and the tokens that a contract holds in custody.
+
+use fathomline_contract::{Element, KAS, Meaning, Result, decode_number};
+use fathomline_ledger::Lock;
+use fathomline_semantics::{Bytes, Realiser, Script, Unknowns};
+use fathomline_smt::{Session, Solver, Term, all, any};
+
+use super::genesis::{GENEROUS_BALANCE, POSTAGE};
+use super::{Basis, EntryId, System};
+use crate::trace::{Trace, Turn, World, word};
+
+/// From the most generous down.
+const BALANCES: [i64; 5] = [GENEROUS_BALANCE, 10_000 * KAS, 1_000 * KAS, 50 * KAS, 2 * KAS];
+
+/// A parameter that is left open.
+struct Open {
+    member: usize,
+    parameter: usize,
+    value: Bytes,
+}
+
+impl System<'_> {
+    pub fn found(&mut self, solver: &Solver) -> Result<()> {
+        self.forced = self.entries().into_iter().flat_map(|entry| self.forced_arguments(solver, entry)).collect();
+        let mut impossible = self.measure(solver);
+        if !impossible.is_empty() && self.choose_numbers(solver)? {
+            impossible = self.measure(solver);
+        }
+        let is_generated = |entry: &EntryId| self.program(entry.program).checks_of(entry.entry).next().is_none();
+        self.dead = impossible.into_iter().filter(is_generated).collect();
+        self.open_hashes(solver)?;
+        if self.entries().into_iter().any(|entry| !self.is_callable(solver, entry, None)) {
+            self.choose_numbers(solver)?;
+        }
+        if !self.states_balance {
+            self.choose_balances(solver);
+        }
+        if !self.states_genesis {
+            self.fill_custody(solver);
+        }
+        self.place_ranges()
+    }
+
+    /// In some state whose fixed fields are those of genesis, and with this balance.
+    fn is_callable(&self, solver: &Solver, entry: EntryId, balance: Option<i64>) -> bool {
+        let world = World::empty(self);
+        self.scope(&world.openings, || {
+            let mut trace = Trace::from_any_state(self, &world, self.scripts());
+            let mut session = Session::new(solver);
+            session.assert(trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid);
+            let coin = trace.last().main().coin.value;
+            !session.check_roughly(balance.map_or(Term::TRUE, |balance| coin.is(balance))).is_unsat()
+        })
+    }
+
+    fn leave_open(&self, wanted: impl Fn(&super::Parameter) -> bool) -> (Vec<Script>, Vec<Open>) {
+        let (mut scripts, mut open) = (self.scripts(), Vec::new());
+        for (at, member) in self.members.iter().enumerate() {
+            for (own, parameter) in member.parameters.iter().enumerate().filter(|(_, parameter)| wanted(parameter)) {
+                let Some(holes) = member.holes(self.program(at), own) else { continue };
+                let value = Unknowns::Fresh.field(&parameter.slot, parameter.value.len());
+                scripts[at].fill(&holes, &value);
+                open.push(Open { member: at, parameter: own, value });
+            }
+        }
+        (scripts, open)
+    }
+
+    /// Changes as few numbers and flags as it can, so that as many entrypoints as possible work. Says whether any changed.
+    fn choose_numbers(&mut self, solver: &Solver) -> Result<bool> {
+        let world = World::empty(self);
+        let chosen = self.scope(&world.openings, || {
+            let is_small =
+                |parameter: &super::Parameter| parameter.value.len() <= 8 && parameter.basis == Basis::Chosen;
+            let (scripts, open) = self.leave_open(is_small);
+            let mut wishes = Vec::new();
+            for entry in self.entries().into_iter().filter(|_| !open.is_empty()) {
+                let mut trace = Trace::from_any_state(self, &world, scripts.clone());
+                wishes.push(trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid);
+            }
+            let usual = |open: &Open| decode_number(&self.members[open.member].parameters[open.parameter].value);
+            wishes.extend(open.iter().map(|open| open.value.number().is(usual(open))));
+            for factor in [2, 10, 1_000] {
+                wishes.extend(open.iter().map(|open| {
+                    open.value.number().spans((usual(open) / factor).max(1), usual(open).max(1).saturating_mul(factor))
+                }));
+            }
+            let is_flag =
+                |open: &&Open| self.members[open.member].parameters[open.parameter].slot.element == Element::Bool;
+            let flags = all(open.iter().filter(is_flag).map(|open| open.value.number().spans(0, 1)));
+            let model = Session::new(solver)
+                .prefer(flags & fathomline_semantics::exact(), &wishes)
+                .model()
+                .filter(|_| !open.is_empty())?;
+            let mut realiser = Realiser::new(&model, &self.chain.keys, "", &[]);
+            Some(open.iter().map(|open| (open.member, open.parameter, realiser.bytes(&open.value))).collect::<Vec<_>>())
+        });
+        let mut changed = false;
+        for (member, parameter, value) in chosen.into_iter().flatten() {
+            changed |= std::mem::replace(&mut self.members[member].parameters[parameter].value, value.clone()) != value;
+        }
+        if changed {
+            self.rebuild()?;
+        }
+        Ok(changed)
+    }
+
+    /// Gives each parameter that a script compares with a hash the digest of what an honest call would show.
+    fn open_hashes(&mut self, solver: &Solver) -> Result<()> {
+        let mut opened: Vec<(usize, usize)> = Vec::new();
+        let hashes = |entry: &EntryId| self.program(entry.program).hashes(entry.entry);
+        for entry in self.entries().into_iter().filter(hashes).collect::<Vec<_>>() {
+            while let Some((values, openings)) = self.open_for(solver, entry, &opened) {
+                for (member, parameter, value) in values {
+                    let old = self.members[member].parameters[parameter].value.clone();
+                    for (at, member) in self.members.iter_mut().enumerate() {
+                        for (own, equal) in
+                            member.parameters.iter_mut().enumerate().filter(|(_, other)| other.value == old)
+                        {
+                            equal.value.clone_from(&value);
+                            opened.push((at, own));
+                        }
+                    }
+                }
+                self.openings.extend(openings);
+                self.rebuild()?;
+            }
+        }
+        Ok(())
+    }
+
+    #[expect(clippy::type_complexity, reason = "values by member and parameter, and their preimages")]
+    fn open_for(
+        &self,
+        solver: &Solver,
+        entry: EntryId,
+        opened: &[(usize, usize)],
+    ) -> Option<(Vec<(usize, usize, Vec<u8>)>, Vec<fathomline_semantics::Opening>)> {
+        let world = World::empty(self);
+        self.scope(&world.openings, || {
+            let may_be_hash = |parameter: &super::Parameter| {
+                let is_ours = matches!(parameter.basis, Basis::Chosen | Basis::Swapped(_))
+                    && parameter.value.iter().any(|&byte| byte != 0);
+                is_ours
+                    && matches!(parameter.slot.element, Element::Bytes(32 | 37))
+                    && matches!(parameter.slot.meaning, Meaning::Plain)
+            };
+            let taken = |parameter: &super::Parameter| {
+                opened.iter().any(|&(at, own)| self.members[at].parameters[own].value == parameter.value)
+            };
+            let (scripts, open) = self.leave_open(|parameter| may_be_hash(parameter) && !taken(parameter));
+            let words = |open: &Open| open.value.words();
+            let mut trace = Trace::from_any_state(self, &world, scripts);
+            let seeded = trace.fields_start_as(&open.iter().flat_map(words).collect::<Vec<_>>());
+            let valid = trace.step(&Turn::of(entry)).valid;
+            let run = trace.last().main_run();
+            let digests: Vec<Term> = run.hashes.iter().map(|hash| hash.1.word()).collect();
+            let is_digest = |side: Term| {
+                any(side.alternatives().into_iter().filter(|one| digests.contains(one)).map(|one| side.is(one)))
+            };
+            let matched = |value: Term| {
+                any(run.word_comparisons.iter().map(|comparison| {
+                    let [a, b] = comparison.sides;
+                    comparison.reached
+                        & a.is(b)
+                        & a.is(value)
+                        & (is_digest(a) & is_digest(b).iff(Term::FALSE) | is_digest(b) & is_digest(a).iff(Term::FALSE))
+                }))
+            };
+            let is_held = |value: Term| value.lt(fathomline_smt::IBig::ONE << 202);
+            let usual = |open: &Open| {
+                Bytes::of_field(
+                    &self.members[open.member].parameters[open.parameter].slot,
+                    &self.members[open.member].parameters[open.parameter].value,
+                )
+            };
+            let pairs: Vec<(Term, Term)> =
+                open.iter().flat_map(|open| words(open).into_iter().zip(usual(open).words())).collect();
+            let mut session = Session::new(solver);
+            session.assert(
+                seeded
+                    & valid
+                    & all(pairs.iter().map(|&(value, usual)| value.is(usual) | matched(value) & is_held(value))),
+            );
+            // A hash that the caller supplies can equal a parameter by his choice alone, so the parameter must be compared.
+            let is_compared = |value: Term| {
+                run.word_comparisons.iter().flat_map(|comparison| comparison.sides).any(|side| {
+                    side.alternatives().contains(&value)
+                        || trace.start_fields().iter().any(|field| side.alternatives().contains(field))
+                })
+            };
+            session.assert(any(pairs
+                .iter()
+                .filter(|pair| is_compared(pair.0))
+                .map(|&(value, usual)| value.is_not(usual))));
+            let model = session.check(Term::TRUE).model()?;
+            let model = trace.make_typical(&mut session, model, 0, &format!("member {}", opened.len() + 1));
+            let mut realiser = Realiser::new(&model, &self.chain.keys, "member", &[&trace.last().tx]);
+            let values = open.iter().map(|open| (open.member, open.parameter, realiser.bytes(&open.value)));
+            let values: Vec<_> =
+                values.filter(|(at, own, value)| *value != self.members[*at].parameters[*own].value).collect();
+            (!values.is_empty()).then(|| (values, std::mem::take(&mut realiser.openings)))
+        })
+    }
+
+    /// Each contract starts with the largest balance under which the most entrypoints work.
+    fn choose_balances(&mut self, solver: &Solver) {
+        for at in 0..self.genesis.len() {
+            let Lock::Program { program, .. } = self.genesis[at].lock else { continue };
+            let mut blocked: Vec<EntryId> =
+                self.entries_of(program).filter(|_| self.asset(program).is_none()).collect();
+            // An entrypoint that needs a small balance, such as one that closes an empty vault, has its turn later.
+            let working = |balance, entries: &[EntryId]| {
+                entries.iter().filter(|entry| self.is_callable(solver, **entry, Some(balance))).count()
+            };
+            let all = blocked.len();
+            blocked.retain(|entry| working(GENEROUS_BALANCE, &[*entry]) == 0);
+            let continues = |entry: &EntryId| self.program(program).pins_outputs(entry.entry);
+            if blocked.iter().any(continues) || blocked.len() == all && all > 0 {
+                let entries: Vec<EntryId> = self.entries_of(program).collect();
+                let best = BALANCES.into_iter().rev().max_by_key(|&balance| working(balance, &entries));
+                self.genesis[at].value = best.unwrap_or(GENEROUS_BALANCE) as u64;
+            }
+        }
+    }
+
+    /// Gives a contract the tokens that it must hold from the start, if some entrypoint works only then.
+    fn fill_custody(&mut self, solver: &Solver) {
+        let parameters = self
+            .members
+            .iter()
+            .enumerate()
+            .flat_map(|(at, member)| member.parameters.iter().map(move |parameter| (at, parameter.basis.clone())));
+        for (holder, basis) in parameters.collect::<Vec<_>>() {
+            let Basis::Id(lineage) = basis else { continue };
+            let (id, program) = (self.lineages[lineage].id.clone(), self.lineages[lineage].program);
+            let Some(asset) = program.and_then(|program| self.asset(program)).cloned() else { continue };
+            let is_holder = |coin: &&fathomline_ledger::Coin| matches!(coin.lock, Lock::Program { program, .. } if program == holder);
+            let Some(keeper) =
+                self.genesis.iter().find(is_holder).map(|coin| coin.covenant_id.clone()).filter(|id| !id.is_empty())
+            else {
+                continue;
+            };
+            let (world, usual) = (World::genesis(self), self.program(asset.program).genesis());
+            let find = |entry: EntryId| {
+                self.scope(&world.openings, || {
+                    let mut trace = Trace::new(self, &world);
+                    let coin = trace.add_unknown(asset.program, word(&id));
+                    let (state, mut session) = (coin.lock.state(asset.program), Session::new(solver));
+                    session.assert(
+                        coin.value.is(POSTAGE)
+                            & state[asset.owner].word().is(word(&keeper))
+                            & trace.step(&Turn::of(entry)).valid,
+                    );
+                    let spent = any(trace
+                        .last()
+                        .tx
+                        .inputs()
+                        .iter()
+                        .map(|input| input.used & input.coin.transaction.is(coin.transaction)));
+                    let is_new = all(world.coins.iter().map(|old| coin.transaction.is_not(word(&old.outpoint.0))));
+                    let kept = state.iter().zip(&usual).map(|(field, usual)| field.equals(&Bytes::constant(usual)));
+                    session.check(is_new & !spent).is_unsat().then_some(())?;
+                    let model = session.prefer(is_new & spent, &kept.collect::<Vec<_>>()).model()?;
+                    let mut realiser = Realiser::new(&model, &self.chain.keys, "", &[]);
+                    Some(state.iter().map(|field| realiser.bytes(field)).collect::<Vec<_>>())
+                })
+            };
+            let Some(state) = self.entries_of(holder).find_map(find) else { continue };
+            // A flag that only this coin has lets it mint, and then nobody holds tokens that it did not issue.
+            let fields = &self.program(asset.program).fields;
+            if fields
+                .iter()
+                .zip(state.iter().zip(&usual))
+                .any(|(field, (own, usual))| field.element == Element::Bool && own != usual)
+            {
+                self.genesis.retain(|coin| coin.covenant_id != id);
+            }
+            self.genesis.push(self.coin(asset.program, state, id, POSTAGE));
+        }
+    }
+}

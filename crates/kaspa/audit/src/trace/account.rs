@@ -1,0 +1,235 @@
+//! Where a transaction sends the system's money.
+
+use fathomline_contract::{Role, Value};
+use fathomline_semantics::{Bytes, Output};
+use fathomline_smt::{Term, all, any};
+
+use super::{Move, Trace, World, is_among, word};
+use crate::system::{Asset, System};
+
+/// Whoever sends the transactions: a stranger, who may also hold one party's key.
+#[derive(Clone)]
+pub struct Actor {
+    pub key: Term,
+    strangers: [Value; 2],
+    /// Every key and hash that belongs to somebody, the actor's included.
+    known: Vec<Value>,
+    pub messages: Vec<(Value, Value)>,
+    /// The programs that stand for contracts outside the system.
+    stand_ins: Vec<usize>,
+}
+
+impl Actor {
+    pub fn new(system: &System<'_>, world: &World, key: Term) -> Self {
+        let mut known = world.parties(system);
+        let hashes = system.members.iter().flat_map(|member| &member.parameters).flat_map(|parameter| match parameter
+            .value
+            .len()
+        {
+            32 => Some(parameter.value.clone()),
+            37 => Some(parameter.value[4..36].to_vec()),
+            _ => None,
+        });
+        let shown = world.plan.steps.iter().flat_map(|step| &step.inputs).flat_map(|input| &input.arguments);
+        for value in hashes.chain(
+            shown.filter(|argument| argument.bytes.len() < 512).flat_map(|argument| system.keys_in(&argument.bytes)),
+        ) {
+            known.extend((!known.contains(&value) && !system.stranger_keys().contains(&value)).then_some(value));
+        }
+        let stand_ins = (0..system.programs().len()).filter(|at| system.program(*at).role == Role::StandIn).collect();
+        Self { key, strangers: system.stranger_keys(), known, messages: world.messages(system), stand_ins }
+    }
+
+    pub fn stranger(system: &System<'_>, world: &World) -> Self {
+        Self::new(system, world, word(&system.stranger_keys()[0]))
+    }
+
+    /// Counts these keys as other people's too.
+    pub fn knowing(mut self, keys: &[Value]) -> Self {
+        self.known.extend_from_slice(keys);
+        self
+    }
+
+    pub fn holds(&self, key: Term) -> Term {
+        key.is(self.key) | is_among(key, &self.strangers)
+    }
+
+    pub fn is_anothers(&self, key: Term) -> Term {
+        is_among(key, &self.known) & key.is_not(self.key)
+    }
+
+    pub fn is_stranger(&self) -> Term {
+        is_among(self.key, &self.strangers)
+    }
+
+    /// Nobody else signs.
+    pub fn sends(&self, made: &Move) -> Term {
+        made.signed_by(&|key| self.holds(key), &self.messages)
+    }
+
+    pub fn receives(&self, output: &Output) -> Term {
+        output.used & output.lock.is_key() & self.holds(output.lock.word)
+    }
+}
+
+impl Move {
+    fn is_token_of(system: &System<'_>, actor: &Actor, lock: &fathomline_semantics::Lock) -> Term {
+        let owned =
+            system.assets.iter().filter_map(|asset| Some((asset.program, lock.state(asset.program).get(asset.owner)?)));
+        any(owned.map(|(program, owner)| lock.is_instance_of(program) & actor.holds(owner.word())))
+    }
+
+    /// The KAS that leaves the system. It is negative for a deposit. What the actor's own tokens hold is his already.
+    pub fn outflow(&self, system: &System<'_>, actor: &Actor) -> Term {
+        let (inputs, outputs) = (self.tx.inputs(), self.tx.outputs());
+        let spent = inputs.iter().zip(&self.own).map(|(input, own)| {
+            (input.used & !*own & !Self::is_token_of(system, actor, &input.coin.lock)).choose(input.coin.value, 0)
+        });
+        let kept = outputs
+            .iter()
+            .zip(&self.kept)
+            .map(|(output, kept)| (*kept & !Self::is_token_of(system, actor, &output.lock)).choose(output.value, 0));
+        spent.sum::<Term>() - kept.sum::<Term>()
+    }
+
+    /// Some script of the system demands this output's script, in a way that `counts`.
+    pub fn pins(&self, output: &Output, counts: impl Fn(&fathomline_semantics::Pin) -> bool) -> Term {
+        let pins = self.calls(|_, _, call| {
+            any(call.run().pins.iter().filter(|pin| counts(pin)).map(|pin| pin.holds & pin.output.is(output.position)))
+        });
+        any(pins.into_iter().map(|(taken, pins)| taken & pins))
+    }
+
+    /// Some script of the system reads this output's value.
+    pub fn weighs(&self, output: &Output) -> Term {
+        let reads = self.calls(|_, _, call| {
+            any(call.run().values_read.iter().map(|(at, reached)| *reached & at.is(output.position)))
+        });
+        any(reads.into_iter().map(|(taken, reads)| taken & reads))
+    }
+
+    /// For each output: it pays somebody other than the actor, or a script that the contract itself spells out.
+    pub fn payments(&self, actor: &Actor) -> Vec<Term> {
+        let each = self.tx.outputs().into_iter().zip(&self.kept).map(|(output, kept)| {
+            let is_named = (output.lock.is_key() | output.lock.is_foreign()) & actor.is_anothers(output.lock.word);
+            let is_spelt_out = output
+                .lock
+                .is_key()
+                .choose(self.pins(&output, |pin| pin.is_constant), self.pins(&output, |pin| pin.is_fixed));
+            let is_handed_on = any(actor.stand_ins.iter().map(|&program| {
+                let names_him =
+                    any(output.lock.state(program).iter().flat_map(Bytes::words).map(|word| actor.holds(word)));
+                output.lock.is_instance_of(program) & !names_him
+            })) & self.pins(&output, |_| true);
+            output.used & !*kept & !actor.receives(&output) & (is_named | is_spelt_out | is_handed_on)
+        });
+        each.collect()
+    }
+
+    pub fn paid(&self, actor: &Actor) -> Term {
+        self.tx.outputs().iter().zip(self.payments(actor)).map(|(output, pays)| pays.choose(output.value, 0)).sum()
+    }
+
+    pub fn paid_to(&self, key: Term) -> Term {
+        let is_his = |output: &Output| output.used & output.lock.is_key() & output.lock.word.is(key);
+        self.tx.outputs().iter().map(|output| is_his(output).choose(output.value, 0)).sum()
+    }
+
+    /// What the actor takes or burns, less what he puts in.
+    pub fn gain(&self, system: &System<'_>, actor: &Actor) -> Term {
+        self.outflow(system, actor) - self.paid(actor)
+    }
+
+    /// `weight` summed over the coins of a program that it makes, less the same over those that it spends.
+    pub fn change(&self, program: usize, weight: impl Fn(&[Bytes], Term) -> Term) -> Term {
+        let inputs = self.tx.inputs();
+        let spent = inputs
+            .iter()
+            .zip(&self.own)
+            .filter(|(input, _)| input.call.as_ref().is_some_and(|call| call.program == program));
+        let spent = spent.map(|(input, own)| (input.used & !*own).choose(weight(input.state(), input.coin.id), 0));
+        let made = self.tx.outputs().into_iter().zip(&self.kept).map(|(output, kept)| {
+            (*kept & output.lock.is_instance_of(program)).choose(weight(output.lock.state(program), output.id), 0)
+        });
+        made.sum::<Term>() - spent.sum::<Term>()
+    }
+
+    /// How many more tokens the actor owns afterwards, of those that are under one of `ids`.
+    pub fn token_gain(&self, asset: &Asset, ids: &[Value], actor: &Actor) -> Term {
+        self.change(asset.program, |state, id| {
+            let amount = asset.amount.map_or(1.into(), |amount| state[amount].number().max(0));
+            (actor.holds(state[asset.owner].word()) & is_among(id, ids)).choose(amount, 0)
+        })
+    }
+
+    /// Some coin of the system that it spends has a successor that a script demands.
+    pub fn continues(&self) -> Term {
+        any(self.tx.outputs().iter().zip(&self.kept).map(|(output, kept)| *kept & self.pins(output, |_| true)))
+    }
+
+    /// Its lock time has not come, which only final sequence numbers allow.
+    pub fn has_void_lock(&self) -> Term {
+        let (lock, clock) = (self.tx.lock_time, self.tx.clock);
+        lock.is_not(0) & lock.ge(lock.lt(fathomline_semantics::FIRST_DATE).choose(clock.daa, clock.time))
+    }
+}
+
+impl Trace<'_> {
+    pub fn total(&self, of: impl Fn(&Move) -> Term) -> Term {
+        self.moves.iter().map(of).sum()
+    }
+
+    pub fn gain(&self, actor: &Actor) -> Term {
+        self.total(|made| made.gain(self.system, actor))
+    }
+
+    pub fn sent_by(&self, actor: &Actor) -> Term {
+        all(self.moves.iter().map(|made| actor.sends(made)))
+    }
+
+    /// Each asset under each id that it has in the world, with what the actor gains of it and how much there is.
+    pub fn token_gains(&self, actor: &Actor) -> Vec<(&Asset, Term, i128)> {
+        let mut gains = Vec::new();
+        for asset in &self.system.assets {
+            let coins = || self.world.coins.iter().filter(|coin| super::instance(coin).0 == asset.program);
+            let mut ids: Vec<Value> = coins().map(|coin| coin.covenant_id.to_vec()).collect();
+            ids.sort();
+            ids.dedup();
+            for id in ids {
+                let amount = |coin| {
+                    asset.amount.map_or(1, |amount| {
+                        i128::from(fathomline_contract::decode_number(&super::instance(coin).1[amount]))
+                    })
+                };
+                let supply = coins().filter(|coin| coin.covenant_id[..] == id).map(amount).sum();
+                gains.push((
+                    asset,
+                    self.total(|made| made.token_gain(asset, std::slice::from_ref(&id), actor)),
+                    supply,
+                ));
+            }
+        }
+        gains
+    }
+
+    /// The actor gives up no token, and brings none of a stand-in.
+    pub fn costs_no_tokens(&self, actor: &Actor) -> Term {
+        all(self.token_gains(actor).into_iter().map(|gain| gain.1.ge(0)))
+    }
+
+    /// Some input is a stand-in.
+    pub fn uses_stand_in(&self) -> Term {
+        let is_stand_in = |program: usize| self.system.program(program).role == Role::StandIn;
+        let inputs = self.moves.iter().flat_map(|made| made.tx.inputs());
+        any(inputs.filter(|input| input.call.as_ref().is_some_and(|call| is_stand_in(call.program))).map(|input| {
+            input.used & any(self.system.lineages.iter().map(|lineage| input.coin.id.is(word(&lineage.id))))
+                | input.used
+                    & self
+                        .system
+                        .lineages
+                        .iter()
+                        .all(|lineage| lineage.program.is_none_or(|program| !is_stand_in(program)))
+                        .into()
+        }))
+    }
+}
