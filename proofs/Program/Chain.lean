@@ -9,6 +9,8 @@ structure Session where
   node : Node := .start network
   /-- The headers with the most work that are not ruled out. No rule depends on them. -/
   best : Fork := {}
+  /-- Up to this height, any of several headers may be the best, so none is named. -/
+  tiedAt : Option Nat := none
 
 /-- Of equals the first seen stays the best. Once that is ruled out, the active chain comes first. -/
 def bestFork (node : Node) (old : Fork) (added : Option Fork) : Fork :=
@@ -31,17 +33,20 @@ def describeEvents (events : List Event) : List Answer :=
 /-- Reports a step at which the node had `known` the header before, and forgets its events. -/
 def finishStep (session : Session) (header : Header) (known : Bool) (verdict : Checked Unit) :
     Session × List Answer :=
-  let { network, node, best } := session
+  let { network, node, best, tiedAt } := session
   let events := node.events.reverse
   let verdict := do
     verdict
     events.forM fun | .failed rule => throw rule | _ => pure ()
   let best := bestFork node best (if known then none else node.index[header.hash]?)
   let tip := (node.active.links.head?.map (·.1.header)).getD network.genesis
-  ( { network, node := { node with events := [] }, best },
-    [ bit "parsed" true, bit "accepted" verdict.toBool,
-      hashes "tip" [tip.hash], number "height" node.active.ledger.height,
-      hashes "best-header" [(best.headers.headD network.genesis).hash], number "best-height" best.headers.length ]
+  let (bestHeader, bestHeight) := (best.headers.headD network.genesis, best.headers.length)
+  -- After a refusal, Bitcoin Core lets chance choose between headers of equal work.
+  let tiedAt := if !verdict.toBool && bestHeader ≠ tip then some bestHeight else tiedAt
+  ( { network, node := { node with events := [] }, best, tiedAt },
+    [ bit "parsed" true, bit "accepted" verdict.toBool, hashes "tip" [tip.hash],
+      number "height" node.active.ledger.height, number "best-height" bestHeight ]
+      ++ (if tiedAt.all (· < bestHeight) then [hashes "best-header" [bestHeader.hash]] else [])
       ++ blockState verdict ++ describeEvents events )
 
 def submitHeader (session : Session) (now : Nat) (raw : Bytes) : Session × List Answer :=
