@@ -18,7 +18,7 @@ from .lines import Broken, Difference
 
 # The longest come first, so that two cores end together.
 USUAL = ["script", "chain", "real_spends", "tx", "block", "rules", "taproot_spends", "halvings", "real_chains"]
-USUAL += ["vectors", "schedule", "examples"]
+USUAL += ["vectors", "costly_block", "schedule", "examples"]
 NEED_DATA = {"real_spends", "taproot_spends", "real_chains"}
 
 
@@ -40,7 +40,7 @@ def run_clean(campaigns: Campaigns, name: str) -> None:
     except Difference as difference:
         raise Broken(f"the specification differs from Core in the campaign '{name}': {difference}") from None
     require(tally, f"the campaign '{name}' compared nothing")
-    say(started, f"{name}: no difference in {', '.join(f'{count:,} {what}' for what, count in tally.items())}")
+    say(started, f"{name} passed: {', '.join(f'{count:,} {what}' for what, count in tally.items())}")
 
 
 @contextmanager

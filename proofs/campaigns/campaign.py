@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import heights, recorded
-from .lines import Broken, Difference, Request, compare, count_answers, read_answers
+from . import costly_block, heights, recorded
+from .lines import Broken, Difference, Request, compare, count_answers, read_answers, started
 from .vectors import Vectors
 
 PROOFS = Path(__file__).resolve().parents[1]
@@ -111,6 +111,16 @@ class Campaigns:
     def examples(self) -> Tally:
         lines = (line.split(" ", 1) for line in (self.proofs / ".lake/examples.txt").read_text().splitlines())
         return self.given(Request(line, None if verdict == "-" else verdict == "1") for verdict, line in lines)
+
+    def costly_block(self) -> Tally:
+        """Core alone is asked, since the specification takes minutes over so many signatures."""
+        tally: Tally = Counter()
+        with started(self.target / "release/core-answers") as core:
+            core.ask("start network=regtest")
+            for block in costly_block.blocks():
+                count_answers(tally, core.ask(f"submit-block bytes={block.hex()}"))
+        require(not tally["refused"], "Core refuses the chain with 90,000 signature checks in a block")
+        return +tally
 
     def halvings(self) -> Tally:
         return self.given(heights.halvings())
