@@ -11,12 +11,18 @@ def whenParsed {α : Type} (decode : Decoder α) (raw : Bytes) (answers : α →
   | none => [bit "parsed" false]
   | some (value, _) => bit "parsed" true :: answers value
 
+/-- The name of the broken rule, as `Spec/Rule.lean` has it. -/
+def reason {α : Type} : Checked α → List Answer
+  | .ok _ => []
+  | .error rule => [answer "reason" [(((reprStr rule).splitOn ".").getLastD "").toUTF8]]
+
 def blockState (verdict : Checked Unit) : List Answer :=
-  [bit "mode" !verdict.toBool, number "block-result" (Kernel.blockResult verdict)]
+  [bit "mode" !verdict.toBool, number "block-result" (Kernel.blockResult verdict)] ++ reason verdict
 
 def answerTx (request : Request) : Reading (List Answer) := do
   return whenParsed Tx.decode (← request.bytes "bytes") fun tx =>
-    let valid := tx.check.toBool
+    let verdict := tx.check
+    let valid := verdict.toBool
     let witnesses := if tx.witnesses = [] then tx.inputs.map fun _ => [] else tx.witnesses
     [ bit "valid" valid, bit "mode" !valid, bit "tx-result" !valid,
       byteStrings "bytes" [tx.encode], hashes "txid" [tx.txid], number "locktime" tx.lockTime,
@@ -25,6 +31,7 @@ def answerTx (request : Request) : Reading (List Answer) := do
       numbers "sequences" tx.sequences, byteStrings "input-scripts" (tx.inputs.map (·.script)),
       numbers "witness-counts" (witnesses.map (·.length)), byteStrings "witness-items" witnesses.flatten,
       numbers "amounts" (tx.outputs.map (·.value)), byteStrings "output-scripts" (tx.outputs.map (·.script)) ]
+      ++ reason verdict
 
 def withFlag (flags : Flags) : String → Reading Flags
   | "P2SH" => pure { flags with p2sh := true }
@@ -50,7 +57,7 @@ def answerScript (request : Request) : Reading (List Answer) := do
   let some (tx, _) := Tx.decode (← request.bytes "tx") 0 | return [bit "parsed" false]
   match Spend.verify { tx, index, spent } flags with
   | .error .spendsAnInput => throw "input= must name an input, and spent= must list one output for each"
-  | verdict => return [bit "parsed" true, bit "valid" verdict.toBool]
+  | verdict => return [bit "parsed" true, bit "valid" verdict.toBool] ++ reason verdict
 
 def answerBlock (request : Request) : Reading (List Answer) := do
   let network ← request.network

@@ -101,7 +101,9 @@ class Campaigns:
         return Counter(f"rules graded {grade}" for grade in ours.values())
 
     def self_check(self) -> Tally:
-        check = self.fathomline("self-check", "fuzz", "--self-check", "--reference", self.program)["self_check"]
+        # A number of cases for each fault, since its usual minute would depend on how busy the machine is.
+        options = ["--self-check", "--reference", self.program, "--runs", 300_000]
+        check = self.fathomline("self-check", "fuzz", *options)["self_check"]
         require(check["caught"] == check["planted"] > 0, f"{check['caught']} of {check['planted']} faults were caught")
         return Counter({"faults of the model caught": check["caught"]})
 

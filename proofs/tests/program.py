@@ -16,7 +16,7 @@ def run(text, *arguments):
     return subprocess.run([SPEC, *arguments], input=text, capture_output=True, check=False)
 
 
-class BadRequests(unittest.TestCase):
+class Requests(unittest.TestCase):
     def test_an_unknown_verb_gets_no_answer_and_an_unknown_pair_is_ignored(self):
         done = run(b"dance style=jig\n\n\xff\xfe\ntx colour=red bytes=00\r\n")
         self.assertEqual((done.returncode, done.stdout), (0, b"abstain\nabstain\nabstain\nok parsed=0\n"))
@@ -41,6 +41,10 @@ class BadRequests(unittest.TestCase):
                 done = run(request.encode())
                 self.assertEqual((done.returncode, done.stdout), (2, b""))
                 self.assertIn(complaint, done.stderr.decode())
+
+    def test_a_refusal_names_its_rule(self):
+        done = run(f"script input=0 flags= spent=0:6a tx={TX}".encode())
+        self.assertEqual(done.stdout, b"ok parsed=1 valid=0 reason=noReturn\n")
 
     def test_an_argument_gets_the_usage(self):
         done = run(b"", "--help")
