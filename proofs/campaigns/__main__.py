@@ -18,7 +18,7 @@ from .lines import Broken, Difference
 
 # The longest come first, so that two cores end together.
 USUAL = ["script", "chain", "real_spends", "tx", "block", "rules", "taproot_spends", "halvings", "real_chains"]
-USUAL += ["vectors", "costly_block", "schedule", "examples"]
+USUAL += ["vectors", "costly_block", "schedule", "curve", "examples"]
 NEED_DATA = {"real_spends", "taproot_spends", "real_chains"}
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import costly_block, heights, recorded
+from . import costly_block, heights, recorded, signatures
 from .lines import Broken, Difference, Request, compare, count_answers, read_answers, started
 from .vectors import Vectors
 
@@ -109,6 +109,9 @@ class Campaigns:
 
     def vectors(self) -> Tally:
         return self.given(Vectors(Path(os.environ["CORE_SOURCES"])).requests())
+
+    def curve(self) -> Tally:
+        return self.given(signatures.edges(self.seed))
 
     def examples(self) -> Tally:
         lines = (line.split(" ", 1) for line in (self.proofs / ".lake/examples.txt").read_text().splitlines())

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 
+from .curve import GENERATOR, ORDER, SINGLE_DIGEST, compressed, single_signature
 from .heights import REGTEST_GENESIS, coinbase, mine
-from .vectors import GENERATOR
-from .wire import Input, Transaction, hash256, push, sized
+from .wire import Input, Transaction, hash256, push
 
-ORDER = 0xFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFEBAAEDCE6AF48A03BBFD25E8CD0364141
-OP_2DUP, OP_CHECKSIGVERIFY, OP_TRUE, SIGHASH_SINGLE = b"\x6e", b"\xad", b"\x51", b"\3"
+OP_2DUP, OP_CHECKSIGVERIFY, OP_TRUE = b"\x6e", b"\xad", b"\x51"
 CHECKS_PER_COIN, COINS_PER_BLOCK, FUNDING_BLOCKS = 100, 180, 5
 
 
 def unlocking_script() -> bytes:
     """Signs the digest of every SIGHASH_SINGLE input without an output. The secret and the nonce are both 1."""
-    x, digest = GENERATOR[0], 2**248
-    numbers = b"".join(b"\2" + sized(n.to_bytes(n.bit_length() // 8 + 1, "big")) for n in (x, (digest + x) % ORDER))
-    return push(b"\x30" + sized(numbers) + SIGHASH_SINGLE) + push(b"\2" + x.to_bytes(32, "big"))
+    return push(single_signature(GENERATOR[0], (SINGLE_DIGEST + GENERATOR[0]) % ORDER)) + push(compressed(GENERATOR))
 
 
 def spend(tx: Transaction, index: int, script: bytes = b"") -> Input:

@@ -1,42 +1,14 @@
 """Bitcoin Core's script and transaction vectors, read from its source tree."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from .curve import one_leaf_tree
 from .lines import ALL_FLAGS, Request, script_request
-from .wire import NULL_PREVOUT, Input, Output, Reader, Transaction, push, push_number, sized
-
-Point = tuple[int, int]
-FIELD = 2**256 - 2**32 - 977
-GENERATOR = (
-    0x79BE667EF9DCBBAC55A06295CE870B07029BFCDB2DCE28D959F2815B16F81798,
-    0x483ADA7726A3C4655DA4FBFC0E1108A8FD17B448A68554199C47D08FFB10D4B8,
-)
-
-
-def add(a: Point, b: Point) -> Point:
-    rise, run = (3 * a[0] ** 2, 2 * a[1]) if a == b else (b[1] - a[1], b[0] - a[0])
-    slope = rise * pow(run, -1, FIELD)
-    x = (slope**2 - a[0] - b[0]) % FIELD
-    return x, (slope * (a[0] - x) - a[1]) % FIELD
-
-
-def tagged_hash(tag: bytes, message: bytes) -> bytes:
-    return hashlib.sha256(2 * hashlib.sha256(tag).digest() + message).digest()
-
-
-def one_leaf_tree(script: bytes) -> tuple[bytes, bytes]:
-    """The control block and the output key, for the internal key whose secret is 1."""
-    internal_key = GENERATOR[0].to_bytes(32, "big")
-    tweak = tagged_hash(b"TapTweak", internal_key + tagged_hash(b"TapLeaf", b"\xc0" + sized(script)))
-    key = GENERATOR
-    for bit in bin(1 + int.from_bytes(tweak, "big"))[3:]:
-        key = add(add(key, key), GENERATOR) if bit == "1" else add(key, key)
-    return bytes([0xC0 + key[1] % 2]) + internal_key, key[0].to_bytes(32, "big")
+from .wire import NULL_PREVOUT, Input, Output, Reader, Transaction, push, push_number
 
 
 def coherent(flags: set[str]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_char_p, c_int, c_int64, c_size_t, c_uint8, c_uint32, c_void_p
 from pathlib import Path
 
-from campaigns.vectors import one_leaf_tree
+from campaigns.curve import one_leaf_tree
 from campaigns.wire import Input, Transaction, hash256, push
 
 LIBRARY = ctypes.CDLL(str(Path(__file__).resolve().parents[1] / "libspec_kernel.so"))
