@@ -45,7 +45,8 @@ class Campaigns:
         folder = self.out / name
         shutil.rmtree(folder, ignore_errors=True)
         data = ["--chain-data", DATA] if DATA.exists() else []
-        options = [*data, "--seed", self.seed, "--out", folder, "--format", "json"]
+        # The largest cases have 32 MiB and take the specification seconds, which a busy machine multiplies.
+        options = [*data, "--timeout", 120, "--seed", self.seed, "--out", folder, "--format", "json"]
         command = [str(word) for word in (self.target / "release/fathomline", *arguments, *options)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         require(done.stdout.startswith("{"), f"`{shlex.join(command)}` exited with {done.returncode}:\n{done.stderr}")
