@@ -1,4 +1,4 @@
-//! Every question about one system under one set of parameters. Attacks come first, since they matter most.
+//! Every question about one system under one set of parameters. Claims and attacks come first, since they matter most.
 
 use fathomline_contract::Result;
 use fathomline_evidence::{Finding, Mutant, Note, Run};
@@ -100,11 +100,11 @@ impl Examination {
         let meters = Meters::of(&context);
 
         if depth != Depth::Summary {
-            examination.attack(&context, &meters, task);
             examination.claims = workers::each(run.jobs, &claims, |claim| {
                 bench.progress("deciding claims");
                 claim.decide(&context, depth == Depth::Whole)
             });
+            examination.attack(&context, &meters, task);
             let attacks: Vec<Attack> = examination.claims.iter().flat_map(|verdict| verdict.attacks.clone()).collect();
             attacks.into_iter().for_each(|attack| examination.publish(system, task, attack));
         }

@@ -13,6 +13,9 @@ const USUAL_BUDGET: u64 = 2_000_000;
 /// The solver spends steps on reading a question, so one that is several times this many bytes gets as many budgets.
 const USUAL_SIZE: usize = 60_000;
 const LARGEST_FACTOR: usize = 4;
+/// Two fresh starts. Z3's older arithmetic is about twice as fast on our questions, and its newer one decides more.
+const QUICK: &str = "(reset)(set-option :smt.arith.solver 2)\n";
+const THOROUGH: &str = "(reset)(set-option :smt.arith.solver 6)\n";
 /// How often a model that multiplies wrongly is mended or ruled out.
 const ROUNDS: usize = 3;
 
@@ -140,7 +143,7 @@ impl<'s> Session<'s> {
             .iter()
             .map(|(product, [a, b])| format!("(assert (= {} (* {} {})))\n", name(*product), name(a.1), name(b.1)));
         let (mut process, script) = (self.solver.take()?, self.script("") + &laws.collect::<String>());
-        let answer = self.ask(&mut process, format!("(reset)\n{script}"), self.budget / 4)?;
+        let answer = self.ask(&mut process, format!("{THOROUGH}{script}"), self.budget / 4)?;
         self.solver.give_back(process);
         Ok(if let Answer::Unknown(_) = answer { Answer::Unknown(NONLINEAR.into()) } else { answer })
     }
@@ -166,7 +169,7 @@ impl<'s> Session<'s> {
         let told = std::mem::take(&mut self.unsent);
         let (mut process, told) = match self.process.take() {
             Some(process) => (process, told),
-            None => (self.solver.take()?, format!("(reset)\n{}", self.script("(push 1)\n"))),
+            None => (self.solver.take()?, format!("{QUICK}{}", self.script("(push 1)\n"))),
         };
         let started = std::time::Instant::now();
         let size: usize = self.levels.iter().map(|level| level.2.len()).sum();
@@ -174,7 +177,7 @@ impl<'s> Session<'s> {
         let mut answer = self.ask(&mut process, told, budget / 4)?;
         if let Answer::Unknown(_) = answer {
             // With nothing to take back, the solver simplifies first, and has forgotten what led it astray.
-            answer = self.ask(&mut process, format!("(reset)\n{}", self.script("")), budget)?;
+            answer = self.ask(&mut process, format!("{THOROUGH}{}", self.script("")), budget)?;
             self.solver.give_back(process);
         } else {
             self.process = Some(process);

@@ -199,7 +199,9 @@ fn attack(
             session.assert(is_him.implies(trace.moves[0].wait.lt(wait)));
             continue;
         }
-        if model.holds(pays) {
+        if model.holds(pays) && !search.is_stranger(&key) && needs_no_round(search, world, &key, &calls[lead..]) {
+            session.assert(!(same & is_him));
+        } else if model.holds(pays) {
             show_payments(search, &trace, session, (&round, &actor), goal & is_him & same & pays, &key, &calls);
             session.assert(!same);
         } else {
@@ -208,6 +210,16 @@ fn attack(
             session.assert(pays | !(same & (is_him | search.is_stranger(&key).into())));
         }
     }
+}
+
+/// One call of the round can take half of the funds at once, so there is no limit for repeating to pass.
+fn needs_no_round(search: &Search<'_>, world: &World, key: &[u8], repeated: &[EntryId]) -> bool {
+    search.context.search(world, |mut trace, session| {
+        let actor = Actor::new(trace.system, world, word(key));
+        let valid = trace.step(&Turn { only: Some(repeated.to_vec()), ..Turn::default() }).valid;
+        let takes = trace.gain(&actor).ge(world.funds() / 2) & trace.last().wait.le(1);
+        session.check(valid & trace.sent_by(&actor) & takes).is_sat()
+    })
 }
 
 /// The entrypoint of a round that lets nothing out, since that is the one that restores the limit.

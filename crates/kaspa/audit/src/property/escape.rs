@@ -137,6 +137,13 @@ fn judge(
         search.wonder(*entry, key, "The contract guards its state and never its KAS. Is that only postage?".into());
         return Judgement::Designed;
     }
+    let attests = |check: &fathomline_semantics::SignatureCheck| {
+        check.passed & check.key.is(word(key)) & check.message.is_some().into()
+    };
+    if session.check(goal & !any(made.signatures().iter().map(attests))).is_unsat() {
+        search.wonder(*entry, key, "The contract pays out on a message that he signs. Is he trusted so far?".into());
+        return Judgement::Designed;
+    }
     if starts_at_zero(search, way) {
         return Judgement::Fault("A time in the state starts at 0, which at today's DAA score lies years in the past.");
     }

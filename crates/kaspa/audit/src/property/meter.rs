@@ -84,7 +84,8 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
                 let valid = other.step(&Turn::of(entry)).valid;
                 // A branch that is decided by the new value is gone, and the others are then numbered differently.
                 let own = other.last().main_run().arms.clone();
-                let branches = branches.iter().filter(|_| own.len() == arms.len());
+                let is_open = |arm: &&usize| own.len() == arms.len() && session.check(own[**arm].1).is_sat();
+                let branches: Vec<&usize> = branches.iter().filter(is_open).collect();
                 session.assuming(valid & pays(&other), |session| {
                     let is_stopped = session.check(Term::TRUE).is_unsat();
                     (is_stopped, is_stopped || branches.into_iter().any(|arm| session.check(own[*arm].1).is_unsat()))
