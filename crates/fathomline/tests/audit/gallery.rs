@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Place, ROOT, audit, edited, example};
+use crate::{Place, ROOT, audit, edited, example, shared};
 
 /// Audits each pair that the folder's README lists with the kind of its hole, and gives how many there were.
 fn check_pairs(folder: &Path) -> usize {
@@ -41,10 +41,7 @@ fn each_hole_in_the_gallery_is_found_and_each_mended_twin_is_clean() {
 
 #[test]
 fn each_hole_in_the_shared_pairs_is_found_and_each_mended_twin_is_clean() {
-    let folder = Path::new(ROOT).join("../shared/data/covenants");
-    if !folder.exists() {
-        return eprintln!("skipped: ../shared/data/covenants is missing");
-    }
+    let Some(folder) = shared("covenants") else { return };
     assert!(check_pairs(&folder) >= 6);
 }
 

@@ -23,6 +23,18 @@ fn example(path: &str) -> String {
     fs::read_to_string(Path::new(ROOT).join("examples").join(path)).unwrap()
 }
 
+/// A folder of the shared data, or nothing after a notice that it is missing. In CI nothing may be skipped.
+fn shared(name: &str) -> Option<PathBuf> {
+    let folder = Path::new(ROOT).join("../shared/data").join(name);
+    if !folder.is_dir() {
+        let notice = format!("a test is skipped: ../shared/data/{name} is missing\n");
+        assert!(std::env::var_os("CI").is_none(), "{notice}");
+        // Not `eprintln!`, which the test harness would swallow.
+        std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+    }
+    folder.is_dir().then_some(folder)
+}
+
 /// `text` with its one `old` replaced.
 fn edited(text: &str, old: &str, new: &str) -> String {
     assert_eq!(text.matches(old).count(), 1, "{old}");

@@ -1,10 +1,9 @@
 //! `audit --prove`, and folders as systems.
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
-use crate::{Ended, Place, ROOT, edited, example};
+use crate::{Ended, Place, edited, example, shared};
 
 fn prove(contract: &str, config: &str) -> Ended {
     Place::with(contract, config).run(&["audit", "--prove", "c.sil"])
@@ -85,13 +84,10 @@ fn pairs_are_told_apart_under_any_names() {
 
 #[test]
 fn the_corners_of_the_transaction_format_are_seen() {
-    let folder = Path::new(ROOT).join("../shared/data/corners");
-    if !folder.exists() {
-        return eprintln!("skipped: ../shared/data/corners is missing");
-    }
+    let Some(folder) = shared("corners") else { return };
     let holed = "tiny-output clock-from-zero high-sequence-bits negative-lock-time gas negative-zero largest-integer \
-        push-encoding empty-signature switched-off sequence-commitment";
-    let sound = "hash-type-pinned subnetwork genesis-of-two own-money pinned-id";
+        push-encoding empty-signature switched-off token-bid sequence-commitment";
+    let sound = "hash-type-pinned subnetwork genesis-of-two own-money pinned-id backed-coin";
     for (names, status) in [(holed, 1), (sound, 0), ("proof-branch", 3), ("older-time pragma-one", 2)] {
         for name in names.split_whitespace() {
             let source = fs::read_to_string(folder.join(name).with_extension("sil")).unwrap();
