@@ -1,13 +1,14 @@
 //! What every question about one system is asked with.
 
 use fathomline_evidence::Run;
-use fathomline_smt::{Session, Solver, Term};
+use fathomline_semantics::Layout;
+use fathomline_smt::{Session, Solver};
 
 use crate::claim::Assumption;
 use crate::explore::Exploration;
 use crate::proof::Invariants;
 use crate::system::{EntryId, System};
-use crate::trace::{Trace, Turn, World};
+use crate::trace::{Trace, World};
 
 #[derive(Clone, Copy)]
 pub struct Bench<'a> {
@@ -15,6 +16,8 @@ pub struct Bench<'a> {
     pub solver: &'a Solver,
     pub run: &'a Run,
     pub assumptions: &'a [Assumption],
+    /// The layouts of the calls that are known so far.
+    pub layouts: &'a [Layout],
 }
 
 /// The same, once the honest histories and the invariants are known.
@@ -43,7 +46,7 @@ impl Bench<'_> {
 
     pub fn trace<'w>(&'w self, world: &'w World) -> Trace<'w> {
         let mut trace = Trace::new(self.system, world);
-        (trace.assumptions, trace.run) = (self.assumptions, Some(self.run));
+        (trace.assumptions, trace.layouts, trace.run) = (self.assumptions, self.layouts, Some(self.run));
         trace
     }
 
@@ -52,16 +55,8 @@ impl Bench<'_> {
         let world = World::empty(self.system);
         self.system.scope(&world.openings, || {
             let mut trace = Trace::from_any_state(self.system, &world, self.system.scripts());
-            (trace.assumptions, trace.run) = (self.assumptions, Some(self.run));
+            (trace.assumptions, trace.layouts, trace.run) = (self.assumptions, self.layouts, Some(self.run));
             job(trace, &mut Session::new(self.solver))
-        })
-    }
-
-    /// Whether a call of `entry` can meet `goal` in some state, reachable or not.
-    pub fn is_possible(&self, entry: EntryId, goal: &dyn Fn(&Trace<'_>) -> Term) -> bool {
-        self.search_anywhere(|mut trace, session| {
-            let valid = trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid;
-            !session.check_roughly(valid & goal(&trace)).is_unsat()
         })
     }
 

@@ -83,9 +83,10 @@ impl Examination {
         });
         examination.assumptions = assumptions.iter().map(|assumption| assumption.says.clone()).collect();
 
-        let bench = Bench { system, solver, run, assumptions: &assumptions };
+        let bench = Bench { system, solver, run, assumptions: &assumptions, layouts: &[] };
         bench.progress("playing honest histories");
         let explored = Exploration::of(&bench);
+        let bench = explored.bench(&bench);
         bench.progress("inferring invariants");
         let invariants = Invariants::infer(
             &bench,
@@ -142,7 +143,7 @@ impl Examination {
         let system = context.system;
         let searched = workers::each(context.run.jobs, &PROPERTIES, |property| {
             context.progress("attacking");
-            let mut search = Search { context, meters, found: Findings::default() };
+            let mut search = Search::new(context, meters);
             if !context.run.out_of_time() {
                 property(&mut search);
             }
@@ -194,7 +195,7 @@ fn wrong_pins(context: &Context<'_>) -> Option<Attack> {
         }
     }
     (!pins.is_empty()).then(|| mended.rebuild().ok())??;
-    let explored = Exploration::of(&Bench { system: &mended, assumptions: &[], ..context.bench });
+    let explored = Exploration::of(&Bench { system: &mended, assumptions: &[], layouts: &[], ..context.bench });
     let blocked: Vec<EntryId> = context
         .entries
         .iter()

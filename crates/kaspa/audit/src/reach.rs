@@ -23,7 +23,7 @@ impl Context<'_> {
         let mut failure = None;
         let mut attempt = |world: &World, lead: usize| {
             self.search(world, |mut trace, session| {
-                session.assert(trace.steps(lead, &Turn::attack()) & trace.step(last).valid);
+                session.assert(trace.steps(lead, &Turn::attack().laid_out()) & trace.step(last).valid);
                 match trace.solve(session, goal(&trace), &[trace.is_still(0)]) {
                     Outcome::Found(witness, model) => match confirm(&trace, &witness, &model) {
                         Some(details) => return Some((*witness, details)),

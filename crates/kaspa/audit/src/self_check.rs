@@ -7,7 +7,7 @@ use crate::context::{Bench, Context};
 use crate::explore::Exploration;
 use crate::grade::{Graded, check_id};
 use crate::proof::Invariants;
-use crate::property::{Findings, Meters, QUICK, Search};
+use crate::property::{Meters, QUICK, Search};
 use crate::system::EntryId;
 use crate::trace::World;
 
@@ -35,9 +35,10 @@ fn kinds_without(context: &Context<'_>, entry: EntryId, checks: &[usize]) -> Vec
         matches!(coin.lock, Lock::Program { .. }) && world.coins.iter().any(|old| old.origin == coin.origin)
     });
     let explored = Exploration { worlds: vec![World { coins, ..world }], ..Exploration::default() };
-    let bench = Bench { system: &system, assumptions: &[], ..context.bench };
+    let bench = Bench { system: &system, assumptions: &[], layouts: &[], ..context.bench };
     let context = Context { bench, explored: &explored, invariants: &Invariants::default(), entries: &[entry] };
-    let mut search = Search { context: &context, meters: &Meters::default(), found: Findings::default() };
+    let meters = Meters::default();
+    let mut search = Search::new(&context, &meters);
     for property in QUICK {
         if search.found.attacks.is_empty() {
             property(&mut search);

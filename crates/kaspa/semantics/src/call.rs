@@ -7,11 +7,13 @@ use fathomline_ledger::Push;
 use fathomline_smt::{Range, Term, all, any};
 use kaspa_txscript::opcodes::codes::{Op1, Op1Negate, OpPushData1, OpPushData2, OpPushData4};
 
+use crate::layout::{Given, Spend};
 use crate::{Bytes, Run, Script, Transaction, Unknowns, machine};
 
 pub(crate) const PUSHES: [Push; 5] = [Push::Direct, Push::Data1, Push::Data2, Push::Data4, Push::Small];
 pub(crate) const LONGEST_SIGNATURE_SCRIPT: i128 = 250_000;
 
+#[derive(Clone)]
 pub struct Invocation {
     pub entry: usize,
     /// The call goes through this entrypoint.
@@ -59,7 +61,9 @@ impl Call {
         let invocations = entries.iter().enumerate().map(|(position, &entry)| {
             let slots = &script.program.entries[entry].arguments;
             let arguments = slots.iter().enumerate().map(|(at, slot)| {
-                script.forced.get(&(entry, at)).cloned().unwrap_or_else(|| Unknowns::Fresh.argument(slot, lengths(at)))
+                let values = script.forced.get(&(entry, at)).into_iter().flatten().cloned();
+                let forced = values.reduce(|others, value| Bytes::either(Term::flag(), &value, &others));
+                forced.unwrap_or_else(|| Unknowns::Fresh.argument(slot, lengths(at)))
             });
             let pushes = (0..slots.len() + 2).map(|_| Term::between(0, PUSHES.len() as i128 - 1)).collect();
             Invocation {
@@ -71,6 +75,26 @@ impl Call {
             }
         });
         Self { program, invocations: invocations.collect(), script }
+    }
+
+    pub(crate) fn laid_out(spend: &Spend, script: Script) -> Self {
+        let slots = &script.program.entries[spend.entry].arguments;
+        let arguments = slots.iter().zip(&spend.arguments).map(|(slot, given)| match given {
+            Given::Any => Unknowns::Fresh.argument(slot, None),
+            Given::Length(len) if slot.element.width() == 1 && *len > 8 => Bytes::blob((*len).into()),
+            Given::Length(len) => Unknowns::Fresh.argument(slot, Some(*len)),
+            Given::Exactly(bytes) => Bytes::constant(bytes),
+        });
+        let (arguments, pushes) = (arguments.collect(), vec![0.into(); slots.len() + 2]);
+        let invocation = Invocation { entry: spend.entry, taken: Term::TRUE, arguments, pushes, run: OnceCell::new() };
+        Self { program: spend.program, script, invocations: vec![invocation] }
+    }
+
+    /// One of several calls that have run, each with the condition under which it is the one.
+    pub(crate) fn any_of<'c>(program: usize, script: Script, calls: impl Iterator<Item = (Term, &'c Self)>) -> Self {
+        let each =
+            calls.flat_map(|(taken, call)| call.invocations.iter().map(move |own| Invocation { taken, ..own.clone() }));
+        Self { program, script, invocations: each.collect() }
     }
 
     fn stack(&self, invocation: &Invocation) -> Vec<Bytes> {

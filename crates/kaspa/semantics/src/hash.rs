@@ -90,15 +90,19 @@ impl Hash {
         }
     }
 
+    fn function(&self) -> Option<String> {
+        Some(format!("{:?} {:?}", self.algorithm, self.key.known()?))
+    }
+
     /// Hashes of one kind have preimages of one length, and those of one shape have them in the same pieces.
     fn kind_and_shape(&self) -> Option<(String, Vec<usize>)> {
-        let widths = self
-            .preimage
-            .pieces()
-            .iter()
-            .map(|piece| piece.width().filter(|&width| width <= 64 || piece.known().is_some()));
+        let widths = self.preimage.pieces().iter().map(|piece| {
+            piece.width().filter(|&width| {
+                width <= 32 || piece.known().is_some() || width <= 64 && !matches!(piece.node(), Node::Choice(..))
+            })
+        });
         let widths: Vec<usize> = widths.collect::<Option<_>>()?;
-        Some((format!("{:?} {:?} {}", self.algorithm, self.key.known()?, widths.iter().sum::<usize>()), widths))
+        Some((format!("{} {}", self.function()?, widths.iter().sum::<usize>()), widths))
     }
 
     pub(crate) fn value(self: &Rc<Self>) -> Term {
@@ -123,9 +127,15 @@ impl Hash {
         theory::with(|theory| theory.hashes.push(self.clone()));
 
         let of = |function: &str, digest: Term| Term::apply(function, &[digest], Range::ANY);
+        let label = |text: &str| {
+            Bytes::constant(&Algorithm::Blake3.digest(&[], text.as_bytes()).unwrap_or_default()[..7]).word()
+        };
+        if let Some(function) = self.function() {
+            value.axiom(of("function of hash", value).is(label(&function)));
+            others.retain(|other| other.function().is_none_or(|theirs| theirs == function));
+        }
         if let Some((name, (kind, widths))) = name.zip(shape.as_ref()) {
-            let label = Bytes::constant(&Algorithm::Blake3.digest(&[], kind.as_bytes()).unwrap_or_default()[..7]);
-            value.axiom(of("kind of hash", value).is(label.word()));
+            value.axiom(of("kind of hash", value).is(label(kind)));
             value.axiom(all(words
                 .iter()
                 .enumerate()

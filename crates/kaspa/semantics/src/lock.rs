@@ -19,7 +19,7 @@ pub(crate) const HASH_END: u8 = OpEqual;
 /// With the version in front.
 const SCRIPT_LENGTHS: (i128, i128) = (2, 10_002);
 
-const KEY: usize = 0;
+pub(crate) const KEY: usize = 0;
 const FOREIGN: usize = 1;
 const UNUSUAL: usize = 2;
 const FIRST_PROGRAM: usize = 3;
@@ -30,8 +30,8 @@ pub struct Script {
     pub program: Arc<Program>,
     /// What these operations push, in place of what the bytecode says.
     pub(crate) pushes: HashMap<usize, Bytes>,
-    /// The only value that an argument can have, by its entrypoint and position.
-    pub(crate) forced: HashMap<(usize, usize), Bytes>,
+    /// The only values that an argument can have, by its entrypoint and position.
+    pub(crate) forced: HashMap<(usize, usize), Vec<Bytes>>,
 }
 
 impl Script {
@@ -40,8 +40,8 @@ impl Script {
     }
 
     /// Spells out an argument. The caller has shown that no call with another value is accepted.
-    pub fn force(&mut self, entry: usize, argument: usize, value: &[u8]) {
-        self.forced.insert((entry, argument), Bytes::constant(value));
+    pub fn force(&mut self, entry: usize, argument: usize, values: Vec<Bytes>) {
+        self.forced.insert((entry, argument), values);
     }
 
     /// Puts `value` where a parameter stands.
@@ -94,10 +94,22 @@ pub(crate) fn instance(program: &Program, state: &[Bytes]) -> Bytes {
     Bytes::join(pieces.into_iter().chain([Bytes::constant(program.suffix())]))
 }
 
+pub(crate) fn kind_of(lock: &fathomline_ledger::Lock) -> usize {
+    let is_framed = |script: &[u8], head: &[u8], last| {
+        script.len() == head.len() + 33 && script.starts_with(head) && script.ends_with(&[last])
+    };
+    match lock {
+        fathomline_ledger::Lock::Program { program, .. } => FIRST_PROGRAM + program,
+        fathomline_ledger::Lock::Script(script) if is_framed(script, &TO_KEY, KEY_END) => KEY,
+        fathomline_ledger::Lock::Script(script) if is_framed(script, &TO_HASH, HASH_END) => FOREIGN,
+        fathomline_ledger::Lock::Script(_) => UNUSUAL,
+    }
+}
+
 /// A key, the hash of some other script, a script of any other form, or an instance of a program.
 #[derive(Clone)]
 pub struct Lock {
-    kind: Term,
+    pub(crate) kind: Term,
     /// The key, or the other script's hash.
     pub word: Term,
     pub(crate) unusual: Bytes,
@@ -144,6 +156,10 @@ impl Lock {
         }
     }
 
+    pub(crate) fn with_kind(&self, kind: Term) -> Self {
+        Self { kind, script: OnceCell::new(), ..self.clone() }
+    }
+
     pub fn is_key(&self) -> Term {
         self.kind.is(KEY)
     }
@@ -169,9 +185,12 @@ impl Lock {
     pub(crate) fn by_instance(&self, otherwise: Bytes, build: impl Fn(Bytes) -> Bytes) -> Bytes {
         let programs = theory::with(|theory| theory.programs.clone());
         let states = self.states.iter().enumerate().filter_map(|(program, state)| Some((program, state.as_ref()?)));
-        states.fold(otherwise, |rest, (program, state)| {
-            Bytes::either(self.is_instance_of(program), &build(instance(&programs[program], state)), &rest)
-        })
+        states.filter(|(program, _)| self.is_instance_of(*program) != Term::FALSE).fold(
+            otherwise,
+            |rest, (program, state)| {
+                Bytes::either(self.is_instance_of(program), &build(instance(&programs[program], state)), &rest)
+            },
+        )
     }
 
     /// Its script public key, with the version in front.

@@ -27,6 +27,7 @@ pub(crate) struct Theory {
     pub bits: HashMap<Term, [Term; 8]>,
     free: BTreeSet<&'static str>,
     names: usize,
+    splits: usize,
 }
 
 thread_local! {
@@ -48,6 +49,7 @@ pub fn scope<T>(programs: &[Arc<Program>], openings: &[Opening], job: impl FnOnc
             bits: HashMap::default(),
             free: BTreeSet::new(),
             names: 0,
+            splits: 0,
         }));
         programs
             .iter()
@@ -84,6 +86,15 @@ pub(crate) fn free(what: &'static str) -> Term {
 
 pub(crate) fn note_free(what: &'static str) {
     with(|theory| theory.free.insert(what));
+}
+
+/// Whether one more string may be taken case by case. Cases of cases can be exponentially many.
+pub(crate) fn may_split() -> bool {
+    const MOST_SPLITS: usize = 50_000;
+    with(|theory| {
+        theory.splits += 1;
+        theory.splits <= MOST_SPLITS
+    })
 }
 
 /// A name for an unknown function that no other has.

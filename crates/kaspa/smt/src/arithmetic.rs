@@ -65,13 +65,22 @@ impl Term {
         parts.map(|part| part.1.abs()).reduce(|a, b| a.gcd(b).into()).unwrap_or(IBig::ONE)
     }
 
-    /// Its arms, if it is a constant plus a multiple of a choice between two constants.
-    fn two_valued(self) -> Option<(Term, Term, Term)> {
+    /// Its arms, if it is a constant plus a multiple of a choice among a few constants.
+    fn few_valued(self) -> Option<(Term, Term, Term)> {
+        const MOST_CHOICES: usize = 16;
         let (parts, constant) = self.linear();
         let [(only, factor)] = &parts[..] else { return None };
         let Node::Choice(condition, a, b) = *only.node() else { return None };
-        let arm = |arm: Term| Some(Term::from(arm.constant()? * factor + &constant));
-        Some((condition, arm(a)?, arm(b)?))
+        let (mut open, mut choices) = (vec![a, b], 1);
+        while let Some(arm) = open.pop() {
+            match *arm.node() {
+                Node::Int(_) => {}
+                Node::Choice(_, a, b) if choices < MOST_CHOICES => (choices, _) = (choices + 1, open.extend([a, b])),
+                _ => return None,
+            }
+        }
+        let arm = |arm: Term| arm.scaled(factor) + constant.clone();
+        Some((condition, arm(a), arm(b)))
     }
 
     /// The same value wherever `condition` is `truth`, with the choices that it settles made.
@@ -148,7 +157,7 @@ impl Term {
         if most <= 0 || least > 0 {
             return (most <= 0).into();
         }
-        if let Some((condition, a, b)) = difference.two_valued() {
+        if let Some((condition, a, b)) = difference.few_valued() {
             return condition.choose(a.le(0), b.le(0));
         }
         // One atom serves a comparison and its opposite.
@@ -176,7 +185,7 @@ impl Term {
         if parts.is_empty() || least > 0 || most < 0 || !(&constant % difference.stride()).is_zero() {
             return (parts.is_empty() && constant.is_zero()).into();
         }
-        if let Some((condition, a, b)) = difference.two_valued() {
+        if let Some((condition, a, b)) = difference.few_valued() {
             return condition.choose(a.is(0), b.is(0));
         }
         Self::make(Node::IsZero(if parts[0].1 < IBig::ZERO { -difference } else { difference }), None)

@@ -18,4 +18,4 @@ pub use logic::{all, any};
 pub use model::Model;
 pub use process::{Missing, Solver};
 pub use range::Range;
-pub use session::{Answer, NONLINEAR, Session};
+pub use session::{Answer, NONLINEAR, Session, effort};

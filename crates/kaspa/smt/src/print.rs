@@ -85,6 +85,14 @@ impl Printer {
         self.terms.iter().copied().filter(|term| is_unknown(&term.node())).collect()
     }
 
+    /// Whether something is multiplied by an unknown, or divided by more than the width of an array's element.
+    pub(crate) fn is_numerical(&self) -> bool {
+        self.terms.iter().any(|term| match &*term.node() {
+            Node::Quotient(_, by) | Node::Remainder(_, by) => *by > IBig::from(64),
+            node => matches!(node, Node::Product(..)),
+        })
+    }
+
     /// Each product with its factors.
     pub(crate) fn products(&self) -> Vec<[Term; 3]> {
         self.terms

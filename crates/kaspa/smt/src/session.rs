@@ -1,5 +1,6 @@
 //! Questions to the solver, over facts that are stated once.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 use dashu_int::IBig;
@@ -13,15 +14,59 @@ const USUAL_BUDGET: u64 = 2_000_000;
 /// The solver spends steps on reading a question, so one that is several times this many bytes gets as many budgets.
 const USUAL_SIZE: usize = 60_000;
 const LARGEST_FACTOR: usize = 4;
-/// Two fresh starts. Z3's older arithmetic is about twice as fast on our questions, and its newer one decides more.
-const QUICK: &str = "(reset)(set-option :smt.arith.solver 2)\n";
-const THOROUGH: &str = "(reset)(set-option :smt.arith.solver 6)\n";
+/// The part of the budget that the first try at an easy question gets.
+const FIRST_SHARE: u64 = 16;
+const STEPS: &str = "(get-info :rlimit)";
+/// What a question and each of its new bytes cost besides the search.
+const STEPS_TO_ASK: u64 = 2_000;
+const STEPS_TO_TAKE_IN: u64 = 2;
 /// How often a model that multiplies wrongly is mended or ruled out.
 const ROUNDS: usize = 3;
 
 /// Why a question is undecided that only the multiplying of unknowns leaves open.
 pub const NONLINEAR: &str = "it multiplies unknowns, and the solver could not decide it";
 const CUT_SHORT: &str = "the run was cut short";
+
+/// How Z3 goes about a question. Each is many times faster than the others on some of ours.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Strategy {
+    /// Its older arithmetic, with cases in the order of the formula: for the many easy questions.
+    Structural,
+    /// The same, with cases in the order of their conflicts.
+    Learning,
+    /// Its newer arithmetic, for products and division.
+    Numerical,
+    /// The same, with nothing to take back, so that it simplifies first.
+    Simplifying,
+}
+
+impl Strategy {
+    /// How many ordinary steps take as long as one of its own.
+    fn weight(self) -> u64 {
+        if self == Self::Numerical { 10 } else { 1 }
+    }
+
+    fn start(self) -> String {
+        let (arithmetic, cases) = match self {
+            Self::Structural => (2, 3),
+            Self::Learning => (2, 1),
+            Self::Numerical | Self::Simplifying => (6, 1),
+        };
+        let is_automatic = self == Self::Simplifying;
+        format!(
+            "(reset)(set-option :smt.arith.solver {arithmetic})(set-option :smt.case_split {cases})(set-option :auto_config {is_automatic})\n"
+        )
+    }
+}
+
+thread_local! {
+    static EFFORT: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The steps that the solver has taken for this thread. Unlike time, they are the same in every run.
+pub fn effort() -> u64 {
+    EFFORT.get()
+}
 
 pub enum Answer {
     Sat(Model),
@@ -46,7 +91,10 @@ impl Answer {
 
 pub struct Session<'s> {
     solver: &'s Solver,
-    process: Option<Process>,
+    /// The process that has been told the facts, and how it was started.
+    process: Option<(Process, Strategy)>,
+    /// What decided the last question that a first try did not.
+    proven: Option<Strategy>,
     printer: Printer,
     /// The facts that stand, in the levels in which they are taken back, and their text for a new process.
     levels: Vec<(Mark, Vec<Term>, String)>,
@@ -54,13 +102,25 @@ pub struct Session<'s> {
     pub budget: u64,
     /// Whether to let the solver multiply unknowns, which can take long, where linear reasoning does not decide.
     pub is_patient: bool,
+    /// Whether to go on, with larger budgets, where two strategies have not decided.
+    pub is_thorough: bool,
 }
 
 impl<'s> Session<'s> {
     pub fn new(solver: &'s Solver) -> Self {
         let printer = Printer::default();
         let levels = vec![(printer.mark(), Vec::new(), String::new())];
-        Self { solver, process: None, printer, levels, unsent: String::new(), budget: USUAL_BUDGET, is_patient: false }
+        Self {
+            solver,
+            process: None,
+            proven: None,
+            printer,
+            levels,
+            unsent: String::new(),
+            budget: USUAL_BUDGET,
+            is_patient: false,
+            is_thorough: true,
+        }
     }
 
     pub fn assert(&mut self, fact: Term) {
@@ -143,7 +203,7 @@ impl<'s> Session<'s> {
             .iter()
             .map(|(product, [a, b])| format!("(assert (= {} (* {} {})))\n", name(*product), name(a.1), name(b.1)));
         let (mut process, script) = (self.solver.take()?, self.script("") + &laws.collect::<String>());
-        let answer = self.ask(&mut process, format!("{THOROUGH}{script}"), self.budget / 4)?;
+        let (answer, _) = self.ask(&mut process, Strategy::Simplifying.start() + &script, self.budget / 2)?;
         self.solver.give_back(process);
         Ok(if let Answer::Unknown(_) = answer { Answer::Unknown(NONLINEAR.into()) } else { answer })
     }
@@ -166,21 +226,30 @@ impl<'s> Session<'s> {
             return Err(CUT_SHORT.into());
         }
         let number = self.solver.asked.fetch_add(1, Ordering::Relaxed);
-        let told = std::mem::take(&mut self.unsent);
-        let (mut process, told) = match self.process.take() {
-            Some(process) => (process, told),
-            None => (self.solver.take()?, format!("{QUICK}{}", self.script("(push 1)\n"))),
-        };
         let started = std::time::Instant::now();
         let size: usize = self.levels.iter().map(|level| level.2.len()).sum();
         let budget = self.budget * (size / USUAL_SIZE).clamp(1, LARGEST_FACTOR) as u64;
-        let mut answer = self.ask(&mut process, told, budget / 4)?;
-        if let Answer::Unknown(_) = answer {
-            // With nothing to take back, the solver simplifies first, and has forgotten what led it astray.
-            answer = self.ask(&mut process, format!("{THOROUGH}{}", self.script("")), budget)?;
-            self.solver.give_back(process);
+        let (usual, other) = match self.printer.is_numerical() {
+            true => (Strategy::Numerical, Strategy::Structural),
+            false => (Strategy::Structural, Strategy::Learning),
+        };
+        let first = self.proven.unwrap_or(usual);
+        let second = if first == other {
+            Strategy::Numerical
+        } else if first == usual {
+            other
         } else {
-            self.process = Some(process);
+            Strategy::Learning
+        };
+        let share = if first == Strategy::Structural { FIRST_SHARE } else { 4 };
+        let mut answer = self.attempt(first, budget / share)?;
+        let further = [(second, budget / 2), (Strategy::Numerical, 4 * budget), (Strategy::Simplifying, 4 * budget)];
+        for (strategy, budget) in further.into_iter().take(if self.is_thorough { 3 } else { 1 }) {
+            if let Answer::Unknown(_) = answer {
+                answer = self.attempt(strategy, budget)?;
+                let is_decided = !matches!(answer, Answer::Unknown(_)) && strategy != Strategy::Simplifying;
+                self.proven = is_decided.then_some(strategy).or(self.proven);
+            }
         }
         if let Some(folder) = &self.solver.copies {
             let status = match answer {
@@ -194,14 +263,36 @@ impl<'s> Session<'s> {
         Ok(answer)
     }
 
-    fn ask(&self, process: &mut Process, told: String, budget: u64) -> Result<Answer, String> {
-        let question = format!("{told}(set-option :rlimit {budget})(check-sat)(set-option :rlimit 0)\n");
-        match process.ask(question, self.solver)?.trim() {
-            "unsat" => Ok(Answer::Unsat),
-            "sat" => self.model(process).map(Answer::Sat),
-            "unknown" => Ok(Answer::Unknown("the solver used up its budget".into())),
-            other => Err(format!("the solver answered `{}`", other.chars().take(120).collect::<String>())),
-        }
+    fn attempt(&mut self, strategy: Strategy, budget: u64) -> Result<Answer, String> {
+        let (unsent, is_fresh) = (std::mem::take(&mut self.unsent), strategy == Strategy::Simplifying);
+        let anew = |session: &Self| strategy.start() + &session.script(if is_fresh { "" } else { "(push 1)\n" });
+        let (mut process, told) = match self.process.take() {
+            Some((process, own)) if own == strategy && !is_fresh => (process, unsent),
+            Some((process, _)) => (process, anew(self)),
+            None => (self.solver.take()?, anew(self)),
+        };
+        let taking_in = STEPS_TO_TAKE_IN * told.len() as u64;
+        let (answer, steps) = self.ask(&mut process, told, budget / strategy.weight() + taking_in)?;
+        EFFORT.set(effort() + STEPS_TO_ASK + taking_in + steps.saturating_sub(taking_in / 2) * strategy.weight());
+        self.process = Some((process, strategy));
+        Ok(answer)
+    }
+
+    /// The answer, and the steps that it took.
+    fn ask(&self, process: &mut Process, told: String, budget: u64) -> Result<(Answer, u64), String> {
+        let question = format!("{told}{STEPS}(set-option :rlimit {budget})(check-sat)(set-option :rlimit 0){STEPS}\n");
+        let text = process.ask(question, self.solver)?;
+        let (counts, words): (Vec<&str>, Vec<&str>) = text.lines().partition(|line| line.starts_with("(:rlimit"));
+        let counts =
+            counts.iter().filter_map(|line| line.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().ok());
+        let steps = counts.reduce(|before: u64, after| after.saturating_sub(before));
+        let answer = match words.join(" ").trim() {
+            "unsat" => Answer::Unsat,
+            "sat" => Answer::Sat(self.model(process)?),
+            "unknown" => Answer::Unknown("the solver used up its budget".into()),
+            other => return Err(format!("the solver answered `{}`", other.chars().take(120).collect::<String>())),
+        };
+        Ok((answer, steps.unwrap_or(budget)))
     }
 
     fn model(&self, process: &mut Process) -> Result<Model, String> {
@@ -304,6 +395,6 @@ impl<'s> Session<'s> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.process.take().into_iter().for_each(|process| self.solver.give_back(process));
+        self.process.take().into_iter().for_each(|(process, _)| self.solver.give_back(process));
     }
 }

@@ -14,7 +14,7 @@ use crate::claim::Condition;
 use crate::context::Bench;
 use crate::explore::Exploration;
 use crate::system::{BINDS_LATE, EntryId, System};
-use crate::trace::{Trace, World, instance, word};
+use crate::trace::{Trace, Turn, World, instance, word};
 use crate::workers;
 
 /// A guess is seldom worth a long search.
@@ -82,18 +82,32 @@ impl Invariants {
             found.sealed.push((lineage.id.clone(), programs.into_iter().collect()));
         }
         found.keep_true_at_genesis(bench);
+        found.drop_plainly_broken(bench);
         let entries = system.entries();
         loop {
-            let dropped: BTreeSet<usize> =
-                workers::each(bench.run.jobs, &entries, |entry| found.broken_by(bench, *entry))
-                    .into_iter()
-                    .flatten()
-                    .collect();
+            let strongest: Vec<usize> = (0..found.facts.len()).filter(|at| !found.is_covered(*at)).collect();
+            let tried = Self {
+                facts: strongest.iter().map(|at| found.facts[*at].clone()).collect(),
+                sealed: found.sealed.clone(),
+            };
+            let dropped = workers::each(bench.run.jobs, &entries, |entry| tried.broken_by(bench, *entry));
+            let among_all =
+                |at: usize| strongest.get(at).copied().unwrap_or_else(|| at - strongest.len() + found.facts.len());
+            let dropped: BTreeSet<usize> = dropped.into_iter().flatten().map(among_all).collect();
             if dropped.is_empty() {
-                return found;
+                return tried;
             }
             found.remove(&dropped);
         }
+    }
+
+    /// Whether another fact says more.
+    fn is_covered(&self, at: usize) -> bool {
+        let (program, fact) = &self.facts[at];
+        let says_more = |(other, (own, stronger)): (usize, &(usize, Fact))| {
+            own == program && stronger.covers(fact) && (other < at || !fact.covers(stronger))
+        };
+        self.facts.iter().enumerate().any(|pair| pair.0 != at && says_more(pair))
     }
 
     /// Facts and then sealed ids count from 0. A script of anyone's own under an id can make any coin under it.
@@ -137,6 +151,47 @@ impl Invariants {
             };
             let (goals, mut dropped) = (self.facts.iter().map(fails).enumerate().collect::<Vec<_>>(), BTreeSet::new());
             eliminate(&mut Session::new(bench.solver), &|_| Term::TRUE, &goals, &mut dropped);
+            dropped
+        });
+        self.remove(&dropped);
+    }
+
+    /// Most guesses are broken by a call in a known layout, which is far quicker to find than any call at all.
+    fn drop_plainly_broken(&mut self, bench: &Bench<'_>) {
+        let dropped = bench.search_anywhere(|mut trace, session| {
+            let holds = |(program, fact): &(usize, Fact)| {
+                let own = trace.holdings.iter().filter(|holding| holding.program == *program);
+                all(own.map(|holding| fact.holds(*program, &holding.coin)))
+            };
+            let (before, flags): (Vec<Term>, Vec<Term>) =
+                self.facts.iter().map(|fact| (holds(fact), Term::flag())).unzip();
+            let old = trace.holdings.len();
+
+            session.assert(trace.step(&Turn::default().laid_out()).valid);
+            let fails = |(program, fact): &(usize, Fact)| {
+                let made = trace.holdings[old..].iter().filter(|holding| holding.program == *program);
+                any(made.map(|holding| holding.live & !fact.holds(*program, &holding.coin)))
+            };
+            let goals: Vec<Term> = self.facts.iter().map(|_| Term::flag()).collect();
+            session.assert(all(self.facts.iter().zip(&goals).map(|(fact, goal)| goal.iff(fails(fact)))));
+            session.assert(all(flags.iter().zip(before).map(|(flag, holds)| flag.implies(holds))));
+            let mut dropped = BTreeSet::new();
+            // A call that breaks the weakest of some bounds breaks them all.
+            for weakest_only in [true, false] {
+                loop {
+                    let open: Vec<usize> = (0..goals.len()).filter(|at| !dropped.contains(at)).collect();
+                    let covers = |at: usize, other: usize| {
+                        at != other
+                            && self.facts[at].0 == self.facts[other].0
+                            && self.facts[at].1.covers(&self.facts[other].1)
+                    };
+                    let asked =
+                        open.iter().filter(|at| !weakest_only || !open.iter().any(|other| covers(**at, *other)));
+                    let question = all(open.iter().map(|at| flags[*at])) & any(asked.map(|at| goals[*at]));
+                    let Some(model) = session.check_roughly(question).model() else { break };
+                    dropped.extend(open.into_iter().filter(|at| model.holds(goals[*at])));
+                }
+            }
             dropped
         });
         self.remove(&dropped);
@@ -189,12 +244,16 @@ impl Invariants {
 
     fn assumed_in(&self, system: &System<'_>, call: &OpenCall, flags: &[Term]) -> Term {
         let (facts, sealed) = flags.split_at(self.facts.len());
+        let seen = call.tx.inputs_seen();
         all(call.tx.inputs().iter().map(|input| {
             let is_sealed = input.used
                 & any(self.sealed.iter().zip(sealed).map(|((id, _), flag)| *flag & input.coin.id.is(word(id))));
             let belongs = is_sealed | (input.position == call.input.position).into();
             let own = self.facts.iter().zip(facts).map(|((program, fact), flag)| {
-                match belongs & input.coin.lock.is_instance_of(*program) {
+                match belongs
+                    & seen.iter().any(|own| own.position == input.position).into()
+                    & input.coin.lock.is_instance_of(*program)
+                {
                     Term::FALSE => Term::TRUE,
                     applies => (applies & *flag).implies(fact.holds(*program, &input.coin)),
                 }
@@ -229,19 +288,8 @@ impl Invariants {
     /// Those that say something which the ones before them in this list do not.
     pub fn essential(&self, bench: &Bench<'_>) -> Vec<&(usize, Fact)> {
         let system = bench.system;
-        let is_weak = |(at, (program, fact)): (usize, &(usize, Fact))| {
-            self.facts
-                .iter()
-                .enumerate()
-                .any(|(other, (own, stronger))| other != at && own == program && stronger.covers(fact))
-        };
-        let mut facts: Vec<_> = self
-            .facts
-            .iter()
-            .enumerate()
-            .filter(|fact| !is_weak(*fact) && fact.1.1.sentence(system, fact.1.0).is_some())
-            .map(|fact| fact.1)
-            .collect();
+        let mut facts: Vec<_> =
+            self.facts.iter().filter(|(program, fact)| fact.sentence(system, *program).is_some()).collect();
         system.scope(&[], || {
             let coin = |program| {
                 Coin::unknown(

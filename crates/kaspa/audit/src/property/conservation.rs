@@ -168,7 +168,9 @@ pub fn search(search: &mut Search<'_>) {
         let mut minting: Vec<EntryId> = Vec::new();
         for (depth, most) in DEPTHS {
             for world in context.explored.worlds.iter().take(most) {
-                attack(search, world, quantity, depth, &mut minting);
+                if search.affords(Kind::Inflation, depth) {
+                    attack(search, world, quantity, depth, &mut minting);
+                }
             }
         }
     }
@@ -221,7 +223,7 @@ fn attack(search: &mut Search<'_>, world: &World, quantity: &[Number], depth: us
     let system = search.context.system;
     search.context.search(world, |mut trace, session| {
         let (actor, _) = search.one_of(world, &search.suspects(world));
-        session.assert(trace.steps(depth, &Turn::attack()));
+        super::play(&mut trace, session, depth);
         let (growth, nobody) = (change(trace.last(), quantity), Actor::stranger(system, world));
         let sets_up = any(trace.moves.iter().flat_map(|made| made.tx.outputs().into_iter().zip(&made.kept).map(|(output, kept)| *kept & output.starts)));
         let is_unpaid = trace.last().outflow(system, &nobody).ge(0) & trace.last().paid(&actor).le(trace.last().outflow(system, &nobody).max(0));

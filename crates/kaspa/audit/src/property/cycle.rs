@@ -145,13 +145,13 @@ pub fn search(search: &mut Search<'_>) {
     let mut tried: Vec<(Value, Vec<EntryId>)> = Vec::new();
     let mut is_possible = [None; 4];
     for (lead, length, most) in SHAPES {
-        let turns = vec![Turn::attack(); length];
+        let turns = vec![Turn::attack().laid_out(); length];
         let anywhere = || {
             context.search_invariant(|mut trace, session| {
                 let world = &context.explored.worlds[0];
                 let actor = Actor::new(trace.system, world, fathomline_semantics::Unknowns::Fresh.word(32));
                 let round = round(search, &mut trace, &turns, &actor);
-                session.budget /= 4;
+                session.is_thorough = false;
                 session.assert(round.is_endless & trace.sent_by(&actor));
                 !session
                     .check_roughly(
@@ -164,7 +164,9 @@ pub fn search(search: &mut Search<'_>) {
         };
         if *is_possible[length].get_or_insert_with(anywhere) {
             for world in context.explored.worlds.iter().take(most) {
-                context.search(world, |trace, session| attack(search, trace, session, lead, &turns, &mut tried));
+                if search.affords(Kind::LimitReset, lead + length) {
+                    context.search(world, |trace, session| attack(search, trace, session, lead, &turns, &mut tried));
+                }
             }
         }
     }
@@ -179,7 +181,9 @@ fn attack(
     tried: &mut Vec<(Value, Vec<EntryId>)>,
 ) {
     let (world, (actor, _)) = (trace.world, search.one_of(trace.world, &search.suspects(trace.world)));
-    session.assert(trace.steps(lead, &Turn::attack()));
+    session.is_thorough = false;
+    session.assert(trace.steps(lead, &Turn::attack().laid_out()));
+    session.assert(trace.total(|made| made.outflow(trace.system, &actor)).ge(-world.funds()));
     let round = round(search, &mut trace, turns, &actor);
     session.assert(round.is_endless & trace.sent_by(&actor));
     let pays = round.passes_limit(search, &trace, &actor) | round.feeds_stranger(&trace, &actor);
@@ -264,7 +268,7 @@ fn show_payments(
         let valid = all([repeated, repeated]
             .concat()
             .into_iter()
-            .map(|entry| trace.step(&Turn::of(entry).forging()).valid)
+            .map(|entry| trace.step(&Turn::of(entry).forging().laid_out()).valid)
             .collect::<Vec<_>>());
         let goal = valid
             & trace.sent_by(&actor)
@@ -306,14 +310,14 @@ fn cash_in(search: &mut Search<'_>, world: &World, key: &Value, lead: &[EntryId]
     for (lead, last) in shapes.collect::<std::collections::BTreeSet<_>>() {
         let found = search.context.search(world, |mut trace, session| {
             let actor = Actor::new(system, world, word(key));
-            session.assert(trace.steps(lead, &Turn::default()));
+            session.assert(trace.steps(lead, &Turn::default().laid_out()));
             [repeated, repeated]
                 .concat()
                 .into_iter()
-                .for_each(|entry| session.assert(trace.step(&Turn::of(entry)).valid));
+                .for_each(|entry| session.assert(trace.step(&Turn::of(entry).laid_out()).valid));
             let is_free = trace.is_still(1)
                 & all(trace.moves.iter().map(|made| made.gain(system, &actor).spans(-world.funds(), FEE)));
-            session.assert(trace.steps(last, &Turn::default()));
+            session.assert(trace.steps(last, &Turn::default().laid_out()));
             let is_soon = trace.total(|made| made.wait).le(super::exit::PATIENCE)
                 & !super::lunch::is_first_deposit(&trace, &actor);
             let goal = is_free

@@ -28,7 +28,7 @@ pub fn search(search: &mut Search<'_>) {
     search_one_call(search);
     let worlds = &search.context.explored.worlds;
     let limited = limited_parties(search);
-    for (depth, most) in [(2, usize::MAX), (3, MOST_DEEP_STARTS)] {
+    for (depth, most) in [(2, usize::MAX), (3, MOST_DEEP_STARTS), (4, 2)] {
         worlds.iter().take(most).for_each(|world| take_over(search, world, depth, &limited));
     }
 }
@@ -406,12 +406,12 @@ fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Va
         .into_iter()
         .filter(|key| limited.contains(key) && has_others(search, world, key, 0))
         .collect();
-    if suspects.is_empty() {
+    if suspects.is_empty() || !search.affords(Kind::Escape, depth) {
         return;
     }
     search.context.search(world, |mut trace, session| {
         let (actor, is_party) = search.one_of(world, &suspects);
-        session.assert(trace.steps(depth, &Turn::attack()));
+        super::play(&mut trace, session, depth);
         let is_cheap = trace.total(|made| made.paid(&actor)).le(KAS + KAS / 2)
             & trace.costs_no_tokens(&actor)
             & !is_first_deposit(&trace, &actor);

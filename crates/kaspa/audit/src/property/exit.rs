@@ -37,8 +37,9 @@ impl Search<'_> {
         mut job: impl FnMut(&Trace<'_>, &mut Session<'_>) -> Option<T>,
     ) -> Option<T> {
         self.context.search(world, |mut trace, session| {
+            session.is_thorough = false;
             (0..depth).find_map(|_| {
-                session.assert(trace.step(&Turn::default()).valid);
+                session.assert(trace.step(&Turn::default().laid_out()).valid);
                 job(&trace, session)
             })
         })

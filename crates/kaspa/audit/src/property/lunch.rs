@@ -13,7 +13,7 @@ use crate::trace::{Actor, Number, Trace, Turn, World, word};
 
 const KINDS: [Kind; 2] = [Kind::Theft, Kind::Drain];
 /// How many calls are tried, and from how many states.
-const DEPTHS: [(usize, usize); 3] = [(1, usize::MAX), (2, usize::MAX), (3, 6)];
+const DEPTHS: [(usize, usize); 4] = [(1, usize::MAX), (2, usize::MAX), (3, 6), (4, 2)];
 
 pub fn search(search: &mut Search<'_>) {
     let open = prove_what_is_locked(search);
@@ -55,19 +55,8 @@ fn try_depths(search: &mut Search<'_>, depths: &[(usize, usize)]) {
     let mut harmless: Vec<Vec<EntryId>> = Vec::new();
     for &(depth, most) in depths {
         for world in context.explored.worlds.iter().take(most) {
-            let is_possible = context.search(world, |mut trace, session| {
-                let (valid, actor) = (trace.steps(depth, &Turn::attack()), Actor::stranger(context.system, world));
-                !session
-                    .check_roughly(
-                        valid & trace.sent_by(&actor) & lunch(&trace, &actor, &[]) & is_new(search, &trace, &harmless),
-                    )
-                    .is_unsat()
-            });
-            if is_possible {
-                let can_sweep =
-                    |key: &Value| depth > 1 && search.sweeps_after(world, key, &|_, _| Term::TRUE).is_some();
-                let owners: Vec<Value> = world.parties(context.system).into_iter().filter(can_sweep).collect();
-                context.search(world, |trace, session| attack(search, trace, session, depth, &owners, &mut harmless));
+            if search.affords(Kind::Theft, depth) {
+                context.search(world, |trace, session| attack(search, trace, session, depth, &mut harmless));
             }
         }
     }
@@ -133,12 +122,19 @@ fn attack(
     mut trace: Trace<'_>,
     session: &mut Session<'_>,
     depth: usize,
-    owners: &[Value],
     harmless: &mut Vec<Vec<EntryId>>,
 ) {
     let (world, actor) = (trace.world, Actor::stranger(trace.system, trace.world));
-    session.assert(trace.steps(depth, &Turn::attack()));
-    session.assert(trace.sent_by(&actor) & lunch(&trace, &actor, owners));
+    super::play(&mut trace, session, depth);
+    session.assert(trace.sent_by(&actor) & lunch(&trace, &actor, &[]));
+    if depth > 1 {
+        if session.check_roughly(is_new(search, &trace, harmless)).is_unsat() {
+            return;
+        }
+        let can_sweep = |key: &Value| search.sweeps_after(world, key, &|_, _| Term::TRUE).is_some();
+        let owners: Vec<Value> = world.parties(trace.system).into_iter().filter(can_sweep).collect();
+        session.assert(lunch(&trace, &actor, &owners));
+    }
     while let Some((model, goal)) = search.ask(Kind::Theft, &trace, session, is_new(search, &trace, harmless)) {
         let (calls, gain) = (entries_of(&trace, &model), trace.gain(&actor));
         let same = goal & all(trace.moves.iter().zip(&calls).map(|(made, entry)| made.takes(*entry)));
@@ -215,7 +211,7 @@ fn note_unreached(search: &mut Search<'_>, open: &[EntryId]) {
         });
         let Some(world) = is_open.then(|| context.explored.jump(context, &Turn::of(entry), &goal)) else { continue };
         if let Some(world) = &world {
-            context.search(world, |trace, session| attack(search, trace, session, 1, &[], &mut Vec::new()));
+            context.search(world, |trace, session| attack(search, trace, session, 1, &mut Vec::new()));
         } else {
             let title = format!(
                 "a stranger could take funds through `{}` in a state that was neither reached nor shown unreachable",

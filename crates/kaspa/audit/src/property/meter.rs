@@ -33,7 +33,7 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
         .filter(|number| !context.invariants.fixes(*number))
         .collect();
     let changes = context.search_invariant(|mut trace, session| {
-        session.assert(trace.step(&Turn::of(entry)).valid & trace.last().continues());
+        session.assert(trace.step(&Turn::of(entry).laid_out()).valid & trace.last().continues());
         let made = trace.last();
         let is_plain = |number: &Number| {
             made.change(number.program, |_, _| 1.into()).is(0) | (number.program != entry.program).into()
@@ -52,7 +52,8 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
         let world = &context.explored.worlds[*at];
         context.search(world, |start, session| {
             let (nobody, mut trace) = (Actor::stranger(system, world), start.supposing(start.holdings.clone()));
-            let (valid, outflow) = (trace.step(&Turn::of(entry)).valid, trace.last().outflow(system, &nobody));
+            let (valid, outflow) =
+                (trace.step(&Turn::of(entry).laid_out()).valid, trace.last().outflow(system, &nobody));
             let (most, wait) = session.assuming(valid & outflow.gt(0), |session| {
                 let first = session.prefer(Term::TRUE, &[outflow.gt(FEE)]).model()?;
                 let wait = session.maximise(first, -trace.last().wait, 2).0.int(trace.last().wait)
@@ -67,9 +68,9 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
             })?;
             let pays =
                 |trace: &Trace<'_>| trace.last().wait.le(wait) & trace.last().outflow(system, &nobody).gt(most / 2);
-            let arms = trace.last().main_run().arms.clone();
             let paying: Vec<usize> = session.assuming(valid & pays(&trace), |session| {
-                (0..arms.len().min(MOST_ARMS)).filter(|arm| session.check(arms[*arm].1).is_sat()).collect()
+                let arms = trace.last().arms().into_iter().take(MOST_ARMS);
+                arms.filter(|arm| session.check(arm.1).is_sat()).map(|arm| arm.0).collect()
             });
             let mut stops = |number: Number, value: i64, riches: i64, branches: &[usize]| {
                 let holdings = start.holdings.iter().map(|holding| {
@@ -81,14 +82,13 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
                     changed
                 });
                 let mut other = start.supposing(holdings.collect());
-                let valid = other.step(&Turn::of(entry)).valid;
-                // A branch that is decided by the new value is gone, and the others are then numbered differently.
-                let own = other.last().main_run().arms.clone();
-                let is_open = |arm: &&usize| own.len() == arms.len() && session.check(own[**arm].1).is_sat();
-                let branches: Vec<&usize> = branches.iter().filter(is_open).collect();
+                let valid = other.step(&Turn::of(entry).laid_out()).valid;
+                // A branch that the new value decides by itself is no limit.
+                let mut arms = other.last().arms();
+                arms.retain(|arm| branches.contains(&arm.0) && session.check(arm.1).is_sat());
                 session.assuming(valid & pays(&other), |session| {
                     let is_stopped = session.check(Term::TRUE).is_unsat();
-                    (is_stopped, is_stopped || branches.into_iter().any(|arm| session.check(own[*arm].1).is_unsat()))
+                    (is_stopped, is_stopped || arms.into_iter().any(|arm| session.check(arm.1).is_unsat()))
                 })
             };
             let mut found = Meter { outflow: most, ..Meter::default() };

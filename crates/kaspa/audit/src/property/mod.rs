@@ -13,14 +13,14 @@ mod shift;
 
 use fathomline_contract::{KAS, Value};
 use fathomline_evidence::Note;
-use fathomline_smt::{Answer, Model, NONLINEAR, Session, Term, all, any};
+use fathomline_smt::{Answer, Model, NONLINEAR, Session, Term, all, any, effort};
 pub use meter::{Meter, Meters};
 
 use crate::context::Context;
 use crate::describe;
 use crate::finding::{Attack, Kind};
 use crate::system::EntryId;
-use crate::trace::{Actor, Move, Outcome, Trace, Witness, World, is_among, word};
+use crate::trace::{Actor, Move, Outcome, Trace, Turn, Witness, World, is_among, word};
 
 /// An output as small as this is no payment: it is only there to be an output.
 const DUST: i64 = KAS / 4;
@@ -28,6 +28,11 @@ const DUST: i64 = KAS / 4;
 const FEE: i64 = KAS / 10;
 /// The relay fee of the lightest.
 const LEAST_FEE: i64 = KAS / 500;
+
+/// What one property may spend on histories of several calls, for each entrypoint, in the solver's steps.
+const ALLOWANCE: u64 = 3_000_000;
+const SAMPLED: &str = "where unknowns are multiplied, with sample values for one of them";
+const SHORTENED: &str = "histories of several calls only as far as the solver's allowance went";
 
 /// A part of the funds that is worth asking whether it grows with them.
 fn large(world: &World) -> i128 {
@@ -52,8 +57,8 @@ pub struct Findings {
     pub notes: Vec<Note>,
     /// The entrypoints for which a property is proved.
     pub proved: Vec<(Kind, EntryId)>,
-    /// The solver needed some arguments fixed to decide a question about this kind.
-    pub narrowed: Vec<Kind>,
+    /// What narrows the bounds of the search for a kind.
+    pub narrowed: Vec<(Kind, &'static str)>,
 }
 
 /// One search, with what it needs to know of each entrypoint.
@@ -61,6 +66,8 @@ pub struct Search<'a> {
     pub context: &'a Context<'a>,
     pub meters: &'a Meters,
     pub found: Findings,
+    /// The solver's effort past which no further history of several calls is begun.
+    allowance: u64,
 }
 
 pub type Property = fn(&mut Search<'_>);
@@ -78,6 +85,12 @@ pub const PROPERTIES: [Property; 8] = [
 
 /// Those that the self-check runs on each mutant.
 pub const QUICK: [Property; 2] = [lunch::search_one_call, escape::search_one_call];
+
+/// One call in any layout, or several in the known ones.
+fn play(trace: &mut Trace<'_>, session: &mut Session<'_>, calls: usize) {
+    session.is_thorough = calls == 1;
+    session.assert(trace.steps(calls, &Turn { is_laid_out: calls > 1, ..Turn::attack() }));
+}
 
 /// The entrypoint through which a move spends its first coin of the system that is no token.
 fn entry_of(trace: &Trace<'_>, made: &Move, model: &Model) -> EntryId {
@@ -109,7 +122,25 @@ fn last_pin(made: &Move, entry: EntryId, model: &Model) -> Option<usize> {
         .max()
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    pub fn new(context: &'a Context<'a>, meters: &'a Meters) -> Self {
+        let allowance = effort() + ALLOWANCE * context.entries.len().max(4) as u64;
+        Self { context, meters, found: Findings::default(), allowance }
+    }
+
+    fn narrow(&mut self, kind: Kind, how: &'static str) {
+        self.found.narrowed.extend((!self.found.narrowed.contains(&(kind, how))).then_some((kind, how)));
+    }
+
+    /// Whether a history of this many calls is still to be searched. A single call always is.
+    fn affords(&mut self, kind: Kind, calls: usize) -> bool {
+        let is_affordable = calls == 1 || effort() < self.allowance;
+        if !is_affordable {
+            self.narrow(kind, SHORTENED);
+        }
+        is_affordable
+    }
+
     fn system(&self) -> &crate::system::System<'_> {
         self.context.system
     }
@@ -156,8 +187,9 @@ impl Search<'_> {
     }
 
     /// A model of `goal`. Where the solver gives up, it is asked again for each way through the entrypoints, and then
-    /// with small arguments; if it still gives up, that is a doubt about `kind`.
+    /// with sample arguments. If it still gives up on a single call, that is a doubt about `kind`.
     fn ask(&mut self, kind: Kind, trace: &Trace<'_>, session: &mut Session<'_>, goal: Term) -> Option<(Model, Term)> {
+        let calls = trace.moves.len() + usize::from(!session.is_thorough);
         match session.check(goal) {
             Answer::Sat(model) => return Some((model, goal)),
             Answer::Unsat => return None,
@@ -165,19 +197,24 @@ impl Search<'_> {
                 self.found.doubts.push((kind, None, why));
                 return None;
             }
-            Answer::Unknown(why) => self.found.narrowed.extend((why == NONLINEAR).then_some(kind)),
+            Answer::Unknown(_) => {}
         }
         session.assuming(goal, |session| {
             for (order, sizes) in trace.samples() {
                 let mut cases = vec![order];
-                while let Some(case) = cases.pop() {
+                while let Some(case) = cases.pop().filter(|_| self.affords(kind, calls)) {
                     match session.check(case) {
                         Answer::Sat(model) => return Some((model, goal & case)),
-                        Answer::Unknown(why) if why != NONLINEAR => self.found.doubts.push((kind, None, why)),
-                        Answer::Unknown(_) if case == order => {
-                            cases.extend(sizes.iter().map(|size| order & *size).filter(|sized| *sized != order))
+                        Answer::Unsat => {}
+                        Answer::Unknown(why) if why != NONLINEAR && calls == 1 => {
+                            self.found.doubts.push((kind, None, why))
                         }
-                        _ => {}
+                        Answer::Unknown(why) => {
+                            self.narrow(kind, if why == NONLINEAR { SAMPLED } else { SHORTENED });
+                            cases.extend(
+                                sizes.iter().map(|size| order & *size).filter(|sized| case == order && *sized != order),
+                            );
+                        }
                     }
                 }
             }

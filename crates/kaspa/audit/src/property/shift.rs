@@ -82,7 +82,7 @@ fn extremes(search: &Search<'_>, world: &World, edge: &Edge) -> Vec<Trial> {
     let (system, parties) = (search.system(), world.parties(search.system()));
     let numbers = search.meters.get(edge.entry).map(|meter| meter.changes.clone()).unwrap_or_default();
     search.context.search(world, |mut trace, session| {
-        session.assert(trace.step(&Turn::of(edge.entry)).valid);
+        session.assert(trace.step(&Turn::of(edge.entry).laid_out()).valid);
         let (made, mut trials) = (trace.last(), Vec::<Trial>::new());
         let actor =
             Actor::new(system, world, edge.signers.first().map_or(word(&system.stranger_keys()[0]), |key| word(key)));
@@ -325,7 +325,7 @@ fn overdraw(search: &mut Search<'_>, world: &World) {
         let [(a, first), (b, second)] = [(); 2].map(|()| {
             let ((actor, is_party), mut trace) = (search.one_of(world, &suspects), search.context.trace(world));
             session.assert(
-                trace.step(&Turn { only: Some(shares.clone()), ..Turn::default() }).valid
+                trace.step(&Turn { only: Some(shares.clone()), ..Turn::default().laid_out() }).valid
                     & is_party
                     & trace.sent_by(&actor)
                     & trace.last().continues(),

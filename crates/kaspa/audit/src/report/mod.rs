@@ -53,10 +53,10 @@ fn properties(system: &System<'_>, examination: &Examination) -> Vec<Property> {
                     Status::Undecided,
                     Some("it verifies a zero-knowledge proof, and the audit cannot tell who can make one".into()),
                 ),
-                None if searched.narrowed.contains(&kind) => (
-                    Status::Bounded,
-                    Some(format!("{bounds}; where unknowns are multiplied, with sample values for one of them")),
-                ),
+                None if searched.narrowed.iter().any(|narrowed| narrowed.0 == kind) => {
+                    let how = searched.narrowed.iter().filter(|narrowed| narrowed.0 == kind).map(|narrowed| narrowed.1);
+                    (Status::Bounded, Some([&bounds[..]].into_iter().chain(how).collect::<Vec<_>>().join("; ")))
+                }
                 None if examination.unreached.contains(&entry) => (
                     Status::Bounded,
                     Some(format!(

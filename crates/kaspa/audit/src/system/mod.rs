@@ -108,17 +108,22 @@ impl System<'_> {
         program < self.members.len()
     }
 
-    pub fn scripts(&self) -> Vec<Script> {
+    fn scripts_with(&self, is_forced: fn(&&templates::Forced) -> bool) -> Vec<Script> {
         let mut scripts: Vec<Script> = self.programs().iter().map(Script::new).collect();
-        for templates::Forced { entry, argument, part, of } in &self.forced {
-            scripts[entry.program].force(entry.entry, *argument, &template_part(self.program(*of), *part));
+        for forced in self.forced.iter().filter(is_forced) {
+            scripts[forced.entry.program].force(forced.entry.entry, forced.argument, forced.values(self));
         }
         scripts
     }
 
-    /// The scripts with every ranged parameter left open within its range.
+    /// The scripts as a search runs them.
+    pub fn scripts(&self) -> Vec<Script> {
+        self.scripts_with(|_| true)
+    }
+
+    /// The scripts as a proof runs them, with every ranged parameter left open within its range.
     pub fn general_scripts(&self) -> Vec<Script> {
-        let mut scripts = self.scripts();
+        let mut scripts = self.scripts_with(|forced| forced.is_always);
         self.ranged.iter().for_each(|ranged| ranged.open_in(&mut scripts[ranged.member]));
         scripts
     }

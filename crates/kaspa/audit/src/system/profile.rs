@@ -22,6 +22,8 @@ pub struct Frame {
     pub binds: bool,
     /// Some script believes a coin because of its id, so that every coin under an id belongs to the system.
     pub ids_matter: bool,
+    /// The entrypoints that are proved to allow no other input.
+    pub alone: Vec<EntryId>,
 }
 
 struct Needs {
@@ -32,6 +34,7 @@ struct Needs {
     pinned: usize,
     /// It looks into the signature script, the script or the id of an input other than its own.
     reads_others: bool,
+    is_alone: bool,
 }
 
 fn needs(system: &System<'_>, solver: &Solver, entry: EntryId) -> Option<Needs> {
@@ -56,6 +59,7 @@ fn needs(system: &System<'_>, solver: &Solver, entry: EntryId) -> Option<Needs> 
             named,
             pinned,
             reads_others,
+            is_alone: session.check_roughly(call.tx.input_count.gt(1)).is_unsat(),
         })
     })
 }
@@ -123,6 +127,12 @@ impl System<'_> {
             outputs: (widest + 1).max(together.min(widest + 2)).max(3),
             forged: programs.map(|program| is_read(program) || reads_itself(program)).collect(),
             binds: self.programs().iter().any(|program| program.knows_covenants()),
+            alone: entries
+                .iter()
+                .zip(&needs)
+                .filter(|pair| pair.1.as_ref().is_some_and(|needs| needs.is_alone))
+                .map(|pair| *pair.0)
+                .collect(),
             spends,
             ids_matter,
         };

@@ -1,29 +1,53 @@
-//! Arguments that can hold only one value, since a hash in the code commits to them. A template's prefix and suffix
-//! are such, and every question is far easier once they are spelt out.
+//! Arguments that can hold only a few values, since a hash commits to them. A template's prefix and suffix and their
+//! lengths are such, and every question is far easier once they are spelt out.
 
-use fathomline_contract::{Meaning, TemplatePart};
+use fathomline_contract::{Meaning, TemplatePart, decode_number};
 use fathomline_semantics::Bytes;
-use fathomline_smt::{Session, Solver};
+use fathomline_smt::{Session, Solver, Term, all, any};
 
-use super::{EntryId, System, template_part};
+use super::{Basis, EntryId, System, template_part};
 use crate::grade::Waivers;
 use crate::proof::OpenCall;
 
-/// An argument that is proved to be a part of a program's template in every accepted call.
+/// An argument that is proved to be a part of the template of one of some programs.
 #[derive(Clone)]
 pub struct Forced {
     pub entry: EntryId,
     pub argument: usize,
-    pub part: TemplatePart,
-    pub of: usize,
+    part: TemplatePart,
+    of: Vec<usize>,
+    /// That holds in every state, and not only while the state holds the templates of genesis.
+    pub is_always: bool,
+}
+
+impl Forced {
+    pub fn values(&self, system: &System<'_>) -> Vec<Bytes> {
+        let value = |of: &usize| match (template_part(system.program(*of), self.part), self.part) {
+            (len, TemplatePart::PrefixLen | TemplatePart::SuffixLen) => Bytes::of_number(decode_number(&len)),
+            (bytes, _) => Bytes::constant(&bytes),
+        };
+        self.of.iter().map(value).collect()
+    }
 }
 
 impl System<'_> {
+    /// The fields that are seeded with a template's hash still hold it.
+    fn keeps_templates(&self, call: &OpenCall) -> Term {
+        let (member, program) = (&self.members[call.entry.program], self.program(call.entry.program));
+        let hashes = member
+            .parameters
+            .iter()
+            .filter(|parameter| matches!(parameter.basis, Basis::Derived(TemplatePart::Hash, _)));
+        let hashes: Vec<_> = hashes.map(|parameter| &parameter.value).collect();
+        let fields = call.input.state().iter().zip(program.genesis()).filter(|(_, first)| hashes.contains(&first));
+        all(fields.map(|(field, first)| field.equals(&Bytes::constant(&first))))
+    }
+
     /// The proof leaves out the author's own checks, so that each of them can still be seen to refuse.
     pub(super) fn forced_arguments(&self, solver: &Solver, entry: EntryId) -> Vec<Forced> {
         let slots = self.program(entry.program).entries[entry.entry].arguments.iter().enumerate();
         let parts = slots.filter_map(|(argument, slot)| match slot.meaning {
-            Meaning::Template(part @ (TemplatePart::Prefix | TemplatePart::Suffix), _) => Some((argument, part)),
+            Meaning::Template(part, _) if part != TemplatePart::Hash => Some((argument, part)),
             _ => None,
         });
         let parts: Vec<(usize, TemplatePart)> = parts.collect();
@@ -32,15 +56,27 @@ impl System<'_> {
         }
         self.scope(&[], || {
             let (call, waivers) = (OpenCall::new(&self.general_scripts(), entry), Waivers::new(self, entry));
-            let mut session = Session::new(solver);
-            session.assert(call.accepted_without(&|op| waivers.at(op)));
+            let (mut session, usual) = (Session::new(solver), self.keeps_templates(&call));
+            session.assert(call.accepted_without(&|op| waivers.at(op)) & usual);
             let forced = parts.into_iter().filter_map(|(argument, part)| {
-                let is_forced = |of: &usize| {
-                    let known = Bytes::constant(&template_part(self.program(*of), part));
-                    let is_known = call.invocation().arguments[argument].equals(&known);
-                    session.check_roughly(!is_known).is_unsat() && !session.check_roughly(is_known).is_unsat()
+                let (given, mut values) = (&call.invocation().arguments[argument], Vec::new());
+                let mut forced = Forced {
+                    entry,
+                    argument,
+                    part,
+                    of: (0..self.programs().len()).collect(),
+                    is_always: usual == Term::TRUE,
                 };
-                (0..self.programs().len()).find(is_forced).map(|of| Forced { entry, argument, part, of })
+                let is = |value: Bytes| match part {
+                    TemplatePart::Prefix | TemplatePart::Suffix => given.equals(&value),
+                    _ => given.number().is(value.number()),
+                };
+                let mut matches = forced.values(self).into_iter().map(is);
+                forced.of.retain(|_| {
+                    let is_new = |is: &Term| !values.contains(is) && !session.check_roughly(*is).is_unsat();
+                    matches.next().filter(is_new).map(|is| values.push(is)).is_some()
+                });
+                (!values.is_empty() && session.check_roughly(!any(values)).is_unsat()).then_some(forced)
             });
             forced.collect()
         })

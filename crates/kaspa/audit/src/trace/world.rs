@@ -106,6 +106,10 @@ impl World {
         self.coins.iter().map(|coin| i128::from(coin.value)).sum()
     }
 
+    pub fn has_states_of(&self, other: &Self) -> bool {
+        self.coins.iter().map(|coin| &coin.lock).eq(other.coins.iter().map(|coin| &coin.lock))
+    }
+
     pub fn has(&self, program: usize) -> bool {
         self.coins.iter().any(|coin| instance(coin).0 == program)
     }

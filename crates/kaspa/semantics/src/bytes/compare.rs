@@ -123,18 +123,30 @@ impl Comparer {
         let mut facts = Vec::new();
         // From the back, then from the front, as far as both sides have pieces of a fixed width.
         for from_front in [false, true] {
+            // What is left of a piece is cut from the whole of it, since a word that is cut twice needs division.
+            let mut used = [0, 0];
             while let Some((one, other)) = a.last().and_then(Bytes::width).zip(b.last().and_then(Bytes::width)) {
-                let width = one.min(other);
-                let [one, other] = [(&mut a, one), (&mut b, other)].map(|(side, whole)| {
-                    let piece = side.pop().expect("its width was read");
-                    let (taken, left) = if from_front { (0, width) } else { (whole - width, 0) };
-                    side.extend((whole > width).then(|| piece.slice(left, whole - width)));
-                    if whole > width { piece.slice(taken, width) } else { piece }
+                let width = (one - used[0]).min(other - used[1]);
+                let [used_a, used_b] = &mut used;
+                let [one, other] = [(&mut a, one, used_a), (&mut b, other, used_b)].map(|(side, whole, used)| {
+                    let piece = side.last().expect("its width was read");
+                    let part = if width == whole {
+                        piece.clone()
+                    } else {
+                        piece.slice(if from_front { *used } else { whole - *used - width }, width)
+                    };
+                    *used = (*used + width) % whole.max(1);
+                    side.truncate(side.len() - usize::from(*used == 0));
+                    part
                 });
                 facts.push(self.equal(&one, &other));
                 if facts.last() == Some(&Term::FALSE) {
                     return Term::FALSE;
                 }
+            }
+            for (side, used) in [&mut a, &mut b].into_iter().zip(used).filter(|pair| pair.1 > 0) {
+                let piece = side.last_mut().expect("a piece is partly used");
+                *piece = piece.slice(if from_front { used } else { 0 }, piece.len() - used);
             }
             a.reverse();
             b.reverse();

@@ -10,6 +10,7 @@ const MOST_OFFSETS: i128 = 300;
 const MOST_LENGTHS: i128 = 40;
 /// The most choices among a string's pieces that are taken in every combination.
 const MOST_CHOICES: usize = 10;
+const FEW_CHOICES: usize = 5;
 
 /// The values that `term` can have from 0 to `most`, if there are at most `limit`.
 fn few_values(term: Term, most: i128, limit: i128) -> Option<Vec<usize>> {
@@ -98,14 +99,17 @@ impl Bytes {
         }
         let [first, middle @ .., last] = pieces else { return pieces[0].slice(from, len) };
         let into_last = from + len - (end - last.len());
-        if certain(from.le(first.len()) & into_last.ge(0)) {
+        let open =
+            |piece: &Self| piece.width().is_none() && matches!(piece.node(), Node::Choice(..) | Node::Numeral { .. });
+        let choices = pieces.iter().filter(|piece| open(piece)).count();
+        // A part of a fixed width is better taken case by case than joined from parts of open length.
+        let is_split = len.constant().is_some()
+            && ((1..=FEW_CHOICES).contains(&choices) || end.constant().is_some() && from.constant().is_none());
+        if !is_split && certain(from.le(first.len()) & into_last.ge(0)) {
             let inner = middle.iter().cloned().chain([last.slice(0, into_last)]);
             return Self::join([first.slice(from, first.len() - from)].into_iter().chain(inner));
         }
-        let open =
-            |piece: &Self| piece.width().is_none() && matches!(piece.node(), Node::Choice(..) | Node::Numeral { .. });
-        let choice =
-            pieces.iter().position(open).filter(|_| pieces.iter().filter(|piece| open(piece)).count() <= MOST_CHOICES);
+        let choice = pieces.iter().position(open).filter(|_| choices <= MOST_CHOICES && theory::may_split());
         let Some((at, (condition, a, b))) = choice.and_then(|at| Some((at, pieces[at].cases()?))) else {
             return Self::join(pieces.to_vec()).slice_anywhere(from, len);
         };

@@ -5,7 +5,7 @@ use kaspa_txscript::LOCK_TIME_THRESHOLD;
 use kaspa_txscript::opcodes::codes::*;
 
 use super::{Abort, Flow, Item, Step};
-use crate::{Bytes, Family};
+use crate::{Bytes, Family, theory};
 
 const TOP_BIT: i128 = 1 << 63;
 
@@ -80,6 +80,7 @@ impl Step<'_> {
             [0.into(); 2]
         };
         let at = self.pop_position(tx.input_count)?;
+        self.run.inputs_seen.push((at, self.path.reached));
         if matches!(code, OpTxInputScriptSigSubstr) {
             self.run.inputs_read.push((at, self.path.reached));
         }
@@ -100,9 +101,22 @@ impl Step<'_> {
             OpTxInputSpkLen => self.push_number(script().len()),
             OpTxInputSpkSubstr => self.push_part(&script(), span),
             OpTxInputScriptSigLen => self.push_number(signature_script().len()),
-            OpTxInputScriptSigSubstr => self.push_part(&signature_script(), span),
+            OpTxInputScriptSigSubstr if span[0].constant().is_some() => self.push_part(&signature_script(), span),
+            OpTxInputScriptSigSubstr => self.push_tail(at, span),
             _ => Err(Abort),
         }
+    }
+
+    /// A part of a signature script at a place that is counted from its end, as when a state is read.
+    /// Where that reaches back into the pushes of a call, nothing is known of the bytes.
+    fn push_tail(&mut self, at: Term, span: [Term; 2]) -> Flow {
+        let tx = self.transaction;
+        self.run.reads_tail = true;
+        self.push_part(&tx.bytes_of_input(at, |input| input.with_unread_head()), span)?;
+        if !tx.is_open() {
+            self.require(theory::exact().implies(span[0].ge(tx.of_input(at, |input| input.head_len()))));
+        }
+        Ok(())
     }
 
     fn on_output(&mut self, code: u8) -> Flow {

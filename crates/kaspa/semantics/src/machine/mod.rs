@@ -54,6 +54,10 @@ pub struct Run {
     pub values_read: Vec<(Term, Term)>,
     /// The same of the inputs whose signature script it reads.
     pub inputs_read: Vec<(Term, Term)>,
+    /// The same of the inputs that it looks at in any way.
+    pub inputs_seen: Vec<(Term, Term)>,
+    /// It reads a signature script from its end.
+    pub(crate) reads_tail: bool,
     /// The digests that it computes, with their preimages.
     pub hashes: Vec<(Term, Bytes, Bytes)>,
 }

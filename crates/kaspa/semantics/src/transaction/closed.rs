@@ -13,6 +13,11 @@ use crate::{Bytes, Call, Coin, Lock, Unknowns, theory};
 /// Below this, the storage mass of one plain output alone fills a block. A covenant id makes it four times as much.
 const LEAST_OUTPUT: i128 = 2_000_000;
 
+/// The signature script of a coin that is locked by a key.
+pub(super) fn signed_head() -> Bytes {
+    Bytes::join([Bytes::constant(&[65]), Bytes::blob(64.into()), Bytes::constant(&[1])])
+}
+
 impl Transaction {
     /// `spends` are the coins, each with whether it is spent. `new_ids` stand for the ids that outputs can start;
     /// with none, no output has a covenant id. Every call is run.
@@ -23,8 +28,7 @@ impl Transaction {
         for (used, coin, call) in spends {
             let mut input = Input::new(Term::between(0, slots as i128 - 1), used, coin, call, &mut Unknowns::Fresh);
             if input.call.is_none() {
-                let usual = Bytes::join([Bytes::constant(&[65]), Bytes::blob(64.into()), Bytes::constant(&[1])]);
-                input.head = Bytes::either(theory::exact(), &usual, &input.head);
+                input.head = Bytes::either(theory::exact(), &signed_head(), &input.head);
             }
             input.age.axiom(input.is_ripe(clock));
             // The coins that are not spent take the positions past the end.
@@ -32,13 +36,17 @@ impl Transaction {
             tx.state(all(tx.inputs().iter().map(|other| other.position.is_not(input.position))));
             tx.inputs.borrow_mut().push(Rc::new(input));
         }
-        tx.lock_time
-            .axiom(tx.lock_has_passed() | all(tx.inputs().iter().map(|input| input.used.implies(input.is_final()))));
+        tx.bind_lock_time();
         (0..outputs).for_each(|position| tx.add_output(position, new_ids));
         for input in tx.inputs() {
             input.call.iter().for_each(|call| call.execute(&tx, input.position, input.state()));
         }
         tx
+    }
+
+    pub(super) fn bind_lock_time(&self) {
+        let all_final = all(self.inputs().iter().map(|input| input.used.implies(input.is_final())));
+        self.lock_time.axiom(self.lock_has_passed() | all_final);
     }
 
     fn add_output(&self, position: usize, new_ids: &[Term]) {
@@ -76,13 +84,21 @@ impl Transaction {
     }
 
     pub(super) fn closed_rules(&self) -> Term {
-        let rules = self.input_count.ge(1) & self.spent().le(MOST_SOMPI) & self.fee().ge(0);
-        // A signature script's length follows from its arguments, which matters only if a script asks for it.
+        self.measure_heads();
+        self.input_count.ge(1) & self.spent().le(MOST_SOMPI) & self.fee().ge(0)
+    }
+
+    /// A signature script's length follows from its arguments, which matters only if a script asks for it, and not
+    /// merely to count back from its end.
+    pub(super) fn measure_heads(&self) {
+        let inputs = self.inputs();
+        if inputs.iter().flat_map(|input| input.invocations()).any(|(_, call)| call.run().reads_tail) {
+            return;
+        }
         let asked = self.scripts_accept_without(&|_, _| Term::FALSE).support();
         for input in self.inputs().iter().filter(|input| asked.contains(&input.head.len())) {
             input.head.slice(0, 1);
         }
-        rules
     }
 
     /// Storage mass may allow it: no output is too small by itself, or an input that is as small makes up for it.

@@ -4,9 +4,10 @@
 //! those that somebody asks about, so that what holds of it holds of every transaction.
 
 mod closed;
+mod laid_out;
 mod open;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use fathomline_smt::{Range, Term, all, any};
@@ -58,6 +59,9 @@ pub struct Input {
     /// What its signature script has before an instance's script, or else all of it.
     head: Bytes,
     signature_script: OnceCell<Bytes>,
+    unread: OnceCell<Bytes>,
+    /// Something has asked for more than its place among the inputs under an id.
+    is_seen: Cell<bool>,
 }
 
 impl Input {
@@ -65,7 +69,19 @@ impl Input {
         let (age, spare, unlocked) = (unknowns.word(4), unknowns.int(Range::new(0, (1 << 31) - 1)), unknowns.flag());
         let unread = unknowns.blob(Range::new(0, LONGEST_SIGNATURE_SCRIPT));
         let head = call.as_ref().map_or(unread, Call::head);
-        Self { position, used, coin, call, age, spare, unlocked, head, signature_script: OnceCell::new() }
+        Self {
+            position,
+            used,
+            coin,
+            call,
+            age,
+            spare,
+            unlocked,
+            head,
+            signature_script: OnceCell::new(),
+            unread: OnceCell::new(),
+            is_seen: Cell::new(false),
+        }
     }
 
     pub(crate) fn upper_half(&self) -> Term {
@@ -83,6 +99,19 @@ impl Input {
     pub(crate) fn signature_script(&self) -> Bytes {
         let make = || self.coin.lock.by_instance(self.head.clone(), |script| Bytes::join([self.head.clone(), script]));
         self.signature_script.get_or_init(make).clone()
+    }
+
+    pub(crate) fn head_len(&self) -> Term {
+        self.head.len()
+    }
+
+    /// Its signature script, with bytes of which nothing is known in place of the pushes of a call.
+    pub(crate) fn with_unread_head(&self) -> Bytes {
+        let make = || {
+            let head = if self.call.is_some() { Bytes::blob(self.head.len()) } else { self.head.clone() };
+            self.coin.lock.by_instance(head.clone(), |script| Bytes::join([head.clone(), script]))
+        };
+        self.unread.get_or_init(make).clone()
     }
 
     pub fn state(&self) -> &[Bytes] {
@@ -208,8 +237,19 @@ impl Transaction {
         }
     }
 
+    /// Those that a script or a claim has looked at.
+    pub fn inputs_seen(&self) -> Vec<Rc<Input>> {
+        self.inputs().into_iter().filter(|input| input.is_seen.get() || input.call.is_some()).collect()
+    }
+
+    fn see(&self, position: Term) -> Vec<(Term, Rc<Input>)> {
+        let inputs = self.inputs_at(position);
+        inputs.iter().for_each(|input| input.1.is_seen.set(true));
+        inputs
+    }
+
     pub fn of_input(&self, position: Term, field: impl Fn(&Input) -> Term) -> Term {
-        pick(self.inputs_at(position), field, |taken, a, b| taken.choose(a, b)).unwrap_or(0.into())
+        pick(self.see(position), field, |taken, a, b| taken.choose(a, b)).unwrap_or(0.into())
     }
 
     pub fn of_output(&self, position: Term, field: impl Fn(&Output) -> Term) -> Term {
@@ -217,8 +257,7 @@ impl Transaction {
     }
 
     pub fn bytes_of_input(&self, position: Term, field: impl Fn(&Input) -> Bytes) -> Bytes {
-        pick(self.inputs_at(position), field, |taken, a, b| Bytes::either(taken, &a, &b))
-            .unwrap_or(Bytes::constant(&[]))
+        pick(self.see(position), field, |taken, a, b| Bytes::either(taken, &a, &b)).unwrap_or(Bytes::constant(&[]))
     }
 
     pub fn bytes_of_output(&self, position: Term, field: impl Fn(&Output) -> Bytes) -> Bytes {
@@ -236,7 +275,7 @@ impl Transaction {
     /// The same of an input, with `otherwise` for one that cannot be such an instance.
     pub fn field_of_input(&self, position: Term, program: usize, field: usize, otherwise: &Bytes) -> Bytes {
         let field = |input: &Input| input.coin.lock.state(program).get(field).unwrap_or(otherwise).clone();
-        pick(self.inputs_at(position), field, |taken, a, b| Bytes::merge(taken, &a, &b)).unwrap_or(otherwise.clone())
+        pick(self.see(position), field, |taken, a, b| Bytes::merge(taken, &a, &b)).unwrap_or(otherwise.clone())
     }
 
     pub fn is_open(&self) -> bool {

@@ -42,7 +42,7 @@ impl Transaction {
     /// of the call's program. Its `used` says so.
     pub fn spend(&self, position: Term, applies: Term, call: Call) -> Rc<Input> {
         let (program, own) = (call.program, Term::between(0, MOST_COINS - 1));
-        let general = self.inputs_at(position).remove(0).1;
+        let general = self.unseen(position);
         let used = applies & general.used & general.coin.lock.is_instance_of(program);
         // Under a name of its own, the position gives the script its own coin with no case to split.
         self.state(used.implies(own.is(position)));
@@ -68,7 +68,7 @@ impl Transaction {
             starts: unknowns.flag(),
         });
         self.outputs.borrow_mut().push(output.clone());
-        let inherited = self.of_input(output.authority, |input| input.coin.id);
+        let inherited = self.unseen(output.authority).coin.id;
         let bound = output.authority.lt(self.input_count)
             & output.id.is_not(0)
             & output.starts.iff(output.id.is_not(inherited));
@@ -82,6 +82,10 @@ impl Transaction {
     }
 
     pub fn input(&self, position: Term) -> Rc<Input> {
+        self.see(position).remove(0).1
+    }
+
+    fn unseen(&self, position: Term) -> Rc<Input> {
         self.inputs_at(position).remove(0).1
     }
 
@@ -100,7 +104,7 @@ impl Transaction {
     pub(super) fn open_count(&self, family: Family, key: Term) -> Term {
         (0..FIRST_MEMBERS).for_each(|rank| _ = self.open_member(family, key, rank.into()));
         if family == Family::Authorised {
-            let id = self.of_input(key, |input| input.coin.id);
+            let id = self.unseen(key).coin.id;
             let (own, shared) = (self.size(family, key), self.size(Family::Outputs, id));
             let exists = key.ge(0) & key.lt(self.input_count);
             self.state(exists.implies(own.le(shared) & self.size(Family::Inputs, id).is(1).implies(own.is(shared))));
@@ -111,7 +115,7 @@ impl Transaction {
     pub(super) fn open_member(&self, family: Family, key: Term, rank: Term) -> Term {
         let position = self.nth(family, key, rank);
         let belongs = match family {
-            Family::Inputs => self.of_input(position, |input| input.used & input.coin.id.is(key) & key.is_not(0)),
+            Family::Inputs => self.unseen(position).used & self.unseen(position).coin.id.is(key) & key.is_not(0),
             Family::Outputs => self.of_output(position, |output| output.continues() & output.id.is(key)),
             Family::Authorised => self.of_output(position, |output| output.continues() & output.authority.is(key)),
         };
@@ -124,13 +128,21 @@ impl Transaction {
     fn family_rules(&self, family: Family) -> Term {
         let (members, coins) =
             (self.members(family), if family == Family::Inputs { self.input_count } else { self.output_count });
+        let seen: Vec<Term> = self.inputs_seen().iter().map(|input| input.position).collect();
+        let is_ordered = |at: &Term| {
+            family != Family::Inputs
+                || seen.contains(at)
+                || !self.outputs().iter().any(|output| output.authority == *at)
+        };
         all(members.iter().enumerate().map(|(index, &(at, is_member, key))| {
             let (rank, size) = (self.rank(family, at), self.size(family, key));
             let placed =
                 rank.lt(size) & self.nth(family, key, rank).is(at) & rank.le(at) & (size - rank).le(coins - at);
-            let ordered = members[..index].iter().map(|&(other, is_member, theirs)| {
-                (is_member & theirs.is(key)).implies(other.lt(at).iff(self.rank(family, other).lt(rank)))
-            });
+            let ordered = members[..index].iter().filter(|other| is_ordered(&at) && is_ordered(&other.0)).map(
+                |&(other, is_member, theirs)| {
+                    (is_member & theirs.is(key)).implies(other.lt(at).iff(self.rank(family, other).lt(rank)))
+                },
+            );
             is_member.implies(placed & all(ordered))
         }))
     }
@@ -144,7 +156,7 @@ impl Transaction {
     }
 
     pub(super) fn open_rules(&self) -> Term {
-        let (inputs, outputs) = (self.inputs(), self.outputs());
+        let (inputs, outputs) = (self.inputs_seen(), self.outputs());
         let firsts = Self::distinct(&inputs.iter().map(|input| (input.position, input.used)).collect::<Vec<_>>());
         let known: Term = inputs.iter().zip(&firsts).map(|(input, first)| first.choose(input.coin.value, 0)).sum();
         let unknown = self.function("other inputs", &[], Range::new(0, MOST_SOMPI));

@@ -1,0 +1,112 @@
+//! The layouts that histories of several calls are searched in: those of honest calls, and one for each way in which
+//! an entrypoint lets its caller depart from them.
+
+use fathomline_contract::{Count, Meaning};
+use fathomline_semantics::Layout;
+use fathomline_smt::{Session, Term, all, any};
+
+use super::Exploration;
+use crate::context::Bench;
+use crate::system::EntryId;
+use crate::trace::{Move, Trace, Turn, World};
+use crate::workers;
+
+pub(super) fn of_last(bench: &Bench<'_>, world: &World) -> Option<Layout> {
+    Some(Layout::of(&world.plan, world.plan.steps.last()?, bench.system.programs()))
+}
+
+/// An output that stays in the system although no script demands it.
+fn has_stray(made: &Move) -> Term {
+    any(made.tx.outputs().iter().zip(&made.kept).map(|(output, kept)| *kept & !made.pins(output, |_| true)))
+}
+
+/// The plainest layout of a call that meets `goal`.
+fn plainest(bench: &Bench<'_>, trace: &Trace<'_>, session: &mut Session<'_>, goal: Term) -> Option<Layout> {
+    let made = trace.last();
+    let calls: Term = made.calls(|_, _, _| ()).iter().map(|call| call.0.count()).sum();
+    let outputs = made.tx.outputs();
+    let is_bare =
+        all(outputs.iter().zip(&made.kept).map(|(output, kept)| *kept | !output.starts & !output.lock.is_instance()));
+    let wishes = [calls.le(3), calls.le(2), calls.le(1), !has_stray(made), is_bare, made.main().position.is(0)];
+    of_last(bench, &trace.solve(session, goal, &wishes).found()?.0.world)
+}
+
+/// `None` if a call of `entry` meets `goal` in no state, reachable or not. Otherwise a layout, if one can be built.
+pub(super) fn anywhere(bench: &Bench<'_>, entry: EntryId, goal: &dyn Fn(&Trace<'_>) -> Term) -> Option<Option<Layout>> {
+    bench.search_anywhere(|mut trace, session| {
+        let valid = trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid;
+        session.is_thorough = false;
+        (!session.check_roughly(valid & goal(&trace)).is_unsat())
+            .then(|| plainest(bench, &trace, session, valid & goal(&trace)))
+    })
+}
+
+/// The ways in which a call can differ from an honest one, `usual`, and which can matter to a later call.
+fn departures(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
+    let (system, made, main) = (trace.system, trace.last(), trace.last().main());
+    let (inputs, run, step) = (made.tx.inputs(), made.main_run(), usual.plan.steps.last());
+    let is_seen = |position: Term| {
+        any(run.inputs_seen.iter().map(|(at, reached)| *reached & at.is(position) & (*at != main.position).into()))
+    };
+    let own =
+        |is_script: bool| inputs.iter().zip(&made.own).filter(move |(input, _)| input.call.is_some() == is_script);
+    let mut ways =
+        vec![any(own(false).map(|(input, _)| input.used & input.position.lt(main.position) & is_seen(input.position)))];
+    ways.extend(own(true).map(|(input, own)| input.used & *own & is_seen(input.position)));
+    ways.extend([
+        has_stray(made) & system.frame.ids_matter.into(),
+        !any(made.kept.iter().copied()) & (!usual.coins.is_empty()).into(),
+    ]);
+    let called = usual.calls().pop().unwrap_or_default();
+    for program in
+        (0..system.members.len()).filter(|_| system.asset(entry.program).is_none() || system.members.len() == 1)
+    {
+        let calls = made.calls(|entry, _, _| entry.program).into_iter().filter(|call| call.1 == program);
+        ways.push(
+            calls
+                .map(|call| call.0.count())
+                .sum::<Term>()
+                .gt(called.iter().filter(|own| own.program == program).count()),
+        );
+    }
+    let slots = &system.program(entry.program).entries[entry.entry].arguments;
+    let given = step.and_then(|step| {
+        step.inputs.iter().find(|input| input.entry == entry.entry && input.arguments.len() == slots.len())
+    });
+    let (mut shorter, mut longer) = (Vec::new(), Vec::new());
+    for (_, call) in main.invocations() {
+        for ((slot, argument), given) in
+            slots.iter().zip(&call.arguments).zip(given.iter().flat_map(|input| &input.arguments))
+        {
+            if slot.count == Count::Any && !matches!(slot.meaning, Meaning::Template(..)) {
+                shorter.push(argument.len().lt(given.bytes.len()));
+                longer.push(argument.len().spans(given.bytes.len() + 1, given.bytes.len() + 2 * slot.element.width()));
+            }
+        }
+    }
+    ways.extend([any(shorter), any(longer)]);
+    ways.retain(|way| *way != Term::FALSE);
+    ways
+}
+
+impl Exploration {
+    pub(super) fn learn(&mut self, layout: Option<Layout>) {
+        let new = layout.filter(|layout| !self.layouts.contains(layout));
+        self.layouts.extend(new);
+    }
+
+    pub(super) fn find_odd_layouts(&mut self, bench: &Bench<'_>, entries: &[EntryId]) {
+        let odd = |entry: &EntryId| {
+            let richest = self.edges.iter().filter(|edge| edge.entry == *entry).rev();
+            let edge = richest.max_by_key(|edge| self.worlds[edge.from].coins.len())?;
+            bench.search(&self.worlds[edge.from], |mut trace, session| {
+                session.is_thorough = false;
+                session.assert(trace.step(&Turn::of(*entry).forging()).valid);
+                let ways = departures(&trace, *entry, &edge.after).into_iter();
+                Some(ways.map(|way| plainest(bench, &trace, session, way)).collect::<Vec<_>>())
+            })
+        };
+        let found = workers::each(bench.run.jobs, entries, odd);
+        found.into_iter().flatten().flatten().for_each(|layout| self.learn(layout));
+    }
+}
