@@ -205,6 +205,10 @@ impl Program {
         self.uses(entry, &[OpCheckSequenceVerify, OpTxInputSeq, OpTxInputDaaScore])
     }
 
+    pub fn reads_outpoint(&self, entry: usize) -> bool {
+        self.uses(entry, &[OpOutpointTxId])
+    }
+
     pub fn pins_outputs(&self, entry: usize) -> bool {
         self.uses(entry, &[OpTxOutputSpk, OpTxOutputSpkSubstr])
     }

@@ -181,7 +181,13 @@ pub fn sides(statement: &Statement<'_>) -> Option<Vec<[String; 2]>> {
 
 impl Survey {
     pub fn of(ast: &ContractAst<'_>) -> Self {
-        let mut surveyor = Surveyor { ast, survey: Self::default(), function: String::new(), structs: HashMap::new() };
+        let mut surveyor = Surveyor {
+            ast,
+            survey: Self::default(),
+            function: String::new(),
+            structs: HashMap::new(),
+            equals: Vec::new(),
+        };
         for field in &ast.fields {
             surveyor.flow(&field.name, &field.expr);
             // Any other initial value is folded by the compiler.
@@ -206,6 +212,14 @@ impl Survey {
             surveyor.visit_function(function);
         }
         let mut survey = surveyor.survey;
+        for (name, other) in surveyor.equals {
+            let held = survey
+                .templates
+                .iter()
+                .find(|held| held.1 == TemplatePart::Hash && survey.aliases.together(&held.0, &name))
+                .cloned();
+            survey.templates.extend(held.map(|(_, part, layout)| (other, part, layout)));
+        }
         for constant in ast.constants.iter().rev() {
             if survey.structural.contains(&constant.name) {
                 survey.structural.extend(names_in(&constant.expr));
@@ -222,6 +236,8 @@ struct Surveyor<'a, 's> {
     function: String,
     /// The struct type of each variable that has one.
     structs: HashMap<String, String>,
+    /// The names that are compared for equality.
+    equals: Vec<(String, String)>,
 }
 
 impl Surveyor<'_, '_> {
@@ -352,6 +368,8 @@ impl Surveyor<'_, '_> {
     /// Takes in that `side` is compared with `other`.
     fn equality(&mut self, op: BinaryOp, side: &Expr<'_>, other: &Expr<'_>) {
         let Some(name) = alias(side) else { return };
+        self.equals
+            .extend(alias(other).filter(|_| op == BinaryOp::Eq).map(|other| (name.to_owned(), other.to_owned())));
         match &other.kind {
             _ if constant_int(other, self.ast, &|_| None).is_some_and(|number| number.abs() < 16) => {
                 self.survey.enumerated.insert(name.to_owned());

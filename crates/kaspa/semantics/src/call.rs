@@ -7,7 +7,7 @@ use fathomline_ledger::Push;
 use fathomline_smt::{Range, Term, all, any};
 use kaspa_txscript::opcodes::codes::{Op1, Op1Negate, OpPushData1, OpPushData2, OpPushData4};
 
-use crate::layout::{Given, Spend};
+use crate::layout::Spend;
 use crate::{Bytes, Run, Script, Transaction, Unknowns, machine};
 
 pub(crate) const PUSHES: [Push; 5] = [Push::Direct, Push::Data1, Push::Data2, Push::Data4, Push::Small];
@@ -61,8 +61,10 @@ impl Call {
         let invocations = entries.iter().enumerate().map(|(position, &entry)| {
             let slots = &script.program.entries[entry].arguments;
             let arguments = slots.iter().enumerate().map(|(at, slot)| {
-                let values = script.forced.get(&(entry, at)).into_iter().flatten().cloned();
-                let forced = values.reduce(|others, value| Bytes::either(Term::flag(), &value, &others));
+                let values = script.forced.get(&(entry, at)).into_iter().flatten().filter(|_| lengths(at).is_none());
+                let forced = values
+                    .map(|given| given.argument(slot))
+                    .reduce(|others, value| Bytes::either(Term::flag(), &value, &others));
                 forced.unwrap_or_else(|| Unknowns::Fresh.argument(slot, lengths(at)))
             });
             let pushes = (0..slots.len() + 2).map(|_| Term::between(0, PUSHES.len() as i128 - 1)).collect();
@@ -79,12 +81,7 @@ impl Call {
 
     pub(crate) fn laid_out(spend: &Spend, script: Script) -> Self {
         let slots = &script.program.entries[spend.entry].arguments;
-        let arguments = slots.iter().zip(&spend.arguments).map(|(slot, given)| match given {
-            Given::Any => Unknowns::Fresh.argument(slot, None),
-            Given::Length(len) if slot.element.width() == 1 && *len > 8 => Bytes::blob((*len).into()),
-            Given::Length(len) => Unknowns::Fresh.argument(slot, Some(*len)),
-            Given::Exactly(bytes) => Bytes::constant(bytes),
-        });
+        let arguments = slots.iter().zip(&spend.arguments).map(|(slot, given)| given.argument(slot));
         let (arguments, pushes) = (arguments.collect(), vec![0.into(); slots.len() + 2]);
         let invocation = Invocation { entry: spend.entry, taken: Term::TRUE, arguments, pushes, run: OnceCell::new() };
         Self { program: spend.program, script, invocations: vec![invocation] }

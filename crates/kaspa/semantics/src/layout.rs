@@ -3,16 +3,31 @@
 
 use std::sync::Arc;
 
-use fathomline_contract::{Count, Meaning, Program, TemplatePart, Value};
+use fathomline_contract::{Count, Meaning, Program, Slot, TemplatePart, Value};
 use fathomline_ledger::{Binding, Origin, Plan, Step};
 
-use crate::lock;
+use crate::{Bytes, Unknowns, lock};
 
+/// What is settled about an argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Given {
     Any,
     Length(usize),
     Exactly(Value),
+}
+
+impl Given {
+    pub fn argument(&self, slot: &Slot) -> Bytes {
+        match self {
+            Self::Any => Unknowns::Fresh.argument(slot, None),
+            Self::Length(len) if slot.element.width() == 1 && *len > 8 => match len % 32 {
+                0 => Bytes::join((0..len / 32).map(|_| Bytes::of_word(Unknowns::Fresh.word(32), 32))),
+                _ => Bytes::blob((*len).into()),
+            },
+            Self::Length(len) => Unknowns::Fresh.argument(slot, Some(*len)),
+            Self::Exactly(bytes) => Bytes::constant(bytes),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -18,7 +18,7 @@ mod transaction;
 pub use bytes::{Bytes, LARGEST_NUMBER, Unknowns};
 pub use call::{Call, Invocation};
 pub use hash::Opening;
-pub use layout::{Layout, Spend};
+pub use layout::{Given, Layout, Spend};
 pub use lock::{Coin, Lock, Script};
 pub use machine::{Comparison, Condition, Pin, Run, run};
 pub use realise::Realiser;

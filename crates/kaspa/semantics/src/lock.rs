@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use kaspa_txscript::opcodes::codes::{OpBlake2b, OpCheckSig, OpData32, OpEqual};
 
 use crate::bytes::Node;
-use crate::{Bytes, Unknowns, theory};
+use crate::{Bytes, Given, Unknowns, theory};
 
 pub(crate) const TO_KEY: [u8; 3] = [0, 0, OpData32];
 pub(crate) const KEY_END: u8 = OpCheckSig;
@@ -31,7 +31,7 @@ pub struct Script {
     /// What these operations push, in place of what the bytecode says.
     pub(crate) pushes: HashMap<usize, Bytes>,
     /// The only values that an argument can have, by its entrypoint and position.
-    pub(crate) forced: HashMap<(usize, usize), Vec<Bytes>>,
+    pub(crate) forced: HashMap<(usize, usize), Vec<Given>>,
 }
 
 impl Script {
@@ -39,8 +39,8 @@ impl Script {
         Self { program: program.clone(), pushes: HashMap::default(), forced: HashMap::default() }
     }
 
-    /// Spells out an argument. The caller has shown that no call with another value is accepted.
-    pub fn force(&mut self, entry: usize, argument: usize, values: Vec<Bytes>) {
+    /// Spells out an argument. For a proof, the caller must have shown that no other value is accepted.
+    pub fn force(&mut self, entry: usize, argument: usize, values: Vec<Given>) {
         self.forced.insert((entry, argument), values);
     }
 

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use crate::bytes::{Blob, Node, power_of_256};
 use crate::call::PUSHES;
 use crate::hash::Hash;
+use crate::signature::HASH_TYPES;
 use crate::{Bytes, Coin, Input, Lock, Opening, SignatureCheck, Transaction, theory};
 
 pub struct Realiser<'a> {
@@ -177,7 +178,9 @@ impl<'a> Realiser<'a> {
         let mut argument = Argument::default();
         self.write(bytes, &mut argument);
         let Argument { bytes, signatures } = &mut argument;
-        signatures.retain(|signing| signing.at + 64 < bytes.len());
+        // A signature that no check looks at can have the same value in the model as one that is good.
+        signatures
+            .retain(|signing| bytes.get(signing.at + 64).is_some_and(|last| HASH_TYPES.contains(&i32::from(*last))));
         signatures.iter_mut().for_each(|signing| signing.hash_type = bytes[signing.at + 64]);
         argument
     }

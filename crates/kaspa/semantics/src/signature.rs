@@ -5,7 +5,7 @@ use fathomline_smt::{IBig, Range, Term, any};
 
 use crate::{Bytes, exact};
 
-const HASH_TYPES: [i32; 6] = [0x01, 0x02, 0x04, 0x81, 0x82, 0x84];
+pub(crate) const HASH_TYPES: [i32; 6] = [0x01, 0x02, 0x04, 0x81, 0x82, 0x84];
 
 #[derive(Clone)]
 pub struct SignatureCheck {

@@ -63,6 +63,7 @@ fn traits(bench: &Bench<'_>, world: &World) -> BTreeSet<Trait> {
             .filter(|(field, _)| numbers.iter().all(|number| number.field != *field));
         traits.extend(words.filter(|(_, (now, then))| now != then).map(|(field, _)| (program, 1_000 + field, 0)));
     }
+    traits.extend((!world.messages(system).is_empty()).then_some((usize::MAX, 1, 0)));
     let funds = system.genesis.iter().map(|coin| i128::from(coin.value)).sum::<i128>();
     traits.extend((world.funds() > funds + funds / 50).then_some((usize::MAX, 0, 0)));
     traits

@@ -198,7 +198,8 @@ fn constants(system: &System<'_>, program: usize) -> BTreeSet<i128> {
 pub fn candidates(system: &System<'_>, program: usize, coins: Vec<&Unspent>) -> Vec<Fact> {
     let Some(first) = coins.first().copied() else { return Vec::new() };
     let samples = Samples { coins, constants: constants(system, program) };
-    let (all, fields) = (Number::all(system, program), &system.program(program).fields);
+    let (mut all, fields) = (Number::all(system, program), &system.program(program).fields);
+    all.retain(|number| number.is_flag() || number.is_declared(system));
     let numbers = &all[..all.len().min(MOST_NUMBERS)];
     let moving: Vec<Number> =
         numbers.iter().copied().filter(|number| samples.values(&[(Some(*number), 1)]).len() > 1).collect();

@@ -204,17 +204,17 @@ fn reread(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
     let lengths = shifted_lengths(search, seen);
     search.context.search(&world, |start, session| {
         let actor = seen.actor(search, &world);
-        let call = |lengths: Vec<Option<usize>>| {
+        let call = |turn: Turn| {
             let mut trace = search.context.trace(&world);
-            let valid = trace.step(&Turn { lengths, ..Turn::of(entry) }).valid;
+            let valid = trace.step(&turn).valid;
             (valid & trace.sent_by(&actor) & trace.last().wait.le(wait), trace)
         };
-        let (valid, usual) = call(Vec::new());
+        let (valid, usual) = call(Turn::of(entry).laid_out());
         let [gain, outflow] = [usual.gain(&actor), usual.last().outflow(start.system, &actor)];
         let (meant, let_out) = (most(session, valid & seen.is_copied(&usual), gain)?, most(session, valid & seen.is_copied(&usual), outflow)?);
         // What he could take with no authorisation at all is another property's concern.
         let anyway = most(session, valid & !seen.is_used(&usual), gain).unwrap_or(i128::MIN / 2);
-        let traces: Vec<_> = lengths.into_iter().map(call).collect();
+        let traces: Vec<_> = lengths.into_iter().map(|lengths| call(Turn { lengths, ..Turn::of(entry) })).collect();
         traces.iter().find_map(|(valid, trace)| {
             let pays_somebody = seen.edge.after.plan.steps.last()?.outputs.len() > 1 || seen.edge.after.coins.is_empty();
             let is_his = trace.gain(&actor).gt(meant.max(anyway) + i128::from(FEE) + meant.abs() / 100) & (pays_somebody && let_out - meant > i128::from(FEE)).into();

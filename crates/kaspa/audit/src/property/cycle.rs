@@ -3,10 +3,10 @@
 
 use fathomline_contract::{KAS, Value};
 use fathomline_semantics::Bytes;
-use fathomline_smt::{Model, Session, Term, all, any};
+use fathomline_smt::{Answer, Model, Session, Term, all, any};
 
 use super::escape::free_exit;
-use super::{FEE, LEAST_FEE, Search, entries_of, keeps_it, last_pin};
+use super::{FEE, LEAST_FEE, Search, entries_of, keeps_it, large, last_pin};
 use crate::describe::{self, kas};
 use crate::finding::{Attack, Kind};
 use crate::system::EntryId;
@@ -14,14 +14,19 @@ use crate::trace::{Actor, Holding, Move, Number, Trace, Turn, World, word};
 
 const KINDS: [Kind; 4] = [Kind::Drain, Kind::Theft, Kind::LimitReset, Kind::GainfulCycle];
 /// The calls before the round, the calls in it, and from how many states that is tried.
-const SHAPES: [(usize, usize, usize); 5] = [(0, 1, usize::MAX), (1, 1, 8), (0, 2, usize::MAX), (1, 2, 4), (0, 3, 2)];
-/// How many rounds ahead the test lies, by the largest change in one: far enough for any limit, short of overflow.
-const JUMPS: [(i64, i64); 3] = [(1 << 16, 1 << 40), (1 << 30, 1 << 28), (i64::MAX, 1 << 14)];
+const SHAPES: [(usize, usize, usize); 7] =
+    [(0, 1, usize::MAX), (0, 2, usize::MAX), (1, 1, 4), (0, 3, 3), (1, 2, 3), (0, 4, 2), (2, 1, 1)];
+/// How many rounds ahead the test can lie, in bits. A small change needs many, and a large one would overflow.
+const JUMPS: [u32; 5] = [37, 30, 23, 16, 9];
+/// A round that pays is endless if that many of them let out this much, which is far more than any funds or limit.
+const ENDLESS_OUTFLOW: i128 = 1 << 54;
 
 struct Round {
     /// Where it starts among the trace's moves.
     first: usize,
     is_endless: Term,
+    /// The test lies far enough ahead for what the round lets out.
+    is_far: Term,
     changes: Vec<(Number, Term)>,
 }
 
@@ -32,7 +37,8 @@ fn total(moves: &[Move], of: impl Fn(&Move) -> Term) -> Term {
 /// Adds a round to `trace`, and supposes the same round very many rounds later.
 fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Actor) -> Round {
     let (system, first, start) = (trace.system, trace.moves.len(), trace.holdings.clone());
-    let valid = all(turns.iter().map(|turn| trace.step(turn).valid).collect::<Vec<_>>());
+    let turn = |at: usize| Turn { is_still: at > 0, ..turns[0].clone() };
+    let valid = all((first..first + turns.len()).map(|at| trace.step(&turn(at)).valid).collect::<Vec<_>>());
     let numbers = (0..system.members.len())
         .flat_map(|program| Number::all(system, program))
         .filter(|number| !search.context.invariants.fixes(*number));
@@ -51,15 +57,14 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Act
             (0..=words).map(move |at| total(moves, |made| made.change(program, |state, _| nth(state, at))).is(0))
         }))
     };
-    let fits = JUMPS.map(|(most, _)| all(changes.iter().map(|change| change.1.spans(-most, most))));
-    let ahead =
-        |change: Term| fits[0].choose(change * JUMPS[0].1, fits[1].choose(change * JUMPS[1].1, change * JUMPS[2].1));
+    let jump = Term::between(0, JUMPS.len() as i128 - 1);
+    let ahead = |change: Term| {
+        JUMPS.iter().enumerate().fold(change, |rest, (at, bits)| jump.is(at).choose(change * (1i64 << bits), rest))
+    };
     let moved = start.iter().enumerate().map(|(at, holding)| {
-        let is_first = holding.live
-            & !any(start[..at].iter().filter(|other| other.program == holding.program).map(|other| other.live));
         let own = changes.iter().filter(|change| change.0.program == holding.program && !change.0.is_flag());
         let mut later = own.fold(holding.clone(), |later: Holding, (number, change)| {
-            later.with(*number, number.term(holding.state()) + is_first.choose(ahead(*change), 0))
+            later.with(*number, number.term(holding.state()) + ahead(*change))
         });
         (later.coin.born, later.coin.transaction) =
             (trace.daa, word(&system.chain.keys.noise(&format!("far {at}"), 32)));
@@ -71,11 +76,12 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Act
             if change.0.is_flag() {
                 change.1.is(0)
             } else {
-                holding.live.implies(change.0.term(holding.state()).abs().le(i64::MAX))
+                let most = i64::MAX >> (64 - 8 * change.0.width);
+                holding.live.implies(change.0.term(holding.state()).spans(-most, most))
             }
         })
     }));
-    let far_valid = all(turns.iter().map(|turn| far.step(turn).valid).collect::<Vec<_>>());
+    let far_valid = far.steps(turns.len(), &turn(1));
     let near = &trace.moves[first..];
     let same_calls = all(near
         .iter()
@@ -94,9 +100,22 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Act
     let is_whole = is_restored(near)
         & is_restored(&far.moves)
         & all(near.iter().map(Move::continues))
-        & outflow[0].le(trace.world.funds().max(1 << 60) / 8);
+        & trace.moves[0].wait.le(super::exit::PATIENCE);
+    // A lock time that has not come runs out of values, but only long after the funds.
+    let is_far = ahead(outflow[0]).ge(ENDLESS_OUTFLOW)
+        | any(near.iter().map(|made| {
+            made.has_void_lock()
+                & made.calls_any(|entry| system.program(entry.program).reads_bare_lock_time(entry.entry))
+        })) & jump.lt(JUMPS.len() - 1);
+    let is_rich =
+        |program: &usize| trace.world.coins.is_empty() || trace.world.funds_of(*program) >= large(trace.world);
+    let is_far = is_far
+        & any((0..system.members.len())
+            .filter(is_rich)
+            .map(|program| total(near, |made| made.outflow_of(program)).gt(0)));
     Round {
         first,
+        is_far,
         is_endless: valid
             & trace.is_still(1)
             & in_range
@@ -120,14 +139,17 @@ impl Round {
             let aged = made.calls_any(|entry| system.program(entry.program).reads_age(entry.entry));
             made.outflow(system, actor).gt(FEE) & (counted | aged)
         };
-        any(moves.iter().map(is_limited))
+        let is_gated =
+            |made: &Move| made.calls_any(|entry| search.meters.get(entry).is_some_and(|meter| !meter.gates.is_empty()));
+        self.is_far
+            & any(moves.iter().map(|made| is_limited(made) | is_gated(made)))
             & total(moves, |made| made.outflow(system, actor)).gt(FEE * moves.len() as i64)
     }
 
     fn feeds_stranger(&self, trace: &Trace<'_>, actor: &Actor) -> Term {
         let [gain, outflow] = [Move::gain, Move::outflow]
             .map(|of| total(&trace.moves[self.first..], |made| of(made, trace.system, actor)));
-        actor.is_stranger() & gain.ge(LEAST_FEE) & (gain * 2).ge(outflow)
+        self.is_far & actor.is_stranger() & gain.ge(LEAST_FEE) & (gain * 2).ge(outflow)
     }
 
     /// At no cost, it moves a number in the direction that lets some entrypoint pay more.
@@ -143,33 +165,50 @@ impl Round {
 pub fn search(search: &mut Search<'_>) {
     let context = search.context;
     let mut tried: Vec<(Value, Vec<EntryId>)> = Vec::new();
-    let mut is_possible = [None; 4];
+    let mut possible: [Option<Vec<EntryId>>; 5] = Default::default();
+    // Its questions are twice as large as those of the other properties.
+    search.allowance += search.allowance - fathomline_smt::effort();
     for (lead, length, most) in SHAPES {
-        let turns = vec![Turn::attack().laid_out(); length];
-        let anywhere = || {
-            context.search_invariant(|mut trace, session| {
-                let world = &context.explored.worlds[0];
-                let actor = Actor::new(trace.system, world, fathomline_semantics::Unknowns::Fresh.word(32));
-                let round = round(search, &mut trace, &turns, &actor);
-                session.is_thorough = false;
-                session.assert(round.is_endless & trace.sent_by(&actor));
-                !session
-                    .check_roughly(
-                        round.passes_limit(search, &trace, &actor)
-                            | round.feeds_stranger(&trace, &actor)
-                            | round.builds_credit(search, &trace, &actor),
-                    )
-                    .is_unsat()
-            })
-        };
-        if *is_possible[length].get_or_insert_with(anywhere) {
-            for world in context.explored.worlds.iter().take(most) {
-                if search.affords(Kind::LimitReset, lead + length) {
-                    context.search(world, |trace, session| attack(search, trace, session, lead, &turns, &mut tried));
-                }
+        if !search.affords(Kind::LimitReset, lead + length) {
+            return;
+        }
+        let only = possible[length].get_or_insert_with(|| in_some_round(search, length)).clone();
+        let turns = vec![Turn { only: Some(only.clone()), ..Turn::attack().laid_out() }; length];
+        for world in search.starts(most).into_iter().filter(|_| !only.is_empty()) {
+            if search.affords(Kind::LimitReset, lead + length) {
+                context.search(world, |trace, session| attack(search, trace, session, lead, &turns, &mut tried));
             }
         }
     }
+}
+
+/// The entrypoints that may take part in an endless round of this length, in any state that the invariants allow.
+fn in_some_round(search: &Search<'_>, length: usize) -> Vec<EntryId> {
+    let (context, entries) = (search.context, search.system().entries());
+    context.search_invariant(|mut trace, session| {
+        let mut actor =
+            Actor::new(trace.system, &context.explored.worlds[0], fathomline_semantics::Unknowns::Fresh.word(32));
+        actor.hears_all = true;
+        let round = round(search, &mut trace, &vec![Turn::attack().laid_out(); length], &actor);
+        session.is_thorough = false;
+        session.assert(round.is_endless & trace.sent_by(&actor));
+        session.assert(
+            round.passes_limit(search, &trace, &actor)
+                | round.feeds_stranger(&trace, &actor)
+                | round.builds_credit(search, &trace, &actor),
+        );
+        let (uses, mut found) = (|entry: &EntryId| any(trace.moves.iter().map(|made| made.takes(*entry))), Vec::new());
+        loop {
+            let others: Vec<EntryId> = entries.iter().copied().filter(|entry| !found.contains(entry)).collect();
+            match session.check_roughly(any(others.iter().map(uses))) {
+                Answer::Sat(model) if length < 3 => {
+                    found.extend(others.into_iter().filter(|entry| model.holds(uses(entry))))
+                }
+                Answer::Unsat => return found,
+                _ => return entries,
+            }
+        }
+    })
 }
 
 fn attack(

@@ -1,18 +1,23 @@
 //! Coins that are spent together give up no more than they would apart: no output is counted by two of them.
 
-use fathomline_contract::Value;
+use fathomline_contract::{Meaning, Slot, Value};
+use fathomline_semantics::Invocation;
 use fathomline_smt::{Session, Term, all, any};
 
 use super::{FEE, Search, keeps_it, last_pin};
 use crate::describe::kas;
 use crate::finding::{Attack, Kind};
 use crate::proof::OpenCall;
-use crate::system::{EntryId, Frame};
+use crate::system::{EntryId, Frame, System};
 use crate::trace::{Actor, Move, Trace, Turn, World, word};
 
 const KIND: Kind = Kind::DoubleSatisfaction;
 /// From how many states each number of coins is tried.
 const CROWDS: [(usize, usize); 2] = [(2, 10), (3, 2)];
+
+fn is_coin(input: &fathomline_semantics::Input, coin: &fathomline_ledger::Unspent) -> Term {
+    input.coin.transaction.is(word(&coin.outpoint.0)) & input.coin.index.is(coin.outpoint.1)
+}
 
 /// Two inputs rely on the same output.
 fn shares_output(made: &Move) -> Term {
@@ -81,14 +86,33 @@ pub fn search(search: &mut Search<'_>) {
                 } else {
                     twins.and_then(|twins| twins.with_twin(system, twins.plan.steps.len(), "triplet"))
                 };
-                crowd.iter().for_each(|crowd| attack(search, crowd, coins, &open));
+                let reads_origin = open.iter().any(|entry| system.program(entry.program).reads_outpoint(entry.entry));
+                let together =
+                    crowd.as_ref().filter(|_| steps == 0 && reads_origin).and_then(|crowd| crowd.made_together(system));
+                crowd.iter().chain(&together).for_each(|crowd| attack(search, crowd, coins, &open));
             }
         }
     }
 }
 
+/// The numbers that a call passes, if it checks a message, which may speak of any of them.
+fn signed_numbers(system: &System<'_>, entry: EntryId, call: &Invocation) -> Vec<Term> {
+    let program = system.program(entry.program);
+    let arguments = program.entries[entry.entry].arguments.iter().zip(&call.arguments);
+    let is_signed =
+        |slot: &Slot| program.checks_messages(entry.entry) && slot.is_int() && slot.meaning != Meaning::Position;
+    arguments.filter(|pair| is_signed(pair.0)).map(|pair| pair.1.number()).collect()
+}
+
 /// The most that the actor gains from one coin through one entrypoint, by this time. `None` if that is not known.
-fn apart(search: &Search<'_>, world: &World, key: &Value, coin: usize, entry: EntryId, wait: i128) -> Option<i128> {
+fn apart(
+    search: &Search<'_>,
+    world: &World,
+    key: &Value,
+    (entry, coin): (EntryId, usize),
+    wait: i128,
+    signed: &[i128],
+) -> Option<i128> {
     let is_beside = |(at, other): &(usize, &fathomline_ledger::Unspent)| {
         *at == coin || crate::trace::instance(other).0 != entry.program
     };
@@ -97,8 +121,12 @@ fn apart(search: &Search<'_>, world: &World, key: &Value, coin: usize, entry: En
         ..world.clone()
     };
     search.context.search(&world, |mut trace, session| {
-        let actor = Actor::new(trace.system, &world, word(key));
+        let mut actor = Actor::new(trace.system, &world, word(key));
+        actor.hears_all = true;
         session.assert(trace.step(&Turn::of(entry)).valid & trace.sent_by(&actor) & trace.last().wait.le(wait));
+        let input = trace.last().main();
+        let numbers = input.invocations().flat_map(|(_, call)| signed_numbers(trace.system, entry, call));
+        session.assert(all(numbers.zip(signed).map(|(own, signed)| own.is(*signed))));
         let gain = trace.gain(&actor);
         match session.check(Term::TRUE) {
             fathomline_smt::Answer::Sat(model) => {
@@ -124,15 +152,12 @@ fn attack(search: &mut Search<'_>, world: &World, coins: usize, open: &[EntryId]
         ..usual.clone()
     };
     search.context.search(world, |mut trace: Trace<'_>, session| {
-        let (actor, _) = search.one_of(world, &search.suspects(world));
+        let (mut actor, _) = search.one_of(world, &search.suspects(world));
+        actor.hears_all = true;
         session.assert(trace.step(&Turn { frame: Some(frame), ..Turn::default() }).valid);
         let (made, gain) = (trace.last(), trace.gain(&actor));
         let spent = |entry: EntryId, coin: &fathomline_ledger::Unspent| {
-            let calls = made.calls(|own, input, _| {
-                Term::from(own == entry)
-                    & input.coin.transaction.is(word(&coin.outpoint.0))
-                    & input.coin.index.is(coin.outpoint.1)
-            });
+            let calls = made.calls(|own, input, _| Term::from(own == entry) & is_coin(input, coin));
             any(calls.into_iter().map(|(taken, is)| taken & is))
         };
         let is_plain = made
@@ -158,10 +183,26 @@ fn attack(search: &mut Search<'_>, world: &World, coins: usize, open: &[EntryId]
                 pairs.filter(|(entry, coin)| model.holds(spent(*entry, &world.coins[*coin]))).collect();
             let same = all(calls.iter().map(|(entry, coin)| spent(*entry, &world.coins[*coin])));
             let same = same & (actor.key.is(word(&key)) | search.is_stranger(&key).into());
+            let signed = |(entry, coin): (EntryId, usize)| {
+                let each = made.calls(|own, input, call| {
+                    (own == entry && model.holds(is_coin(input, &world.coins[coin])))
+                        .then(|| signed_numbers(system, entry, call))
+                });
+                each.into_iter().filter(|call| model.holds(call.0)).find_map(|call| call.1).unwrap_or_default()
+            };
+            let signed: Vec<Vec<(Term, i128)>> = calls
+                .iter()
+                .map(|call| signed(*call).into_iter().map(|number| (number, model.int(number))).collect())
+                .collect();
+            let goal = goal & all(signed.iter().flatten().map(|(number, value)| number.is(*value)));
             let wait =
                 session.assuming(goal & same, |session| session.maximise(model, -made.wait, 0).0.int(made.wait)).max(1);
-            let own = calls.iter().filter(|call| system.asset(call.0.program).is_none());
-            let alone: Option<i128> = own.map(|(entry, coin)| apart(search, world, &key, *coin, *entry, wait)).sum();
+            let own = calls.iter().zip(&signed).filter(|(call, _)| system.asset(call.0.program).is_none());
+            let alone: Option<i128> = own
+                .map(|(call, signed)| {
+                    apart(search, world, &key, *call, wait, &signed.iter().map(|pair| pair.1).collect::<Vec<_>>())
+                })
+                .sum();
             let more = goal
                 & same
                 & actor.key.is(word(&key))

@@ -9,7 +9,7 @@ use super::{DUST, Search, entries_of, entry_of, keeps_it, large, last_pin};
 use crate::describe::{self, kas};
 use crate::finding::{Attack, Kind};
 use crate::system::EntryId;
-use crate::trace::{Actor, Holding, Move, Number, Trace, Turn, World, instance, word};
+use crate::trace::{Actor, Holding, Number, Trace, Turn, World, instance, word};
 
 /// From how many states three calls in a row are tried.
 const MOST_DEEP_STARTS: usize = 5;
@@ -26,10 +26,10 @@ struct Way<'a> {
 
 pub fn search(search: &mut Search<'_>) {
     search_one_call(search);
-    let worlds = &search.context.explored.worlds;
+
     let limited = limited_parties(search);
     for (depth, most) in [(2, usize::MAX), (3, MOST_DEEP_STARTS), (4, 2)] {
-        worlds.iter().take(most).for_each(|world| take_over(search, world, depth, &limited));
+        search.starts(most).into_iter().for_each(|world| take_over(search, world, depth, &limited));
     }
 }
 
@@ -45,7 +45,7 @@ pub fn search_one_call(search: &mut Search<'_>) {
             let restricts = made.calls_any(|entry| {
                 system.program(entry.program).pins_outputs(entry.entry) && system.asset(entry.program).is_none()
             });
-            session.assert(is_party & restricts & sweeps(&trace, &actor) & !is_paid_out(made, &actor));
+            session.assert(is_party & restricts & sweeps(&trace, &actor) & !is_paid_out(&trace, &actor));
             let is_judged = |judged: &[(Value, EntryId)]| {
                 any(judged.iter().map(|(key, entry)| actor.key.is(word(key)) & made.takes(*entry)))
             };
@@ -89,10 +89,15 @@ fn sweeps(trace: &Trace<'_>, actor: &Actor) -> Term {
         & (gain.ge(richest / 10 * 9) | any(twice.into_iter().map(|(taken, twice)| taken & twice)))
 }
 
-/// The script itself demands a payment to the actor's key.
-fn is_paid_out(made: &Move, actor: &Actor) -> Term {
-    let outputs = made.tx.outputs();
-    any(outputs.iter().map(|output| actor.receives(output) & made.pins(output, |_| true)))
+/// The script itself demands a payment to the actor's key, and looks at what its successors hold.
+fn is_paid_out(trace: &Trace<'_>, actor: &Actor) -> Term {
+    let (made, outputs) = (trace.last(), trace.last().tx.outputs());
+    let is_his = |output| actor.receives(output) & made.pins(output, |_| true);
+    let is_emptied = any(outputs
+        .iter()
+        .zip(&made.kept)
+        .map(|(output, kept)| *kept & made.pins(output, |_| true) & !made.weighs(output)));
+    any(outputs.iter().map(|output| is_his(output))) & !is_emptied
 }
 
 enum Judgement {
@@ -107,7 +112,7 @@ pub(super) fn free_exit(search: &Search<'_>, world: &World, key: &[u8], but: Opt
     search.sweeps_after(world, key, &|trace, actor| {
         let (made, system) = (trace.last(), trace.system);
         let is_free = !made.calls_any(|entry| system.program(entry.program).pins_outputs(entry.entry));
-        (is_free | is_paid_out(made, actor)) & !made.calls_any(|entry| Some(entry) == but)
+        (is_free | is_paid_out(trace, actor)) & !made.calls_any(|entry| Some(entry) == but)
     })
 }
 
@@ -380,31 +385,46 @@ fn void_lock(search: &mut Search<'_>, trace: &Trace<'_>, session: &mut Session<'
     }
 }
 
-/// Those who sign some honest call that lets funds out, but only a little or only to others.
-fn limited_parties(search: &Search<'_>) -> Vec<Value> {
-    let (system, explored) = (search.system(), search.context.explored);
-    let mut limited: Vec<(Value, EntryId)> = Vec::new();
-    let mut tried = Vec::new();
-    for edge in explored.edges.iter().filter(|edge| system.program(edge.entry.program).pins_outputs(edge.entry.entry)) {
-        let pays = search.meters.get(edge.entry).is_some_and(|meter| meter.outflow > i128::from(super::FEE));
-        for key in
-            edge.signers.iter().filter(|key| pays && !tried.contains(&((*key).clone(), edge.entry))).collect::<Vec<_>>()
-        {
-            tried.push((key.clone(), edge.entry));
-            let sweeps =
-                search.sweeps_after(&explored.worlds[edge.from], key, &|trace, _| trace.last().takes(edge.entry));
-            limited.extend(sweeps.is_none().then(|| (key.clone(), edge.entry)));
-        }
-    }
-    limited.into_iter().map(|pair| pair.0).collect()
+/// A party who signs some honest call that lets funds out, but only a little or only to others.
+struct Limited {
+    key: Value,
+    /// No honest state lets him take a large amount himself.
+    is_strictly: bool,
 }
 
-/// A party whom the contract limits gets everything in a few calls of his own, with no time passing between them.
-fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Value]) {
+fn limited_parties(search: &Search<'_>) -> Vec<Limited> {
+    let (system, explored) = (search.system(), search.context.explored);
+    let (mut limited, mut tried) = (Vec::<Limited>::new(), Vec::new());
+    for edge in &explored.edges {
+        let pays = search.meters.get(edge.entry).is_some_and(|meter| meter.outflow > i128::from(super::FEE));
+        for key in edge.signers.iter().filter(|_| pays) {
+            if tried.contains(&(key, edge.entry)) || limited.iter().any(|known| known.key == *key) {
+                continue;
+            }
+            tried.push((key, edge.entry));
+            if search
+                .sweeps_after(&explored.worlds[edge.from], key, &|trace, _| trace.last().takes(edge.entry))
+                .is_none()
+            {
+                let own = explored.edges.iter().filter(|edge| edge.signers.contains(key)).map(|edge| edge.from);
+                let mut worlds =
+                    own.collect::<std::collections::BTreeSet<_>>().into_iter().map(|at| &explored.worlds[at]);
+                let is_strictly = worlds.all(|world| search.cannot_get(world, key, None, large(world), 1));
+                let restricts = system.program(edge.entry.program).pins_outputs(edge.entry.entry);
+                limited.extend((restricts || is_strictly).then(|| Limited { key: key.clone(), is_strictly }));
+            }
+        }
+    }
+    limited
+}
+
+/// A party whom the contract limits gets everything in a few calls of his own. No time passes between them, unless he
+/// is limited strictly.
+fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Limited]) {
     let suspects: Vec<Value> = search
         .suspects(world)
         .into_iter()
-        .filter(|key| limited.contains(key) && has_others(search, world, key, 0))
+        .filter(|key| limited.iter().any(|limited| limited.key == *key) && has_others(search, world, key, 0))
         .collect();
     if suspects.is_empty() || !search.affords(Kind::Escape, depth) {
         return;
@@ -412,13 +432,16 @@ fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Va
     search.context.search(world, |mut trace, session| {
         let (actor, is_party) = search.one_of(world, &suspects);
         super::play(&mut trace, session, depth);
+        let strict =
+            limited.iter().filter(|limited| limited.is_strictly).map(|limited| actor.key.is(word(&limited.key)));
+        let may_wait = any(strict) & trace.total(|made| made.wait).le(super::exit::PATIENCE);
         let is_cheap = trace.total(|made| made.paid(&actor)).le(KAS + KAS / 2)
             & trace.costs_no_tokens(&actor)
             & !is_first_deposit(&trace, &actor);
         session.assert(
             is_party
                 & trace.sent_by(&actor)
-                & trace.is_still(1)
+                & (trace.is_still(1) | may_wait)
                 & sweeps_most(&trace, &actor)
                 & is_cheap
                 & !trace.uses_stand_in(),
@@ -433,7 +456,7 @@ fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Va
             let is_him = actor.key.is(word(&key));
             if !asked.contains(&key) {
                 let wait = search.sweeps_after(world, &key, &|_, _| Term::TRUE);
-                session.assert(wait.map_or(Term::TRUE, |wait| is_him.implies(first.wait.lt(wait))));
+                session.assert(wait.map_or(Term::TRUE, |wait| is_him.implies(trace.total(|made| made.wait).lt(wait))));
                 asked.push(key);
                 continue;
             }
@@ -464,10 +487,7 @@ fn is_usual(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], dept
     edges.into_iter().any(|edge| {
         let sweeps = |trace: &Trace<'_>, session: &mut Session<'_>| {
             let actor = Actor::new(trace.system, &edge.after, word(key));
-            session
-                .check(trace.sent_by(&actor) & trace.is_still(0) & trace.gain(&actor).ge(world.funds() / 10 * 7))
-                .is_sat()
-                .then_some(())
+            session.check(trace.sent_by(&actor) & trace.gain(&actor).ge(world.funds() / 10 * 7)).is_sat().then_some(())
         };
         !edge.after.coins.is_empty()
             && search.deepen(&edge.after, depth, sweeps).is_some()

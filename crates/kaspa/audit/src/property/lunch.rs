@@ -19,6 +19,7 @@ pub fn search(search: &mut Search<'_>) {
     let open = prove_what_is_locked(search);
     if !open.is_empty() {
         try_depths(search, &DEPTHS);
+        climb(search);
         note_unreached(search, &open);
     }
 }
@@ -54,7 +55,7 @@ fn try_depths(search: &mut Search<'_>, depths: &[(usize, usize)]) {
     let context = search.context;
     let mut harmless: Vec<Vec<EntryId>> = Vec::new();
     for &(depth, most) in depths {
-        for world in context.explored.worlds.iter().take(most) {
+        for world in search.starts(most) {
             if search.affords(Kind::Theft, depth) {
                 context.search(world, |trace, session| attack(search, trace, session, depth, &mut harmless));
             }
@@ -72,7 +73,10 @@ fn is_new(search: &Search<'_>, trace: &Trace<'_>, harmless: &[Vec<EntryId>]) -> 
 /// Somebody pays in before anyone else has, and so comes to own whatever the contract started with.
 pub(super) fn is_first_deposit(trace: &Trace<'_>, actor: &Actor) -> Term {
     let (system, earlier) = (trace.system, &trace.moves[..trace.moves.len() - 1]);
-    let numbers: Vec<Number> = (0..system.members.len()).flat_map(|program| Number::all(system, program)).collect();
+    let numbers: Vec<Number> = (0..system.members.len())
+        .flat_map(|program| Number::all(system, program))
+        .filter(|number| !number.is_flag())
+        .collect();
     let is_credited = |made: &crate::trace::Move| {
         made.outflow(system, actor).lt(0)
             & any(numbers.iter().map(|number| made.change(number.program, |state, _| number.term(state)).is_not(0)))
@@ -80,11 +84,16 @@ pub(super) fn is_first_deposit(trace: &Trace<'_>, actor: &Actor) -> Term {
     any(earlier.iter().map(is_credited)) & (!trace.world.has_deposit).into()
 }
 
-/// The stranger gains something that is no tip, interest, prize or purchase. `owners` could take the funds themselves.
+/// He has put in both capital and time.
+fn is_earned(trace: &Trace<'_>, actor: &Actor) -> Term {
+    any(trace.moves.iter().map(|made| made.gain(trace.system, actor).lt(0))) & !trace.is_still(1)
+}
+
+/// The stranger gains something that is no tip, interest or purchase. `owners` could take the funds themselves.
 fn lunch(trace: &Trace<'_>, actor: &Actor, owners: &[Value]) -> Term {
     let (system, last, gain) = (trace.system, trace.last(), trace.gain(actor));
     let capital = trace.total(|made| (-made.gain(system, actor)).max(0));
-    let is_earned = capital.gt(0) & !trace.is_still(1) & (!last.continues() | gain.le(capital));
+    let is_earned = is_earned(trace, actor) & gain.le(capital);
     let is_bought = any(owners.iter().map(|owner| trace.total(|made| made.paid_to(word(owner))).gt(DUST)));
     let is_named =
         any(last.tx.outputs().iter().map(|output| {
@@ -99,9 +108,14 @@ fn lunch(trace: &Trace<'_>, actor: &Actor, owners: &[Value]) -> Term {
             .iter()
             .map(|output| actor.receives(output) & last.weighs(output) & output.value.ge(large(trace.world))));
     let is_round_trip = capital.ge(KAS) & trace.is_still(1) & gain.ge(KAS / 5);
-    let takes_kas =
-        (gain.ge(large(trace.world)) | is_round_trip) & !is_earned & !is_tip & trace.uses_stand_in().implies(is_loose);
-    let takes_tokens = gain.ge(0) & any(trace.token_gains(actor).into_iter().map(|gain| gain.1.gt(0)));
+    let takes_kas = (gain.ge((large(trace.world) / 100).max(DUST.into())) | is_round_trip)
+        & !is_earned
+        & !is_tip
+        & trace.uses_stand_in().implies(is_loose);
+    let priced = (0..system.members.len()).filter(|program| system.asset(*program).is_none()).collect::<Vec<_>>();
+    let price =
+        trace.total(|made| made.paid(actor) - priced.iter().map(|program| made.outflow_of(*program)).sum::<Term>());
+    let takes_tokens = price.le(0) & any(trace.token_gains(actor).into_iter().map(|gain| gain.1.gt(0)));
     trace.costs_no_tokens(actor) & !is_bought & !is_first_deposit(trace, actor) & (takes_kas | takes_tokens)
 }
 
@@ -136,7 +150,21 @@ fn attack(
         session.assert(lunch(&trace, &actor, &owners));
     }
     while let Some((model, goal)) = search.ask(Kind::Theft, &trace, session, is_new(search, &trace, harmless)) {
+        let is_prize = is_earned(&trace, &actor) & !trace.last().continues();
+        let model =
+            if model.holds(is_prize) { session.check(goal & !is_prize).model().unwrap_or(model) } else { model };
         let (calls, gain) = (entries_of(&trace, &model), trace.gain(&actor));
+        if model.holds(is_prize) {
+            let asks = format!(
+                "A stranger who pays in and waits can take {} through {}. Is it a prize?",
+                kas(model.int(gain)),
+                search.labels(&calls)
+            );
+            search.wonder(calls[0], &trace.system.stranger_keys()[0], asks);
+            session.assert(!is_prize);
+            continue;
+        }
+        let goal = goal & !is_prize;
         let same = goal & all(trace.moves.iter().zip(&calls).map(|(made, entry)| made.takes(*entry)));
         let tokens = trace.token_gains(&actor).into_iter().find(|tokens| model.int(tokens.1) > 0);
         let objective = tokens.as_ref().map_or(gain, |tokens| tokens.1);
@@ -182,6 +210,32 @@ fn report(
     )];
     let op = last_pin(&trace.moves[at], calls[at], model);
     search.report(Attack::new(kind, calls[at], title, details, witness), &trace.system.stranger_keys()[0], op);
+}
+
+/// Follows a stranger's calls for as long as each lets him take half as much again as he could before it.
+fn climb(search: &mut Search<'_>) {
+    const MOST_CALLS: usize = 64;
+    let (context, start) = (search.context, &search.context.explored.worlds[0]);
+    let step = |(world, best): &(World, i128)| {
+        context.search(world, |mut trace, session| {
+            let actor = Actor::stranger(context.system, world);
+            super::play(&mut trace, session, 2);
+            let gain = trace.last().gain(context.system, &actor);
+            session.assert(
+                trace.sent_by(&actor) & trace.moves[0].gain(context.system, &actor).ge(-KAS) & gain.gt(best + best / 2),
+            );
+            let model = session.check(Term::TRUE).model().filter(|_| *best < large(world))?;
+            let most = session.maximise(model, gain, 4).0.int(gain);
+            Some((trace.solve_first(session, gain.ge(most), &[], 1).found()?.0.world, most))
+        })
+    };
+    let climbed = std::iter::successors(Some((start.clone(), i128::from(super::LEAST_FEE))), step)
+        .take(MOST_CALLS)
+        .skip(3)
+        .last();
+    if let Some((world, _)) = climbed.filter(|_| search.found.attacks.is_empty()) {
+        context.search(&world, |trace, session| attack(search, trace, session, 1, &mut Vec::new()));
+    }
 }
 
 /// An entrypoint or a branch that no history has reached is still attacked, from any state that the invariants allow.

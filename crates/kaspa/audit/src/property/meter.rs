@@ -4,8 +4,8 @@ use fathomline_smt::{Term, any};
 
 use super::FEE;
 use crate::context::Context;
-use crate::system::EntryId;
-use crate::trace::{Actor, Number, Trace, Turn};
+use crate::system::{EntryId, System};
+use crate::trace::{Actor, Holding, Number, Trace, Turn, World};
 use crate::workers;
 
 /// Far beyond any limit, with every bit set, and still small enough to be multiplied a little.
@@ -21,10 +21,36 @@ pub struct Meter {
     pub limits: Vec<(Number, i64)>,
     /// Those that stop it, or one of its branches, however rich the coin is. A debt to others is no such number.
     pub caps: Vec<Number>,
+    /// For an entrypoint that pays nothing: the numbers that stop it in one direction.
+    pub gates: Vec<Number>,
 }
 
 #[derive(Default)]
 pub struct Meters(Vec<(EntryId, Meter)>);
+
+/// Its greatest and its least value, each with its direction.
+fn extremes(system: &System<'_>, number: Number) -> [(i64, i64); 2] {
+    let far = FAR.min(i64::MAX >> (64 - 8 * number.width));
+    match number.is_flag() {
+        true => [(if number.is_declared(system) { 1 } else { far }, 1), (0, -1)],
+        false => [(far, 1), (-far, -1)],
+    }
+}
+
+fn gates(context: &Context<'_>, world: &World, entry: EntryId, numbers: &[Number]) -> Vec<Number> {
+    context.search(world, |start, session| {
+        let mut stops = |number: Number, value: i64| {
+            let changed = |holding: &Holding| {
+                if holding.program == number.program { holding.with(number, value.into()) } else { holding.clone() }
+            };
+            let mut trace = start.supposing(start.holdings.iter().map(changed).collect());
+            session.check_roughly(trace.step(&Turn::of(entry).laid_out()).valid).is_unsat()
+        };
+        let own = numbers.iter().copied().filter(|number| number.program == entry.program && !number.is_flag());
+        own.filter(|number| extremes(context.system, *number).iter().filter(|far| stops(*number, far.0)).count() == 1)
+            .collect()
+    })
+}
 
 fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
     let system = context.system;
@@ -93,7 +119,7 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
             };
             let mut found = Meter { outflow: most, ..Meter::default() };
             for &number in numbers.iter().filter(|number| world.has(number.program)) {
-                for (value, sign) in if number.is_flag() { [(1, 1), (0, -1)] } else { [(FAR, 1), (-FAR, -1)] } {
+                for (value, sign) in extremes(system, number) {
                     let branches = if number.is_flag() { &[] } else { &paying[..] };
                     let (wholly, in_part) = stops(number, value, 0, branches);
                     found.limits.extend(wholly.then_some((number, sign)));
@@ -105,7 +131,14 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
             Some(found)
         })
     };
-    Meter { changes, ..starts.iter().take(3).find_map(measure).unwrap_or_default() }
+    let free = || {
+        let gates = starts
+            .first()
+            .filter(|_| system.members.len() > 1)
+            .map(|at| gates(context, &context.explored.worlds[*at], entry, &numbers));
+        Meter { gates: gates.unwrap_or_default(), ..Meter::default() }
+    };
+    Meter { changes, ..starts.iter().take(3).find_map(measure).unwrap_or_else(free) }
 }
 
 impl Meters {

@@ -1,13 +1,16 @@
 //! The properties that need no specification. Each sees formulas, parties and assets, and never a name.
 
 mod authorisation;
+mod bypass;
 mod conservation;
 mod cycle;
 mod double;
 mod escape;
 mod exit;
+mod forgery;
 mod lunch;
 mod meter;
+mod pace;
 mod quorum;
 mod shift;
 
@@ -72,7 +75,7 @@ pub struct Search<'a> {
 
 pub type Property = fn(&mut Search<'_>);
 
-pub const PROPERTIES: [Property; 8] = [
+pub const PROPERTIES: [Property; 11] = [
     shift::search,
     escape::search,
     lunch::search,
@@ -81,10 +84,13 @@ pub const PROPERTIES: [Property; 8] = [
     authorisation::search,
     conservation::search,
     quorum::search,
+    pace::search,
+    bypass::search,
+    forgery::search,
 ];
 
 /// Those that the self-check runs on each mutant.
-pub const QUICK: [Property; 2] = [lunch::search_one_call, escape::search_one_call];
+pub const QUICK: [Property; 3] = [lunch::search_one_call, escape::search_one_call, conservation::search_one_call];
 
 /// One call in any layout, or several in the known ones.
 fn play(trace: &mut Trace<'_>, session: &mut Session<'_>, calls: usize) {
@@ -126,6 +132,16 @@ impl<'a> Search<'a> {
     pub fn new(context: &'a Context<'a>, meters: &'a Meters) -> Self {
         let allowance = effort() + ALLOWANCE * context.entries.len().max(4) as u64;
         Self { context, meters, found: Findings::default(), allowance }
+    }
+
+    /// The honest states to search from. Where that is only some, they are genesis and those furthest from it.
+    fn starts(&self, most: usize) -> Vec<&'a World> {
+        let (system, mut worlds) = (self.context.system, self.context.explored.worlds.iter().collect::<Vec<_>>());
+        if worlds.len() > most {
+            worlds[1..].sort_by_key(|world| std::cmp::Reverse(world.richness(system)));
+            worlds.truncate(most.max(2));
+        }
+        worlds
     }
 
     fn narrow(&mut self, kind: Kind, how: &'static str) {

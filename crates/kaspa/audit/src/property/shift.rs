@@ -33,21 +33,7 @@ struct Stake {
 
 pub fn search(search: &mut Search<'_>) {
     let explored = search.context.explored;
-    let richness = |edge: &&Edge| {
-        let world = &explored.worlds[edge.from];
-        let first = |program: usize| search.system().program(program).genesis();
-        (
-            world
-                .coins
-                .iter()
-                .map(instance)
-                .map(|(program, state)| {
-                    1 + state.iter().zip(first(program)).filter(|(own, first)| *own != first).count()
-                })
-                .sum::<usize>(),
-            std::cmp::Reverse(edge.from),
-        )
-    };
+    let richness = |edge: &&Edge| (explored.worlds[edge.from].richness(search.system()), std::cmp::Reverse(edge.from));
     let mut chosen: Vec<&Edge> = Vec::new();
     for &entry in search.context.entries {
         let mut edges: Vec<&Edge> = explored.edges.iter().filter(|edge| edge.entry == entry).collect();

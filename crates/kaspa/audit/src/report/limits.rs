@@ -80,6 +80,11 @@ pub fn untested(system: &System<'_>, examination: &Examination) -> Vec<String> {
         examination.entries.iter().for_each(|entry| drop(OpenCall::new(&system.scripts(), *entry)));
         fathomline_semantics::left_free()
     });
+    let lengths = system.lengths.iter().map(|lengths| {
+        let (entry, tried) = (lengths.entry, list(lengths.tried.iter().map(usize::to_string)));
+        let name = &system.program(entry.program).entries[entry.entry].arguments[lengths.argument].name;
+        format!("Attacks in which `{name}` of `{}` has a length other than {tried}", system.label(entry))
+    });
     let sentences = [
         (!left_out.is_empty()).then(|| format!("{}, which `--entry` leaves out", labels(&left_out))),
         (!examination.unreached.is_empty()).then(|| {
@@ -98,5 +103,5 @@ pub fn untested(system: &System<'_>, examination: &Examination) -> Vec<String> {
             .then(|| format!("In proofs these are left free, and in attacks they are not tried: {}", free.join("; "))),
         Some("Whether a limit is the one that the author meant: only a claim can say that".to_owned()),
     ];
-    sentences.into_iter().flatten().collect()
+    lengths.chain(sentences.into_iter().flatten()).collect()
 }

@@ -61,6 +61,7 @@ impl<'s> System<'s> {
             frame: Frame::default(),
             dead: Vec::new(),
             forced: Vec::new(),
+            lengths: Vec::new(),
             ranged: Vec::new(),
             states_genesis: !config.file.genesis.is_empty(),
             states_balance: !config.file.genesis.is_empty() || config.file.balance.is_some(),

@@ -23,6 +23,7 @@ struct Open {
 impl System<'_> {
     pub fn found(&mut self, solver: &Solver) -> Result<()> {
         self.forced = self.entries().into_iter().flat_map(|entry| self.forced_arguments(solver, entry)).collect();
+        self.lengths = self.entries().into_iter().flat_map(|entry| self.choose_lengths(solver, entry)).collect();
         let mut impossible = self.measure(solver);
         if !impossible.is_empty() && self.choose_numbers(solver)? {
             impossible = self.measure(solver);
@@ -31,6 +32,7 @@ impl System<'_> {
         self.dead = impossible.into_iter().filter(is_generated).collect();
         self.open_hashes(solver)?;
         if self.entries().into_iter().any(|entry| !self.is_callable(solver, entry, None)) {
+            self.widen_frame(solver);
             self.choose_numbers(solver)?;
         }
         if !self.states_balance {
@@ -52,6 +54,16 @@ impl System<'_> {
             let coin = trace.last().main().coin.value;
             !session.check_roughly(balance.map_or(Term::TRUE, |balance| coin.is(balance))).is_unsat()
         })
+    }
+
+    /// Lets a transaction spend more coins of a contract, if one of its entrypoints works only then.
+    fn widen_frame(&mut self, solver: &Solver) {
+        for entry in self.entries() {
+            if !self.is_callable(solver, entry, None) {
+                self.frame.spends[entry.program] += 1;
+                self.frame.spends[entry.program] -= usize::from(!self.is_callable(solver, entry, None));
+            }
+        }
     }
 
     fn leave_open(&self, wanted: impl Fn(&super::Parameter) -> bool) -> (Vec<Script>, Vec<Open>) {
@@ -153,6 +165,7 @@ impl System<'_> {
             let words = |open: &Open| open.value.words();
             let mut trace = Trace::from_any_state(self, &world, scripts);
             let seeded = trace.fields_start_as(&open.iter().flat_map(words).collect::<Vec<_>>());
+            let is_genesis = trace.fields_are_first(|_, _, _| true);
             let valid = trace.step(&Turn::of(entry)).valid;
             let run = trace.last().main_run();
             let digests: Vec<Term> = run.hashes.iter().map(|hash| hash.1.word()).collect();
@@ -195,6 +208,7 @@ impl System<'_> {
                 .filter(|pair| is_compared(pair.0))
                 .map(|&(value, usual)| value.is_not(usual))));
             let model = session.check(Term::TRUE).model()?;
+            let model = crate::trace::first_of(&mut session, model, &[vec![is_genesis]]);
             let model = trace.make_typical(&mut session, model, 0, &format!("member {}", opened.len() + 1));
             let mut realiser = Realiser::new(&model, &self.chain.keys, "member", &[&trace.last().tx]);
             let values = open.iter().map(|open| (open.member, open.parameter, realiser.bytes(&open.value)));

@@ -4,6 +4,7 @@
 mod draft;
 mod founding;
 mod genesis;
+mod lengths;
 mod links;
 mod member;
 mod profile;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 pub use draft::Layers;
 use fathomline_contract::{Hole, Program, Result, Role, Value, suggestion};
 use fathomline_ledger::{Chain, Coin};
-use fathomline_semantics::{Bytes, Opening, Script};
+use fathomline_semantics::{Bytes, Given, Opening, Script};
 pub use genesis::AMPLE_BALANCE;
 pub use links::BINDS_LATE;
 pub use member::{Basis, Member, Parameter, compile, template_part};
@@ -88,6 +89,7 @@ pub struct System<'s> {
     /// The entrypoints that the compiler's own code never lets anyone call.
     pub dead: Vec<EntryId>,
     forced: Vec<templates::Forced>,
+    pub lengths: Vec<lengths::Lengths>,
     /// The places of each parameter that has a range.
     pub ranged: Vec<Ranged>,
     /// The configuration states the genesis, or the balance.
@@ -118,7 +120,11 @@ impl System<'_> {
 
     /// The scripts as a search runs them.
     pub fn scripts(&self) -> Vec<Script> {
-        self.scripts_with(|_| true)
+        let mut scripts = self.scripts_with(|_| true);
+        for lengths::Lengths { entry, argument, tried } in &self.lengths {
+            scripts[entry.program].force(entry.entry, *argument, tried.iter().copied().map(Given::Length).collect());
+        }
+        scripts
     }
 
     /// The scripts as a proof runs them, with every ranged parameter left open within its range.

@@ -105,7 +105,7 @@ impl System<'_> {
         let ids_matter = several || programs.clone().any(reads_others);
         let outputs = programs
             .clone()
-            .map(|program| most(program, |needs| needs.outputs.max(needs.named.min(needs.outputs + 2).min(4))));
+            .map(|program| most(program, |needs| needs.outputs.max(needs.named.min(needs.outputs.max(1) + 2).min(4))));
         let (widest, together) = (outputs.clone().max().unwrap_or(0), outputs.sum::<usize>());
         self.frame = Frame {
             successors: programs

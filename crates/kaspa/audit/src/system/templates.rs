@@ -2,7 +2,7 @@
 //! lengths are such, and every question is far easier once they are spelt out.
 
 use fathomline_contract::{Meaning, TemplatePart, decode_number};
-use fathomline_semantics::Bytes;
+use fathomline_semantics::{Bytes, Given};
 use fathomline_smt::{Session, Solver, Term, all, any};
 
 use super::{Basis, EntryId, System, template_part};
@@ -21,10 +21,12 @@ pub struct Forced {
 }
 
 impl Forced {
-    pub fn values(&self, system: &System<'_>) -> Vec<Bytes> {
+    pub fn values(&self, system: &System<'_>) -> Vec<Given> {
         let value = |of: &usize| match (template_part(system.program(*of), self.part), self.part) {
-            (len, TemplatePart::PrefixLen | TemplatePart::SuffixLen) => Bytes::of_number(decode_number(&len)),
-            (bytes, _) => Bytes::constant(&bytes),
+            (len, TemplatePart::PrefixLen | TemplatePart::SuffixLen) => {
+                Given::Exactly(Bytes::of_number(decode_number(&len)).known().unwrap_or_default())
+            }
+            (bytes, _) => Given::Exactly(bytes),
         };
         self.of.iter().map(value).collect()
     }
@@ -43,8 +45,13 @@ impl System<'_> {
         all(fields.map(|(field, first)| field.equals(&Bytes::constant(&first))))
     }
 
-    /// The proof leaves out the author's own checks, so that each of them can still be seen to refuse.
+    /// Where it can, the proof leaves out the author's own checks, so that each of them can still be seen to refuse.
     pub(super) fn forced_arguments(&self, solver: &Solver, entry: EntryId) -> Vec<Forced> {
+        let forced = self.forced_by(solver, entry, false);
+        if forced.is_empty() { self.forced_by(solver, entry, true) } else { forced }
+    }
+
+    fn forced_by(&self, solver: &Solver, entry: EntryId, with_checks: bool) -> Vec<Forced> {
         let slots = self.program(entry.program).entries[entry.entry].arguments.iter().enumerate();
         let parts = slots.filter_map(|(argument, slot)| match slot.meaning {
             Meaning::Template(part, _) if part != TemplatePart::Hash => Some((argument, part)),
@@ -57,7 +64,7 @@ impl System<'_> {
         self.scope(&[], || {
             let (call, waivers) = (OpenCall::new(&self.general_scripts(), entry), Waivers::new(self, entry));
             let (mut session, usual) = (Session::new(solver), self.keeps_templates(&call));
-            session.assert(call.accepted_without(&|op| waivers.at(op)) & usual);
+            session.assert(call.accepted_without(&|op| waivers.at(op) & (!with_checks).into()) & usual);
             let forced = parts.into_iter().filter_map(|(argument, part)| {
                 let (given, mut values) = (&call.invocation().arguments[argument], Vec::new());
                 let mut forced = Forced {
@@ -65,13 +72,15 @@ impl System<'_> {
                     argument,
                     part,
                     of: (0..self.programs().len()).collect(),
-                    is_always: usual == Term::TRUE,
+                    is_always: usual == Term::TRUE && !with_checks,
                 };
                 let is = |value: Bytes| match part {
                     TemplatePart::Prefix | TemplatePart::Suffix => given.equals(&value),
                     _ => given.number().is(value.number()),
                 };
-                let mut matches = forced.values(self).into_iter().map(is);
+                let mut matches = forced.values(self).into_iter().map(|value| {
+                    is(value.argument(&self.program(entry.program).entries[entry.entry].arguments[argument]))
+                });
                 forced.of.retain(|_| {
                     let is_new = |is: &Term| !values.contains(is) && !session.check_roughly(*is).is_unsat();
                     matches.next().filter(is_new).map(|is| values.push(is)).is_some()

@@ -15,6 +15,8 @@ pub struct Actor {
     /// Every key and hash that belongs to somebody, the actor's included.
     known: Vec<Value>,
     pub messages: Vec<(Value, Value)>,
+    /// He is taken to have every signed message that he needs.
+    pub hears_all: bool,
     /// The programs that stand for contracts outside the system.
     stand_ins: Vec<usize>,
 }
@@ -30,6 +32,9 @@ impl Actor {
             37 => Some(parameter.value[4..36].to_vec()),
             _ => None,
         });
+        let hashes = hashes.chain(
+            world.openings.iter().flat_map(|opening| &opening.pieces).filter(|piece| piece.len() == 32).cloned(),
+        );
         let shown = world.plan.steps.iter().flat_map(|step| &step.inputs).flat_map(|input| &input.arguments);
         for value in hashes.chain(
             shown.filter(|argument| argument.bytes.len() < 512).flat_map(|argument| system.keys_in(&argument.bytes)),
@@ -37,7 +42,14 @@ impl Actor {
             known.extend((!known.contains(&value) && !system.stranger_keys().contains(&value)).then_some(value));
         }
         let stand_ins = (0..system.programs().len()).filter(|at| system.program(*at).role == Role::StandIn).collect();
-        Self { key, strangers: system.stranger_keys(), known, messages: world.messages(system), stand_ins }
+        Self {
+            key,
+            strangers: system.stranger_keys(),
+            known,
+            messages: world.messages(system),
+            hears_all: false,
+            stand_ins,
+        }
     }
 
     pub fn stranger(system: &System<'_>, world: &World) -> Self {
@@ -64,6 +76,10 @@ impl Actor {
 
     /// Nobody else signs.
     pub fn sends(&self, made: &Move) -> Term {
+        if self.hears_all {
+            let checks = made.signatures().into_iter().filter(|check| check.message.is_none());
+            return all(checks.map(|check| check.passed.implies(self.holds(check.key))));
+        }
         made.signed_by(&|key| self.holds(key), &self.messages)
     }
 
@@ -90,6 +106,20 @@ impl Move {
             .zip(&self.kept)
             .map(|(output, kept)| (*kept & !Self::is_token_of(system, actor, &output.lock)).choose(output.value, 0));
         spent.sum::<Term>() - kept.sum::<Term>()
+    }
+
+    /// How much less KAS the coins of one program hold afterwards.
+    pub fn outflow_of(&self, program: usize) -> Term {
+        let inputs = self.tx.inputs();
+        let spent = inputs
+            .iter()
+            .zip(&self.own)
+            .filter(|(input, _)| input.call.as_ref().is_some_and(|call| call.program == program));
+        let kept = self.tx.outputs().into_iter().zip(&self.kept);
+        spent.map(|(input, own)| (input.used & !*own).choose(input.coin.value, 0)).sum::<Term>()
+            - kept
+                .map(|(output, kept)| (*kept & output.lock.is_instance_of(program)).choose(output.value, 0))
+                .sum::<Term>()
     }
 
     /// Some script of the system demands this output's script, in a way that `counts`.
@@ -162,6 +192,17 @@ impl Move {
         })
     }
 
+    /// For each output: no script demands it, and yet it carries on the id of a coin of the system.
+    pub fn strays(&self) -> Vec<Term> {
+        let inputs = self.tx.inputs();
+        let is_stray = |output: &std::rc::Rc<Output>| {
+            let inherits =
+                inputs.iter().zip(&self.own).map(|(input, own)| !*own & input.used & input.coin.id.is(output.id));
+            output.continues() & any(inherits) & !self.pins(output, |_| true)
+        };
+        self.tx.outputs().iter().map(is_stray).collect()
+    }
+
     /// Some coin of the system that it spends has a successor that a script demands.
     pub fn continues(&self) -> Term {
         any(self.tx.outputs().iter().zip(&self.kept).map(|(output, kept)| *kept & self.pins(output, |_| true)))
@@ -217,19 +258,13 @@ impl Trace<'_> {
         all(self.token_gains(actor).into_iter().map(|gain| gain.1.ge(0)))
     }
 
-    /// Some input is a stand-in.
+    /// Some input is a stand-in under an id that nobody can make a coin under, and so may be worth something.
     pub fn uses_stand_in(&self) -> Term {
         let is_stand_in = |program: usize| self.system.program(program).role == Role::StandIn;
         let inputs = self.moves.iter().flat_map(|made| made.tx.inputs());
-        any(inputs.filter(|input| input.call.as_ref().is_some_and(|call| is_stand_in(call.program))).map(|input| {
+        let stand_ins = inputs.filter(|input| input.call.as_ref().is_some_and(|call| is_stand_in(call.program)));
+        any(stand_ins.map(|input| {
             input.used & any(self.system.lineages.iter().map(|lineage| input.coin.id.is(word(&lineage.id))))
-                | input.used
-                    & self
-                        .system
-                        .lineages
-                        .iter()
-                        .all(|lineage| lineage.program.is_none_or(|program| !is_stand_in(program)))
-                        .into()
         }))
     }
 }

@@ -186,7 +186,7 @@ impl<'a> Trace<'a> {
             .collect()
     }
 
-    fn fields_are_first(&self, which: impl Fn(usize, usize, &Bytes) -> bool) -> Term {
+    pub fn fields_are_first(&self, which: impl Fn(usize, usize, &Bytes) -> bool) -> Term {
         all(self.holdings.iter().flat_map(|Holding { program, coin, .. }| {
             let pairs = coin.lock.state(*program).iter().zip(self.scripts[*program].genesis()).enumerate();
             let chosen = pairs.filter(|(field, (_, first))| which(*program, *field, first));

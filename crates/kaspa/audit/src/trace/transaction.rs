@@ -45,6 +45,10 @@ impl Move {
         self.tx.inputs()[self.main].clone()
     }
 
+    pub fn id(&self) -> Term {
+        word(&self.id)
+    }
+
     pub fn main_run(&self) -> Rc<Run> {
         self.main().invocations().next().expect("the main input is a call").1.run().clone()
     }

@@ -28,7 +28,12 @@ impl Move {
     /// What makes it easy to mine and to read, in order of importance.
     pub fn niceties(&self) -> Vec<Term> {
         let (inputs, outputs) = (self.tx.inputs(), self.tx.outputs());
-        let heavy = |least: i64| all(outputs.iter().map(|output| output.used.implies(output.value.ge(least))));
+        // A covenant id makes an output's storage mass four times as much.
+        let heavy = |least: i64| {
+            all(outputs.iter().map(|output| {
+                output.used.implies(output.value.ge(output.authority.lt(0).choose(least, least * 5 / 2)))
+            }))
+        };
         let plain = all(outputs.iter().zip(&self.kept).map(|(output, kept)| {
             (output.used & !*kept & !self.pins(output, |_| true)).implies(output.lock.is_key() & output.authority.lt(0))
         }));

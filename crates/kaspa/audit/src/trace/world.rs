@@ -1,6 +1,6 @@
 //! What a history of real transactions has led to.
 
-use fathomline_contract::{Element, MILLIS_PER_DAA, PRESENT_DAA, PRESENT_TIME, Value, decode_number};
+use fathomline_contract::{MILLIS_PER_DAA, PRESENT_DAA, PRESENT_TIME, Value, decode_number};
 use fathomline_ledger::{Lock, Origin, Plan, Recipe, Unspent};
 use fathomline_semantics::Opening;
 
@@ -39,15 +39,16 @@ pub fn instance(coin: &Unspent) -> (usize, &[Value]) {
 }
 
 impl Number {
-    /// Those of a program's state. A single byte counts too, since it is often a tag.
+    /// Those of a program's state. Bytes that are too few to be a key count too, eight at a time, since they are
+    /// often a tag, a bitmap or a record.
     pub fn all(system: &System<'_>, program: usize) -> Vec<Self> {
         let code = system.program(program);
         let fields = code.fields.iter().zip(&code.field_data).enumerate();
         let numeric = fields.filter(|(_, (slot, data))| {
-            slot.element.is_number() || slot.element == Element::Bytes(1) && data.len() == 1
+            slot.element.is_number() || data.len() <= 8 || data.len() < 32 && data.len() % 8 == 0
         });
         let each = numeric.flat_map(|(field, (slot, data))| {
-            let width = slot.element.width();
+            let width = if slot.element.is_number() { slot.element.width() } else { data.len().clamp(1, 8) };
             (0..data.len()).step_by(width).map(move |offset| Self { program, field, offset, width })
         });
         each.collect()
@@ -63,6 +64,11 @@ impl Number {
 
     pub fn is_flag(self) -> bool {
         self.width == 1
+    }
+
+    /// The source declares it as a number or a truth value.
+    pub fn is_declared(self, system: &System<'_>) -> bool {
+        system.program(self.program).fields[self.field].element.is_number()
     }
 
     pub fn name(self, system: &System<'_>) -> String {
@@ -106,6 +112,18 @@ impl World {
         self.coins.iter().map(|coin| i128::from(coin.value)).sum()
     }
 
+    pub fn funds_of(&self, program: usize) -> i128 {
+        self.coins.iter().filter(|coin| instance(coin).0 == program).map(|coin| i128::from(coin.value)).sum()
+    }
+
+    /// How many coins it has, and how many of their fields differ from genesis.
+    pub fn richness(&self, system: &System<'_>) -> usize {
+        let changed = |(program, state): (usize, &[Value])| {
+            state.iter().zip(system.program(program).genesis()).filter(|(own, first)| *own != first).count()
+        };
+        self.coins.iter().map(|coin| 1 + changed(instance(coin))).sum()
+    }
+
     pub fn has_states_of(&self, other: &Self) -> bool {
         self.coins.iter().map(|coin| &coin.lock).eq(other.coins.iter().map(|coin| &coin.lock))
     }
@@ -146,6 +164,17 @@ impl World {
             }
         }
         parties
+    }
+
+    /// The same coins, as the outputs of one transaction. Nothing has been spent yet.
+    pub fn made_together(&self, system: &System<'_>) -> Option<Self> {
+        let (mut plan, transaction) = (self.plan.clone(), self.coins.first()?.outpoint.0);
+        (0..)
+            .zip(&mut plan.coins)
+            .for_each(|(index, coin)| coin.outpoint = Some(fathomline_ledger::Outpoint { transaction, index }));
+        let mut coins = system.chain.unspent(&plan)?;
+        coins.retain(|coin| self.coins.iter().any(|own| own.origin == coin.origin));
+        Some(Self { plan, coins, ..self.clone() })
     }
 
     /// This world beside a second deployment under other ids, which has gone through the first `shared` steps too.

@@ -10,6 +10,9 @@ const UNALIGNED: &str = "the equality of two values that are each joined from pa
 /// How many choices of two strings are taken in every combination.
 const MOST_CASES: u32 = 2_000;
 
+/// Up to this width a constant is compared word by word, so that what else is read of the other side agrees with it.
+const WIDEST_READ: usize = 256;
+
 struct Comparer {
     cases: u32,
 }
@@ -106,6 +109,13 @@ impl Comparer {
     /// Two pieces that are known to be as long as each other.
     fn single(&mut self, a: &Bytes, b: &Bytes) -> Term {
         let Some(width) = a.width().or(b.width()) else { return a.content().is(b.content()) };
+        let is_read = |side: &Bytes| matches!(side.node(), Node::Blob(_) | Node::Part(..));
+        if (WIDEST_WORD + 1..=WIDEST_READ).contains(&width)
+            && (is_read(a) && b.known().is_some() || is_read(b) && a.known().is_some())
+        {
+            let words = (0..width).step_by(32).map(|at| [a, b].map(|side| side.slice(at, 32.min(width - at))));
+            return all(words.map(|[a, b]| self.equal(&a, &b)).collect::<Vec<_>>());
+        }
         let is_open =
             |side: &Bytes| side.width().is_none() || width <= WIDEST_WORD && matches!(side.node(), Node::Blob(_));
         if is_open(a) || is_open(b) {

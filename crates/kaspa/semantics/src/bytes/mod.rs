@@ -9,6 +9,9 @@ mod unknowns;
 
 use std::cell::{LazyCell, OnceCell};
 use std::rc::Rc;
+use std::sync::Arc;
+
+use fathomline_contract::Program;
 
 pub(crate) use bitwise::Bitwise;
 pub(crate) use blob::{Blob, Read};
@@ -264,6 +267,21 @@ impl Bytes {
             Node::Choice(_, a, b) => a.has_blob() || b.has_blob(),
             _ => false,
         }
+    }
+
+    /// Whether it is a locking script around a hash that is passed in, or around that of a program with its state
+    /// spliced in wrongly.
+    pub(crate) fn is_improvised(&self) -> bool {
+        let is_improvised = |piece: &Self| match piece.node() {
+            Node::Word(_) => true,
+            Node::Digest(hash) => {
+                let last = hash.preimage.pieces().last().and_then(Self::known).unwrap_or_default();
+                let is_end = |program: &Arc<Program>| last.len() >= 32 && program.code.ends_with(&last);
+                theory::with(|theory| theory.programs.iter().any(is_end))
+            }
+            _ => false,
+        };
+        self.width() == Some(crate::lock::TO_HASH.len() + 33) && self.pieces().iter().any(is_improvised)
     }
 
     /// It as a choice between two strings of which more is known, if it has such a choice to make.

@@ -56,6 +56,8 @@ pub struct Run {
     pub inputs_read: Vec<(Term, Term)>,
     /// The same of the inputs that it looks at in any way.
     pub inputs_seen: Vec<(Term, Term)>,
+    /// It cuts a value at a place that the caller decides.
+    pub cuts_openly: bool,
     /// It reads a signature script from its end.
     pub(crate) reads_tail: bool,
     /// The digests that it computes, with their preimages.

@@ -93,7 +93,8 @@ impl Step<'_> {
         self.pop_several(2)?;
         let equal = a.bytes.equals(&b.bytes);
         for (script, expected) in [(&a, &b.bytes), (&b, &a.bytes)] {
-            let (is_fixed, is_constant) = (!expected.has_blob(), expected.known().is_some());
+            let (is_fixed, is_constant) =
+                (!expected.has_blob() && !expected.is_improvised(), expected.known().is_some());
             let may_be_instance =
                 script.output.is_some() && expected.len().is(crate::lock::TO_HASH.len() + 33) != Term::FALSE;
             self.run.pins.extend(script.output.map(|output| Pin {
@@ -126,6 +127,8 @@ impl Step<'_> {
             OpSubstr => {
                 let span = self.pop_span()?;
                 let whole = self.pop()?;
+                self.run.cuts_openly |= (span[1] - span[0]).constant().is_none()
+                    || whole.has_blob() && (span[0].constant().is_none() || whole.pieces().len() > 1);
                 self.push_part(&whole, span)
             }
             OpSize => {
