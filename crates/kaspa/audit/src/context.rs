@@ -1,14 +1,14 @@
 //! What every question about one system is asked with.
 
 use fathomline_evidence::Run;
-use fathomline_semantics::Layout;
+
 use fathomline_smt::{Session, Solver};
 
 use crate::claim::Assumption;
 use crate::explore::Exploration;
 use crate::proof::Invariants;
 use crate::system::{EntryId, System};
-use crate::trace::{Trace, World};
+use crate::trace::{Layouts, Trace, World};
 
 #[derive(Clone, Copy)]
 pub struct Bench<'a> {
@@ -17,7 +17,7 @@ pub struct Bench<'a> {
     pub run: &'a Run,
     pub assumptions: &'a [Assumption],
     /// The layouts of the calls that are known so far.
-    pub layouts: &'a [Layout],
+    pub layouts: &'a Layouts,
 }
 
 /// The same, once the honest histories and the invariants are known.

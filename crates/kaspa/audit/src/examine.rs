@@ -14,7 +14,7 @@ use crate::powers::{self, Row};
 use crate::proof::Invariants;
 use crate::property::{Findings, Meters, PROPERTIES, Search};
 use crate::system::{Basis, EntryId, System, template_part};
-use crate::trace::Witness;
+use crate::trace::{Layouts, Witness};
 use crate::{describe, report, self_check, workers};
 
 /// How much of an audit is done.
@@ -83,7 +83,7 @@ impl Examination {
         });
         examination.assumptions = assumptions.iter().map(|assumption| assumption.says.clone()).collect();
 
-        let bench = Bench { system, solver, run, assumptions: &assumptions, layouts: &[] };
+        let bench = Bench { system, solver, run, assumptions: &assumptions, layouts: Layouts::NONE };
         bench.progress("playing honest histories");
         let explored = Exploration::of(&bench);
         let bench = explored.bench(&bench);
@@ -195,7 +195,8 @@ fn wrong_pins(context: &Context<'_>) -> Option<Attack> {
         }
     }
     (!pins.is_empty()).then(|| mended.rebuild().ok())??;
-    let explored = Exploration::of(&Bench { system: &mended, assumptions: &[], layouts: &[], ..context.bench });
+    let explored =
+        Exploration::of(&Bench { system: &mended, assumptions: &[], layouts: Layouts::NONE, ..context.bench });
     let blocked: Vec<EntryId> = context
         .entries
         .iter()

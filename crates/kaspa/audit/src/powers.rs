@@ -50,7 +50,7 @@ impl Asker<'_> {
     fn in_world<T>(&self, world: &World, job: impl FnOnce(&Trace<'_>, &mut Session<'_>, &Actor) -> T) -> T {
         self.context.search(world, |mut trace, session| {
             let nobody = Actor::stranger(trace.system, world);
-            session.assert(trace.step(&Turn::of(self.entry)).valid & trace.last().wait.le(PATIENCE));
+            session.assert(trace.step(&Turn::of(self.entry).laid_out()).valid & trace.last().wait.le(PATIENCE));
             // A message that somebody signs for the call is his consent, so he counts among those who make it.
             session.assert(trace.last().signed_by(&|key| nobody.holds(key) | is_among(key, self.signers), &[]));
             job(&trace, session, &nobody)
@@ -101,7 +101,7 @@ impl Asker<'_> {
         };
         self.context.search_invariant(|mut trace, session| {
             session.budget /= 8;
-            session.assert(trace.step(&Turn::of(self.entry)).valid & trace.last().continues());
+            session.assert(trace.step(&Turn::of(self.entry).laid_out()).valid & trace.last().continues());
             let (made, nobody) = (trace.last(), Actor::stranger(system, trace.world));
             let (before, change) =
                 (number.term(made.main().state()), made.change(number.program, |state, _| number.term(state)));

@@ -9,7 +9,7 @@ use crate::grade::{Graded, check_id};
 use crate::proof::Invariants;
 use crate::property::{Meters, QUICK, Search};
 use crate::system::EntryId;
-use crate::trace::World;
+use crate::trace::{Layouts, World};
 
 /// Whether the case that `checks` refuse gets through once they are dropped.
 fn passes_without(context: &Context<'_>, program: usize, checks: &[usize], plan: &Plan) -> bool {
@@ -35,7 +35,7 @@ fn kinds_without(context: &Context<'_>, entry: EntryId, checks: &[usize]) -> Vec
         matches!(coin.lock, Lock::Program { .. }) && world.coins.iter().any(|old| old.origin == coin.origin)
     });
     let explored = Exploration { worlds: vec![World { coins, ..world }], ..Exploration::default() };
-    let bench = Bench { system: &system, assumptions: &[], layouts: &[], ..context.bench };
+    let bench = Bench { system: &system, assumptions: &[], layouts: Layouts::NONE, ..context.bench };
     let context = Context { bench, explored: &explored, invariants: &Invariants::default(), entries: &[entry] };
     let meters = Meters::default();
     let mut search = Search::new(&context, &meters);

@@ -156,7 +156,8 @@ impl<'s> Session<'s> {
     /// Products start as unknowns. While a model gets one wrong, its factors are fixed to look for a right model
     /// nearby, and the tangents at that point are added to rule the wrong one out.
     fn decide(&mut self) -> Result<Answer, String> {
-        for round in 0..ROUNDS {
+        let limit = if self.is_thorough { u64::MAX } else { effort() + self.budget / 2 };
+        for round in (0..ROUNDS).take_while(|_| effort() < limit) {
             let model = match self.decide_linear()? {
                 Answer::Sat(model) => model,
                 other => return Ok(other),
@@ -366,11 +367,14 @@ impl<'s> Session<'s> {
 
     fn bisect(&mut self, mut model: Model, objective: Term, named: Term, precision: i128) -> (Model, bool) {
         let (mut best, mut beyond) = (model.int(objective), objective.range().most.min(1 << 100) + 1);
-        let (mut certain, mut nudge) = (true, true);
+        let (mut certain, mut nudge, limit) = (true, true, effort() + 2 * self.budget);
         loop {
             let margin = if precision == 0 { 0 } else { best.abs() / precision };
             if beyond - best <= margin + 1 {
                 return (model, certain);
+            }
+            if effort() > limit {
+                return (model, false);
             }
             // A solver often lands on the extreme at once, so every other question tries just past the best.
             let target = match (best, beyond) {

@@ -41,10 +41,10 @@ pub(super) fn anywhere(bench: &Bench<'_>, entry: EntryId, goal: &dyn Fn(&Trace<'
     })
 }
 
-/// The ways in which a call can differ from an honest one, `usual`, and which can matter to a later call.
-fn departures(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
+/// The ways in which only an attacker's call differs from an honest one, `usual`, and which can matter to a later call.
+fn tricks(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
     let (system, made, main) = (trace.system, trace.last(), trace.last().main());
-    let (inputs, run, step) = (made.tx.inputs(), made.main_run(), usual.plan.steps.last());
+    let (inputs, run) = (made.tx.inputs(), made.main_run());
     let is_seen = |position: Term| {
         any(run.inputs_seen.iter().map(|(at, reached)| *reached & at.is(position) & (*at != main.position).into()))
     };
@@ -53,22 +53,24 @@ fn departures(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
     let mut ways =
         vec![any(own(false).map(|(input, _)| input.used & input.position.lt(main.position) & is_seen(input.position)))];
     ways.extend(own(true).map(|(input, own)| input.used & *own & is_seen(input.position)));
-    ways.extend([
-        has_stray(made) & system.frame.ids_matter.into(),
-        !any(made.kept.iter().copied()) & (!usual.coins.is_empty()).into(),
-    ]);
+    ways.push(has_stray(made) & system.frame.ids_matter.into());
     let called = usual.calls().pop().unwrap_or_default();
-    for program in
-        (0..system.members.len()).filter(|_| system.asset(entry.program).is_none() || system.members.len() == 1)
-    {
-        let calls = made.calls(|entry, _, _| entry.program).into_iter().filter(|call| call.1 == program);
+    // A token may move because its owner is spent beside it. Other coins could as well be spent one after the other.
+    for asset in system.assets.iter().filter(|_| system.asset(entry.program).is_none()) {
+        let calls = made.calls(|entry, _, _| entry.program).into_iter().filter(|call| call.1 == asset.program);
         ways.push(
             calls
                 .map(|call| call.0.count())
                 .sum::<Term>()
-                .gt(called.iter().filter(|own| own.program == program).count()),
+                .gt(called.iter().filter(|own| own.program == asset.program).count()),
         );
     }
+    ways
+}
+
+/// The ways in which anyone's call may differ from `usual`: it ends the coin, or has arrays of other lengths.
+fn variations(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
+    let (system, made, main, step) = (trace.system, trace.last(), trace.last().main(), usual.plan.steps.last());
     let slots = &system.program(entry.program).entries[entry.entry].arguments;
     let given = step.and_then(|step| {
         step.inputs.iter().find(|input| input.entry == entry.entry && input.arguments.len() == slots.len())
@@ -84,15 +86,13 @@ fn departures(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
             }
         }
     }
-    ways.extend([any(shorter), any(longer)]);
-    ways.retain(|way| *way != Term::FALSE);
-    ways
+    vec![!any(made.kept.iter().copied()) & (!usual.coins.is_empty()).into(), any(shorter), any(longer)]
 }
 
 impl Exploration {
     pub(super) fn learn(&mut self, layout: Option<Layout>) {
-        let new = layout.filter(|layout| !self.layouts.contains(layout));
-        self.layouts.extend(new);
+        let new = layout.filter(|layout| !self.layouts.usual.contains(layout));
+        self.layouts.usual.extend(new);
     }
 
     pub(super) fn find_odd_layouts(&mut self, bench: &Bench<'_>, entries: &[EntryId]) {
@@ -102,11 +102,20 @@ impl Exploration {
             bench.search(&self.worlds[edge.from], |mut trace, session| {
                 session.is_thorough = false;
                 session.assert(trace.step(&Turn::of(*entry).forging()).valid);
-                let ways = departures(&trace, *entry, &edge.after).into_iter();
-                Some(ways.map(|way| plainest(bench, &trace, session, way)).collect::<Vec<_>>())
+                let ways = [variations, tricks].map(|ways| ways(&trace, *entry, &edge.after).into_iter());
+                Some(ways.map(|ways| ways.filter_map(|way| plainest(bench, &trace, session, way)).collect::<Vec<_>>()))
             })
         };
-        let found = workers::each(bench.run.jobs, entries, odd);
-        found.into_iter().flatten().flatten().for_each(|layout| self.learn(layout));
+        let (varied, tricky): (Vec<_>, Vec<_>) = workers::each(bench.run.jobs, entries, odd)
+            .into_iter()
+            .flatten()
+            .map(|[varied, tricky]| (varied, tricky))
+            .unzip();
+        varied.into_iter().flatten().for_each(|layout| self.learn(Some(layout)));
+        for layout in tricky.into_iter().flatten() {
+            self.layouts.tricky.extend(
+                (!self.layouts.usual.contains(&layout) && !self.layouts.tricky.contains(&layout)).then_some(layout),
+            );
+        }
     }
 }

@@ -6,13 +6,13 @@ mod strides;
 use std::collections::{BTreeMap, BTreeSet};
 
 use fathomline_contract::Value;
-use fathomline_semantics::Layout;
+
 use fathomline_smt::{Model, Term, all, any};
 
 pub use self::strides::MOST_REPEATS;
 use crate::context::Bench;
 use crate::system::EntryId;
-use crate::trace::{Number, Trace, Turn, World, instance, is_among, word};
+use crate::trace::{Layouts, Number, Trace, Turn, World, instance, is_among, word};
 use crate::workers;
 
 /// How many states are called from, and how many are kept for the searches.
@@ -38,7 +38,7 @@ pub struct Exploration {
     pub edges: Vec<Edge>,
     /// Calls that can be repeated, each with the state after three of them.
     pub strides: Vec<(EntryId, World)>,
-    pub layouts: Vec<Layout>,
+    pub layouts: Layouts,
 }
 
 /// What makes a state differ from those seen before.

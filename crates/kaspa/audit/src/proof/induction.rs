@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fathomline_contract::Value;
 use fathomline_semantics::{Coin, Lock, Unknowns};
-use fathomline_smt::{Answer, Session, Term, all, any};
+use fathomline_smt::{Answer, Session, Term, all, any, effort};
 
 use super::candidates::candidates;
 use super::{Fact, OpenCall};
@@ -167,7 +167,7 @@ impl Invariants {
                 self.facts.iter().map(|fact| (holds(fact), Term::flag())).unzip();
             let old = trace.holdings.len();
 
-            session.assert(trace.step(&Turn::default().laid_out()).valid);
+            session.assert(trace.step(&Turn::attack().laid_out()).valid);
             let fails = |(program, fact): &(usize, Fact)| {
                 let made = trace.holdings[old..].iter().filter(|holding| holding.program == *program);
                 any(made.map(|holding| holding.live & !fact.holds(*program, &holding.coin)))
@@ -177,8 +177,9 @@ impl Invariants {
             session.assert(all(flags.iter().zip(before).map(|(flag, holds)| flag.implies(holds))));
             let mut dropped = BTreeSet::new();
             // A call that breaks the weakest of some bounds breaks them all.
+            let limit = effort() + 6 * BUDGET;
             for weakest_only in [true, false] {
-                loop {
+                while effort() < limit {
                     let open: Vec<usize> = (0..goals.len()).filter(|at| !dropped.contains(at)).collect();
                     let covers = |at: usize, other: usize| {
                         at != other

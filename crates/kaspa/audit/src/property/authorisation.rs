@@ -92,22 +92,22 @@ impl Seen<'_> {
         let (input, entry) = (trace.last().main(), self.edge.entry);
         let slots = &trace.system.program(entry.program).entries[entry.entry].arguments;
         let is_signature = |slot: &fathomline_contract::Slot| [64, 65].contains(&slot.element.width());
-        all(input.invocations().flat_map(|(_, call)| {
-            slots
-                .iter()
-                .zip(&call.arguments)
-                .zip(self.arguments)
-                .filter(|((slot, _), _)| !is_signature(slot))
-                .map(|((slot, own), seen)| match slot.count {
-                    Count::One if slot.element.is_number() => {
-                        own.number().is(fathomline_contract::decode_number(&seen.bytes))
-                    }
-                    _ if slot.element.width() == 32 => {
-                        own.equals(&Bytes::join(seen.bytes.chunks(32).map(Bytes::constant)))
-                    }
-                    _ => own.equals(&Bytes::constant(&seen.bytes)),
-                })
-                .collect::<Vec<_>>()
+        any(input.invocations().map(|(taken, call)| {
+            taken
+                & all(slots
+                    .iter()
+                    .zip(&call.arguments)
+                    .zip(self.arguments)
+                    .filter(|((slot, _), _)| !is_signature(slot))
+                    .map(|((slot, own), seen)| match slot.count {
+                        Count::One if slot.element.is_number() => {
+                            own.number().is(fathomline_contract::decode_number(&seen.bytes))
+                        }
+                        _ if slot.element.width() == 32 => {
+                            own.equals(&Bytes::join(seen.bytes.chunks(32).map(Bytes::constant)))
+                        }
+                        _ => own.equals(&Bytes::constant(&seen.bytes)),
+                    }))
         }))
     }
 

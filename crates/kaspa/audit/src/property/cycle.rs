@@ -13,13 +13,31 @@ use crate::system::EntryId;
 use crate::trace::{Actor, Holding, Move, Number, Trace, Turn, World, word};
 
 const KINDS: [Kind; 4] = [Kind::Drain, Kind::Theft, Kind::LimitReset, Kind::GainfulCycle];
-/// The calls before the round, the calls in it, and from how many states that is tried.
-const SHAPES: [(usize, usize, usize); 7] =
-    [(0, 1, usize::MAX), (0, 2, usize::MAX), (1, 1, 4), (0, 3, 3), (1, 2, 3), (0, 4, 2), (2, 1, 1)];
+/// The calls before the round, the calls in it, whether it may change the state, and from how many states that is tried.
+const SHAPES: [(usize, usize, bool, usize); 9] = [
+    (0, 1, true, usize::MAX),
+    (0, 2, false, usize::MAX),
+    (0, 2, true, usize::MAX),
+    (1, 1, true, 4),
+    (0, 3, false, 4),
+    (1, 2, false, 3),
+    (0, 4, false, 3),
+    (1, 2, true, 2),
+    (0, 3, true, 2),
+];
 /// How many rounds ahead the test can lie, in bits. A small change needs many, and a large one would overflow.
 const JUMPS: [u32; 5] = [37, 30, 23, 16, 9];
 /// A round that pays is endless if that many of them let out this much, which is far more than any funds or limit.
 const ENDLESS_OUTFLOW: i128 = 1 << 54;
+
+/// What has turned out harmless, each for the holder of one key.
+#[derive(Default)]
+struct Tried {
+    /// The entrypoints of a round that raises a number, and yet not what he can take.
+    credits: Vec<(Value, Vec<EntryId>)>,
+    /// An entrypoint that lets him take most of the funds at once.
+    unlimited: Vec<(Value, EntryId)>,
+}
 
 struct Round {
     /// Where it starts among the trace's moves.
@@ -35,7 +53,7 @@ fn total(moves: &[Move], of: impl Fn(&Move) -> Term) -> Term {
 }
 
 /// Adds a round to `trace`, and supposes the same round very many rounds later.
-fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Actor) -> Round {
+fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], drifts: bool, actor: &Actor) -> Round {
     let (system, first, start) = (trace.system, trace.moves.len(), trace.holdings.clone());
     let turn = |at: usize| Turn { is_still: at > 0, ..turns[0].clone() };
     let valid = all((first..first + turns.len()).map(|at| trace.step(&turn(at)).valid).collect::<Vec<_>>());
@@ -81,7 +99,7 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Act
             }
         })
     }));
-    let far_valid = far.steps(turns.len(), &turn(1));
+    let far_valid = far.steps(if drifts { turns.len() } else { 0 }, &turn(1));
     let near = &trace.moves[first..];
     let same_calls = all(near
         .iter()
@@ -97,6 +115,7 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Act
         & same_changes
         & outflow[0].is(outflow[1])
         & gain[0].is(gain[1]);
+    let repeats = if drifts { in_range & repeats } else { all(changes.iter().map(|change| change.1.is(0))) };
     let is_whole = is_restored(near)
         & is_restored(&far.moves)
         & all(near.iter().map(Move::continues))
@@ -118,7 +137,6 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], actor: &Act
         is_far,
         is_endless: valid
             & trace.is_still(1)
-            & in_range
             & repeats
             & is_whole
             & trace.costs_no_tokens(actor)
@@ -139,8 +157,11 @@ impl Round {
             let aged = made.calls_any(|entry| system.program(entry.program).reads_age(entry.entry));
             made.outflow(system, actor).gt(FEE) & (counted | aged)
         };
-        let is_gated =
-            |made: &Move| made.calls_any(|entry| search.meters.get(entry).is_some_and(|meter| !meter.gates.is_empty()));
+        let is_gated = |made: &Move| {
+            made.calls_any(|entry| {
+                system.members.len() > 1 && search.meters.get(entry).is_some_and(|meter| !meter.gates.is_empty())
+            })
+        };
         self.is_far
             & any(moves.iter().map(|made| is_limited(made) | is_gated(made)))
             & total(moves, |made| made.outflow(system, actor)).gt(FEE * moves.len() as i64)
@@ -152,9 +173,30 @@ impl Round {
         self.is_far & actor.is_stranger() & gain.ge(LEAST_FEE) & (gain * 2).ge(outflow)
     }
 
+    /// The round pays in and takes out more.
+    fn is_gainful(&self, trace: &Trace<'_>, actor: &Actor) -> Term {
+        let (system, moves) = (trace.system, &trace.moves[self.first..]);
+        let pays_in = any(moves.iter().map(|made| made.outflow(system, actor).lt(-KAS)));
+        let is_credited = any(self
+            .changes
+            .iter()
+            .map(|(number, _)| moves[0].change(number.program, |state, _| number.term(state)).is_not(0)));
+        self.is_far & pays_in & is_credited & total(moves, |made| made.gain(system, actor)).gt(FEE * moves.len() as i64)
+    }
+
+    fn pays(&self, search: &Search<'_>, trace: &Trace<'_>, actor: &Actor) -> Term {
+        self.passes_limit(search, trace, actor) | self.feeds_stranger(trace, actor) | self.is_gainful(trace, actor)
+    }
+
     /// At no cost, it moves a number in the direction that lets some entrypoint pay more.
     fn builds_credit(&self, search: &Search<'_>, trace: &Trace<'_>, actor: &Actor) -> Term {
-        let limits = || search.meters.all().flat_map(|(_, meter)| &meter.limits).filter(|limit| !limit.0.is_flag());
+        let limits = || {
+            search
+                .meters
+                .all()
+                .flat_map(|(_, meter)| meter.limits.iter().chain(&meter.gates))
+                .filter(|limit| !limit.0.is_flag())
+        };
         let helps = self.changes.iter().flat_map(|(number, change)| {
             limits().filter(move |limit| limit.0 == *number).map(move |limit| (*change * limit.1).lt(0))
         });
@@ -164,19 +206,24 @@ impl Round {
 
 pub fn search(search: &mut Search<'_>) {
     let context = search.context;
-    let mut tried: Vec<(Value, Vec<EntryId>)> = Vec::new();
-    let mut possible: [Option<Vec<EntryId>>; 5] = Default::default();
+    let mut tried = Tried::default();
+    let mut possible: [Option<Vec<EntryId>>; 3] = Default::default();
     // Its questions are twice as large as those of the other properties.
     search.allowance += search.allowance - fathomline_smt::effort();
-    for (lead, length, most) in SHAPES {
+    for (lead, length, drifts, most) in SHAPES {
         if !search.affords(Kind::LimitReset, lead + length) {
             return;
         }
-        let only = possible[length].get_or_insert_with(|| in_some_round(search, length)).clone();
+        let known = possible
+            .get_mut(length)
+            .filter(|_| drifts)
+            .map(|known| known.get_or_insert_with(|| in_some_round(search, length)));
+        let only = known.map_or_else(|| context.system.entries(), |known| known.clone());
         let turns = vec![Turn { only: Some(only.clone()), ..Turn::attack().laid_out() }; length];
         for world in search.starts(most).into_iter().filter(|_| !only.is_empty()) {
             if search.affords(Kind::LimitReset, lead + length) {
-                context.search(world, |trace, session| attack(search, trace, session, lead, &turns, &mut tried));
+                context
+                    .search(world, |trace, session| attack(search, trace, session, (lead, drifts), &turns, &mut tried));
             }
         }
     }
@@ -189,21 +236,15 @@ fn in_some_round(search: &Search<'_>, length: usize) -> Vec<EntryId> {
         let mut actor =
             Actor::new(trace.system, &context.explored.worlds[0], fathomline_semantics::Unknowns::Fresh.word(32));
         actor.hears_all = true;
-        let round = round(search, &mut trace, &vec![Turn::attack().laid_out(); length], &actor);
+        let round = round(search, &mut trace, &vec![Turn::attack().laid_out(); length], true, &actor);
         session.is_thorough = false;
         session.assert(round.is_endless & trace.sent_by(&actor));
-        session.assert(
-            round.passes_limit(search, &trace, &actor)
-                | round.feeds_stranger(&trace, &actor)
-                | round.builds_credit(search, &trace, &actor),
-        );
+        session.assert(round.pays(search, &trace, &actor) | round.builds_credit(search, &trace, &actor));
         let (uses, mut found) = (|entry: &EntryId| any(trace.moves.iter().map(|made| made.takes(*entry))), Vec::new());
         loop {
             let others: Vec<EntryId> = entries.iter().copied().filter(|entry| !found.contains(entry)).collect();
             match session.check_roughly(any(others.iter().map(uses))) {
-                Answer::Sat(model) if length < 3 => {
-                    found.extend(others.into_iter().filter(|entry| model.holds(uses(entry))))
-                }
+                Answer::Sat(model) => found.extend(others.into_iter().filter(|entry| model.holds(uses(entry)))),
                 Answer::Unsat => return found,
                 _ => return entries,
             }
@@ -215,23 +256,27 @@ fn attack(
     search: &mut Search<'_>,
     mut trace: Trace<'_>,
     session: &mut Session<'_>,
-    lead: usize,
+    (lead, drifts): (usize, bool),
     turns: &[Turn],
-    tried: &mut Vec<(Value, Vec<EntryId>)>,
+    tried: &mut Tried,
 ) {
     let (world, (actor, _)) = (trace.world, search.one_of(trace.world, &search.suspects(trace.world)));
     session.is_thorough = false;
     session.assert(trace.steps(lead, &Turn::attack().laid_out()));
     session.assert(trace.total(|made| made.outflow(trace.system, &actor)).ge(-world.funds()));
-    let round = round(search, &mut trace, turns, &actor);
+    let round = round(search, &mut trace, turns, drifts, &actor);
     session.assert(round.is_endless & trace.sent_by(&actor));
-    let pays = round.passes_limit(search, &trace, &actor) | round.feeds_stranger(&trace, &actor);
+    let pays = round.pays(search, &trace, &actor);
+    let is_he = |key: &Value| actor.key.is(word(key)) | search.is_stranger(key).into();
+    let uses = |entry: &EntryId| any(trace.moves[lead..].iter().map(|made| made.takes(*entry)));
     let is_tried = |(key, calls): &(Value, Vec<EntryId>)| {
-        let uses = |entry: &EntryId| any(trace.moves[lead..].iter().map(|made| made.takes(*entry)));
-        (actor.key.is(word(key)) | search.is_stranger(key).into()) & all(calls.iter().map(uses))
+        let is_among = |made: &Move| {
+            !made.calls_any(|entry| !calls.contains(&entry) && trace.system.asset(entry.program).is_none())
+        };
+        is_he(key) & all(calls.iter().map(uses)) & all(trace.moves[lead..].iter().map(is_among))
     };
-    let credit = round.builds_credit(search, &trace, &actor) & !any(tried.iter().map(is_tried));
-    session.assert(pays | credit);
+    let credit = round.builds_credit(search, &trace, &actor) & !any(tried.credits.iter().map(is_tried));
+    session.assert((pays | credit) & !any(tried.unlimited.iter().map(|(key, entry)| is_he(key) & uses(entry))));
     while let Some((model, goal)) = search.ask(Kind::LimitReset, &trace, session, search.is_news(&trace, &KINDS)) {
         let model = session.prefer(goal, &[pays, actor.is_stranger()]).model().unwrap_or(model);
         let (key, calls) = (search.key_of(world, &actor, &model), entries_of(&trace, &model));
@@ -242,25 +287,33 @@ fn attack(
             session.assert(is_him.implies(trace.moves[0].wait.lt(wait)));
             continue;
         }
-        if model.holds(pays) && !search.is_stranger(&key) && needs_no_round(search, world, &key, &calls[lead..]) {
-            session.assert(!(same & is_him));
+        let is_unlimited = |entry: &&EntryId| {
+            model.holds(pays)
+                && !search.is_stranger(&key)
+                && needs_no_round(search, world, &key, **entry, model.int(trace.moves[0].wait))
+        };
+        if let Some(entry) = calls[lead..].iter().find(is_unlimited) {
+            session.assert(!(uses(entry) & is_him));
+            tried.unlimited.push((key, *entry));
         } else if model.holds(pays) {
             show_payments(search, &trace, session, (&round, &actor), goal & is_him & same & pays, &key, &calls);
             session.assert(!same);
         } else {
-            cash_in(search, world, &key, &calls[..lead], &calls[lead..]);
-            tried.push((key.clone(), calls[lead..].to_vec()));
+            let genesis = &search.context.explored.worlds[0];
+            let _ = cash_in(search, world, &key, lead, &calls[lead..])
+                || !world.plan.steps.is_empty() && cash_in(search, genesis, &key, 1, &calls[lead..]);
+            tried.credits.push((key.clone(), calls[lead..].to_vec()));
             session.assert(pays | !(same & (is_him | search.is_stranger(&key).into())));
         }
     }
 }
 
-/// One call of the round can take half of the funds at once, so there is no limit for repeating to pass.
-fn needs_no_round(search: &Search<'_>, world: &World, key: &[u8], repeated: &[EntryId]) -> bool {
+/// One call of the round can take most of the funds at once, so there is no limit for repeating to pass.
+fn needs_no_round(search: &Search<'_>, world: &World, key: &[u8], entry: EntryId, wait: i128) -> bool {
     search.context.search(world, |mut trace, session| {
         let actor = Actor::new(trace.system, world, word(key));
-        let valid = trace.step(&Turn { only: Some(repeated.to_vec()), ..Turn::default() }).valid;
-        let takes = trace.gain(&actor).ge(world.funds() / 2) & trace.last().wait.le(1);
+        let valid = trace.step(&Turn::of(entry).laid_out()).valid;
+        let takes = trace.gain(&actor).ge(world.funds() / 10 * 8) & trace.last().wait.le(wait.max(1));
         session.check(valid & trace.sent_by(&actor) & takes).is_sat()
     })
 }
@@ -342,12 +395,13 @@ fn show_payments(
 }
 
 /// Reports a round that costs nothing, if after a few of them its caller can take more than he could without.
-fn cash_in(search: &mut Search<'_>, world: &World, key: &Value, lead: &[EntryId], repeated: &[EntryId]) {
+fn cash_in(search: &mut Search<'_>, world: &World, key: &Value, lead: usize, repeated: &[EntryId]) -> bool {
     let before = search.exit_values(world, std::slice::from_ref(key), None, 3)[0];
     let (system, margin) = (search.context.system, before / 20 + i128::from(KAS));
-    let shapes = [(lead.len(), 1), (lead.len(), 2), (1, 1)].into_iter().filter(|_| before + margin < world.funds());
+    let shapes = [(lead, 1), (lead, 2), (1, 1)].into_iter().filter(|_| before + margin < world.funds());
     for (lead, last) in shapes.collect::<std::collections::BTreeSet<_>>() {
         let found = search.context.search(world, |mut trace, session| {
+            session.is_thorough = false;
             let actor = Actor::new(system, world, word(key));
             session.assert(trace.steps(lead, &Turn::default().laid_out()));
             [repeated, repeated]
@@ -380,10 +434,12 @@ fn cash_in(search: &mut Search<'_>, world: &World, key: &Value, lead: &[EntryId]
             system.label(calls[calls.len() - 1]),
             describe::losers(system, world, Some(key))
         )];
-        return search.report(
+        search.report(
             Attack::new(Kind::GainfulCycle, repeated[repeated.len() - 1], title, details, witness),
             key,
             None,
         );
+        return true;
     }
+    false
 }

@@ -20,7 +20,7 @@ pub fn search(search: &mut Search<'_>) {
 fn attack(search: &mut Search<'_>, world: &World) {
     let system = search.context.system;
     search.context.search(world, |mut trace, session| {
-        let (actor, turn) = (Actor::stranger(system, world), Turn::default().laid_out());
+        let (actor, turn) = (Actor::stranger(system, world), Turn::attack().laid_out());
         session.assert(trace.step(&turn).valid);
         let (made, mut is_forged) = (trace.last(), Vec::new());
         for program in 0..system.members.len() {

@@ -145,7 +145,7 @@ fn attack(
         if session.check_roughly(is_new(search, &trace, harmless)).is_unsat() {
             return;
         }
-        let can_sweep = |key: &Value| search.sweeps_after(world, key, &|_, _| Term::TRUE).is_some();
+        let can_sweep = |key: &Value| !search.cannot_get(world, key, None, world.funds() / 10 * 8, 1);
         let owners: Vec<Value> = world.parties(trace.system).into_iter().filter(can_sweep).collect();
         session.assert(lunch(&trace, &actor, &owners));
     }
@@ -222,7 +222,7 @@ fn climb(search: &mut Search<'_>) {
             super::play(&mut trace, session, 2);
             let gain = trace.last().gain(context.system, &actor);
             session.assert(
-                trace.sent_by(&actor) & trace.moves[0].gain(context.system, &actor).ge(-KAS) & gain.gt(best + best / 2),
+                trace.sent_by(&actor) & trace.moves[0].gain(context.system, &actor).ge(0) & gain.gt(best + best / 2),
             );
             let model = session.check(Term::TRUE).model().filter(|_| *best < large(world))?;
             let most = session.maximise(model, gain, 4).0.int(gain);

@@ -21,8 +21,8 @@ pub struct Meter {
     pub limits: Vec<(Number, i64)>,
     /// Those that stop it, or one of its branches, however rich the coin is. A debt to others is no such number.
     pub caps: Vec<Number>,
-    /// For an entrypoint that pays nothing: the numbers that stop it in one direction.
-    pub gates: Vec<Number>,
+    /// For an entrypoint that pays nothing: the numbers that stop it in one direction only, each with that direction.
+    pub gates: Vec<(Number, i64)>,
 }
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ fn extremes(system: &System<'_>, number: Number) -> [(i64, i64); 2] {
     }
 }
 
-fn gates(context: &Context<'_>, world: &World, entry: EntryId, numbers: &[Number]) -> Vec<Number> {
+fn gates(context: &Context<'_>, world: &World, entry: EntryId, numbers: &[Number]) -> Vec<(Number, i64)> {
     context.search(world, |start, session| {
         let mut stops = |number: Number, value: i64| {
             let changed = |holding: &Holding| {
@@ -47,8 +47,12 @@ fn gates(context: &Context<'_>, world: &World, entry: EntryId, numbers: &[Number
             session.check_roughly(trace.step(&Turn::of(entry).laid_out()).valid).is_unsat()
         };
         let own = numbers.iter().copied().filter(|number| number.program == entry.program && !number.is_flag());
-        own.filter(|number| extremes(context.system, *number).iter().filter(|far| stops(*number, far.0)).count() == 1)
-            .collect()
+        let gate = |number: Number| match extremes(context.system, number).map(|far| stops(number, far.0)) {
+            [true, false] => Some((number, 1)),
+            [false, true] => Some((number, -1)),
+            _ => None,
+        };
+        own.filter_map(gate).collect()
     })
 }
 
@@ -132,10 +136,7 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
         })
     };
     let free = || {
-        let gates = starts
-            .first()
-            .filter(|_| system.members.len() > 1)
-            .map(|at| gates(context, &context.explored.worlds[*at], entry, &numbers));
+        let gates = starts.first().map(|at| gates(context, &context.explored.worlds[*at], entry, &numbers));
         Meter { gates: gates.unwrap_or_default(), ..Meter::default() }
     };
     Meter { changes, ..starts.iter().take(3).find_map(measure).unwrap_or_else(free) }

@@ -150,7 +150,7 @@ impl<'a> Search<'a> {
 
     /// Whether a history of this many calls is still to be searched. A single call always is.
     fn affords(&mut self, kind: Kind, calls: usize) -> bool {
-        let is_affordable = calls == 1 || effort() < self.allowance;
+        let is_affordable = calls == 1 || effort() < self.allowance && !self.context.run.out_of_time();
         if !is_affordable {
             self.narrow(kind, SHORTENED);
         }

@@ -34,18 +34,26 @@ struct Stake {
 pub fn search(search: &mut Search<'_>) {
     let explored = search.context.explored;
     let richness = |edge: &&Edge| (explored.worlds[edge.from].richness(search.system()), std::cmp::Reverse(edge.from));
-    let mut chosen: Vec<&Edge> = Vec::new();
+    let mut chosen: Vec<(usize, &Edge)> = Vec::new();
     for &entry in search.context.entries {
         let mut edges: Vec<&Edge> = explored.edges.iter().filter(|edge| edge.entry == entry).collect();
         edges.sort_by_key(|edge| std::cmp::Reverse(richness(edge)));
         edges.dedup_by_key(|edge| edge.from);
-        chosen.extend(edges.into_iter().take(MOST_STARTS));
+        let plainest = edges.last().copied().filter(|_| edges.len() > MOST_STARTS);
+        edges.truncate(MOST_STARTS);
+        edges.splice(1.min(edges.len())..1.min(edges.len()), plainest);
+        chosen.extend(edges.into_iter().enumerate());
     }
-    for (at, world) in explored.worlds.iter().enumerate().filter(|(at, _)| chosen.iter().any(|edge| edge.from == *at)) {
-        let stakes = std::cell::OnceCell::new();
-        chosen.iter().filter(|edge| edge.from == at).for_each(|edge| examine(search, world, edge, &stakes));
+    chosen.sort_by_key(|pair| pair.0);
+    let stakes: Vec<_> = explored.worlds.iter().map(|_| std::cell::OnceCell::new()).collect();
+    for world in explored.worlds.iter().take(6) {
+        overdraw(search, world);
     }
-    explored.worlds.iter().take(6).for_each(|world| overdraw(search, world));
+    for (rank, edge) in chosen {
+        if search.affords(Kind::Shift, rank + 1) {
+            examine(search, &explored.worlds[edge.from], edge, &stakes[edge.from]);
+        }
+    }
 }
 
 fn stakes(search: &Search<'_>, world: &World) -> Vec<Stake> {

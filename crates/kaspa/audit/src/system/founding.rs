@@ -168,6 +168,9 @@ impl System<'_> {
             let is_genesis = trace.fields_are_first(|_, _, _| true);
             let valid = trace.step(&Turn::of(entry)).valid;
             let run = trace.last().main_run();
+            let pairs =
+                run.signatures.iter().enumerate().flat_map(|(at, a)| run.signatures[..at].iter().map(move |b| (a, b)));
+            let are_apart = all(pairs.map(|(a, b)| (a.passed & b.passed).implies(a.key.is_not(b.key))));
             let digests: Vec<Term> = run.hashes.iter().map(|hash| hash.1.word()).collect();
             let is_digest = |side: Term| {
                 any(side.alternatives().into_iter().filter(|one| digests.contains(one)).map(|one| side.is(one)))
@@ -208,7 +211,7 @@ impl System<'_> {
                 .filter(|pair| is_compared(pair.0))
                 .map(|&(value, usual)| value.is_not(usual))));
             let model = session.check(Term::TRUE).model()?;
-            let model = crate::trace::first_of(&mut session, model, &[vec![is_genesis]]);
+            let model = crate::trace::first_of(&mut session, model, &[vec![is_genesis], vec![are_apart]]);
             let model = trace.make_typical(&mut session, model, 0, &format!("member {}", opened.len() + 1));
             let mut realiser = Realiser::new(&model, &self.chain.keys, "member", &[&trace.last().tx]);
             let values = open.iter().map(|open| (open.member, open.parameter, realiser.bytes(&open.value)));

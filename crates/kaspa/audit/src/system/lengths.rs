@@ -32,13 +32,14 @@ impl System<'_> {
         self.scope(&[], || {
             let (call, mut session) = (OpenCall::new(&self.general_scripts(), entry), Session::new(solver));
             let lens: Vec<Term> = strings.iter().map(|at| call.invocation().arguments[*at].len()).collect();
+            let is_inexact = call.run().cuts_openly || !fathomline_semantics::left_free().is_empty();
             // The conditions on the bytes themselves can be very hard, and say little about the lengths.
             let is_plain =
                 |holds: Term| holds.support().iter().all(|unknown| unknown.range().most <= i128::from(i64::MAX));
             session.assert(call.run().accepts_without(&|op| {
                 call.run().conditions.iter().any(|own| own.op == op && !is_plain(own.holds)).into()
             }));
-            let lengths = strings.iter().zip(lens).filter(|_| call.run().cuts_openly).filter_map(|(&argument, len)| {
+            let lengths = strings.iter().zip(lens).filter(|_| is_inexact).filter_map(|(&argument, len)| {
                 let model = session.check(len.le(LONGEST)).model()?;
                 let least = session.maximise(model, -len, 0).0.index(len);
                 let tried = EXTRAS

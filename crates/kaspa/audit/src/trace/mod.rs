@@ -57,6 +57,17 @@ pub struct Holding {
     source: Source,
 }
 
+#[derive(Default)]
+pub struct Layouts {
+    pub usual: Vec<Layout>,
+    /// Those that only an attacker has a use for.
+    pub tricky: Vec<Layout>,
+}
+
+impl Layouts {
+    pub const NONE: &'static Self = &Self { usual: Vec::new(), tricky: Vec::new() };
+}
+
 /// What the next transaction may be.
 #[derive(Clone, Default)]
 pub struct Turn {
@@ -64,7 +75,7 @@ pub struct Turn {
     pub entry: Option<EntryId>,
     /// No input goes through any but these.
     pub only: Option<Vec<EntryId>>,
-    /// The sender may bring coins that he has made himself.
+    /// The sender may bring coins that he has made himself, and use the tricky layouts.
     pub forges: bool,
     pub frame: Option<Frame>,
     /// Lengths for arguments of `entry` that are open, by position.
@@ -107,7 +118,7 @@ pub struct Trace<'a> {
     pub daa: Term,
     pub moves: Vec<Move>,
     pub assumptions: &'a [Assumption],
-    pub layouts: &'a [Layout],
+    pub layouts: &'a Layouts,
     pub run: Option<&'a fathomline_evidence::Run>,
     /// What is known of the made-up coins, still to be joined to a move.
     facts: Vec<Term>,
@@ -140,7 +151,7 @@ impl<'a> Trace<'a> {
             daa: world.daa.into(),
             moves: Vec::new(),
             assumptions: &[],
-            layouts: &[],
+            layouts: Layouts::NONE,
             run: None,
             facts: Vec::new(),
             name,

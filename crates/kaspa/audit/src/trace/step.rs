@@ -164,7 +164,7 @@ impl<'a> Trace<'a> {
             layout.spends().all(|spend| is_there(spend) && self.is_allowed(turn, entry_of(spend)))
                 && layout.spends().any(|spend| !spend.own && turn.entry.is_none_or(|entry| entry == entry_of(spend)))
         };
-        self.layouts.iter().filter(suits).collect()
+        self.layouts.usual.iter().chain(self.layouts.tricky.iter().filter(|_| turn.forges)).filter(suits).collect()
     }
 
     fn in_known_layout(

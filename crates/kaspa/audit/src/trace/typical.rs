@@ -123,6 +123,7 @@ impl Trace<'_> {
         ]);
         model = first_of(session, model, &std::mem::take(&mut wishes));
 
+        let mut texts: Vec<Vec<Term>> = Vec::new();
         let (mut people, factors) = (0, made.valid.factors().into_iter().collect::<Vec<_>>());
         let calls = made.calls(|entry, input, call| (entry, input.state().to_vec(), call.arguments.clone()));
         for (taken, (entry, state, arguments)) in
@@ -133,7 +134,7 @@ impl Trace<'_> {
                 let (before, width) = (slot.mirrors.and_then(|field| state.get(field)), slot.element.width());
                 if slot.count == Count::Any && !matches!(slot.meaning, Meaning::Template(..)) {
                     let lens = if width == 1 && slot.element != Element::Bool {
-                        [6, 8, 36, 32, 4]
+                        [4, 6, 8, 36, 32]
                     } else {
                         [2, 3, 1, 4, 8].map(|count| count * width)
                     };
@@ -145,6 +146,7 @@ impl Trace<'_> {
                 } else {
                     (0..elements).map(|at| argument.slice(at * width, width)).collect()
                 };
+                let mut letters = Vec::new();
                 for part in parts {
                     let before = before.filter(|_| slot.count == Count::One);
                     if slot.element.is_number() {
@@ -156,12 +158,15 @@ impl Trace<'_> {
                             if people > 1 { format!(".{people}") } else { String::new() }
                         ))));
                         wishes.push(vec![newcomer, !is_among(part.word(), &system.stranger_keys())]);
+                    } else if width == 1 && slot.count == Count::Any && slot.meaning == Meaning::Plain {
+                        letters.push(part.word().spans(i32::from(b'A'), i32::from(b'z')));
                     } else if width == 1 && slot.count == Count::One {
                         wishes.push(
                             before.map(|before| part.equals(before)).into_iter().chain([part.word().is(0)]).collect(),
                         );
                     }
                 }
+                texts.push(letters.into_iter().take(1).collect());
             }
         }
         let kas = i128::from(KAS);
@@ -176,7 +181,9 @@ impl Trace<'_> {
         let postage =
             all(outputs.iter().zip(&made.kept).skip(1).map(|(output, kept)| kept.implies(output.value.le(5 * kas))));
         let is_honest = all(outputs.iter().map(|output| !nobody.receives(output)));
-        wishes.extend([vec![is_honest], vec![postage]]);
+        wishes.extend(
+            [vec![is_honest], vec![postage]].into_iter().chain(texts.into_iter().filter(|text| !text.is_empty())),
+        );
         first_of(session, model, &wishes)
     }
 }
