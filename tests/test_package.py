@@ -24,7 +24,7 @@ def test_the_wheel_audits_with_nothing_on_the_path(packed, tmp_path):
     subprocess.run(["clean/bin/pip", "install", "--only-binary", ":all:", wheel], cwd=tmp_path, check=True)
     assert (tmp_path / "clean/bin/z3").exists()
     for name, status in [("sound", 0), ("holed", 1)]:
-        audit = ["clean/bin/fathomline", "audit", "--prove", ROOT / f"examples/gallery/invoice/{name}.sil"]
+        audit = ["clean/bin/fathomline", "audit", ROOT / f"examples/gallery/invoice/{name}.sil"]
         assert subprocess.run(audit, cwd=tmp_path, env={"PATH": "/nowhere"}, check=False).returncode == status
 
 

@@ -14,7 +14,7 @@ const AUDIT_EXAMPLES: &str = "\
 Examples:
   fathomline audit vault.sil
   fathomline audit vault.sil --config mainnet.toml
-  fathomline audit vault.sil --prove
+  fathomline audit vault.sil --entry withdraw
   fathomline audit contracts/
   fathomline audit contracts/*.sil --time 300";
 
@@ -33,24 +33,18 @@ pub struct Audit {
     /// Parameters and claims [default: CONTRACT.toml beside the contract, or FOLDER/fathomline.toml, if present]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     config: Option<PathBuf>,
-    /// Prove claims and table who can take what, with the solver Z3; a folder always is
-    #[arg(long)]
-    prove: bool,
-    /// Prove only what concerns this entrypoint; may be repeated
+    /// Ask only what concerns this entrypoint; may be repeated
     #[arg(long = "entry", value_name = "NAME")]
     entries: Vec<String>,
 }
 
-/// Write a commented configuration to start from
+/// Write the powers and invariants that hold as a configuration, for you to correct
 #[derive(Args)]
 #[command(after_help = INIT_EXAMPLES)]
 pub struct Init {
     /// A SilverScript source, or a folder of them
     #[arg(value_name = "CONTRACT.sil|FOLDER", value_hint = ValueHint::AnyPath)]
     contract: PathBuf,
-    /// Write the powers and invariants that the prover infers; for a folder, always
-    #[arg(long)]
-    prove: bool,
 }
 
 impl Audit {
@@ -60,21 +54,14 @@ impl Audit {
             "--config describes one contract; with several, put each one's CONTRACT.toml beside it"
         );
         session.publish_each(&self.contracts, |contract, run| {
-            Ok(match self.prove || contract.is_dir() || !self.entries.is_empty() {
-                true => fathomline_audit::audit(contract, self.config.as_deref(), &self.entries, run)?,
-                false => fathomline_covenant::audit(contract, self.config.as_deref(), run)?,
-            })
+            Ok(fathomline_audit::audit(contract, self.config.as_deref(), &self.entries, run)?)
         })
     }
 }
 
 impl Init {
     pub fn execute(&self, session: &Session) -> Result<Exit> {
-        let path = match self.prove || self.contract.is_dir() {
-            true => fathomline_audit::init(&self.contract, &session.run)?,
-            false => fathomline_covenant::init(&self.contract)?,
-        };
-        let path = path.display().to_string();
+        let path = fathomline_audit::init(&self.contract, &session.run)?.display().to_string();
         session
             .answer(&format!("wrote {}\n", inert(&path)), &serde_json::json!({ "schema": SCHEMA, "written": path }))?;
         Ok(Exit::Clean)
@@ -82,9 +69,5 @@ impl Init {
 }
 
 pub fn replay(saved: &SavedFinding, contract: Option<&Path>) -> Result<Replayed> {
-    let demonstration = &saved.finding.demonstration;
-    Ok(match demonstration["version"].as_u64() > Some(1) || contract.is_some_and(Path::is_dir) {
-        true => fathomline_audit::replay(demonstration, contract)?,
-        false => fathomline_covenant::replay(demonstration, contract)?,
-    })
+    Ok(fathomline_audit::replay(&saved.finding.demonstration, contract)?)
 }

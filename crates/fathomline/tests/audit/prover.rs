@@ -1,4 +1,4 @@
-//! `audit --prove`, and folders as systems.
+//! Proofs, ranges, histories, and folders as systems.
 
 use std::fs;
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::{Ended, Place, edited, example, shared};
 
 fn prove(contract: &str, config: &str) -> Ended {
-    Place::with(contract, config).run(&["audit", "--prove", "c.sil"])
+    Place::with(contract, config).run(&["audit", "c.sil"])
 }
 
 fn allowance() -> (String, String) {
@@ -40,7 +40,7 @@ fn a_claim_that_fails_at_one_end_of_a_range_is_violated() {
 fn a_violation_replays_until_the_contract_is_mended() {
     let (sound, config) = allowance();
     let place = Place::with(&edited(&sound, "require(amount > 0);", ""), &config).and("mended.sil", &sound);
-    let ended = place.run(&["audit", "--prove", "c.sil"]);
+    let ended = place.run(&["audit", "c.sil"]);
     assert_eq!((ended.status, ended.status_of("What is spent")), (1, "violated"));
     let saved = ended.each("findings", "replay")[0];
     assert_eq!(place.run(&["replay", saved]).status, 1);
@@ -57,8 +57,8 @@ fn a_history_with_a_wrong_expectation_is_a_finding() {
 #[test]
 fn what_init_writes_already_holds() {
     let place = Place::with(&allowance().0, "");
-    assert_eq!(place.run(&["init", "--prove", "c.sil"]).status, 0);
-    let ended = place.run(&["audit", "--prove", "c.sil"]);
+    assert_eq!(place.run(&["init", "c.sil"]).status, 0);
+    let ended = place.run(&["audit", "c.sil"]);
     assert_eq!(ended.status, 0, "{}", ended.errors);
     assert!(ended.each("claims", "status").contains(&"proved"));
 }
@@ -123,7 +123,7 @@ fn a_finding_of_the_first_format_replays_on_a_folder() {
 
 fn prove_with(place: &Place, variable: &str, path: &str) -> std::process::Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_fathomline"));
-    command.current_dir(&place.0).args(["audit", "--prove", "c.sil"]).env(variable, place.path(path));
+    command.current_dir(&place.0).args(["audit", "c.sil"]).env(variable, place.path(path));
     command.output().unwrap()
 }
 

@@ -209,6 +209,10 @@ impl Program {
         self.uses(entry, &[OpOutpointTxId])
     }
 
+    pub fn weighs_outputs(&self, entry: usize) -> bool {
+        self.uses(entry, &[OpTxOutputAmount])
+    }
+
     pub fn pins_outputs(&self, entry: usize) -> bool {
         self.uses(entry, &[OpTxOutputSpk, OpTxOutputSpkSubstr])
     }

@@ -5,14 +5,14 @@ mod strides;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fathomline_contract::Value;
+use fathomline_contract::{KAS, Value};
 
-use fathomline_smt::{Model, Term, all, any};
+use fathomline_smt::{Model, Term, all, any, effort};
 
 pub use self::strides::MOST_REPEATS;
 use crate::context::Bench;
 use crate::system::EntryId;
-use crate::trace::{Layouts, Number, Trace, Turn, World, instance, is_among, word};
+use crate::trace::{Actor, Layouts, Number, Trace, Turn, World, instance, is_among, word};
 use crate::workers;
 
 /// How many states are called from, and how many are kept for the searches.
@@ -20,6 +20,12 @@ const MOST_EXPANDED: usize = 8;
 const MOST_WORLDS: usize = 10;
 /// How many different signers or branches of one entrypoint are tried from one state.
 const MOST_VARIANTS: usize = 3;
+
+/// After a large deposit a modest one is tried, since a large one can fill whatever it goes into.
+const MODEST: i64 = 20 * KAS;
+
+/// What the search for one branch may spend, in the solver's steps.
+const ALLOWANCE: u64 = 5_000_000;
 
 /// One honest transaction.
 #[derive(Clone)]
@@ -65,7 +71,8 @@ fn traits(bench: &Bench<'_>, world: &World) -> BTreeSet<Trait> {
     }
     traits.extend((!world.messages(system).is_empty()).then_some((usize::MAX, 1, 0)));
     let funds = system.genesis.iter().map(|coin| i128::from(coin.value)).sum::<i128>();
-    traits.extend((world.funds() > funds + funds / 50).then_some((usize::MAX, 0, 0)));
+    let is_modest = (funds + i128::from(MODEST) / 2..=funds + 2 * i128::from(MODEST)).contains(&world.funds());
+    traits.extend((world.funds() > funds + funds / 50 || is_modest).then_some((usize::MAX, 0, is_modest.into())));
     traits
 }
 
@@ -168,6 +175,7 @@ impl Exploration {
             let valid = trace.step(turn).valid;
             let (made, parties) = (trace.last(), world.parties(system));
             let is_honest = valid & made.signed_by(&|key| !is_among(key, &system.stranger_keys()), &[]);
+            let deposit = -made.outflow(system, &Actor::stranger(system, world));
             let is_new = |edges: &[Edge]| {
                 let is_taken = |arm: &usize| {
                     self.edges.iter().chain(edges).any(|edge| edge.entry == entry && edge.arms.contains(arm))
@@ -180,6 +188,9 @@ impl Exploration {
                 let is_laid_out = turn.is_laid_out || !self.reaches(entry);
                 match edges {
                     [] if !is_idle => Term::TRUE,
+                    [only] if from == 0 && only.after.funds() > world.funds() + i128::from(MODEST) => {
+                        deposit.spans(MODEST / 2, MODEST) | new_arm | new_signer & (!only.signers.is_empty()).into()
+                    }
                     [_, ..] if is_laid_out && edges.iter().all(|edge| !edge.signers.is_empty()) => new_arm | new_signer,
                     _ => new_arm,
                 }
@@ -224,17 +235,32 @@ impl Exploration {
     /// Looks for the entrypoints and branches that typical calls did not lead to: some calls ahead, and past repeats.
     fn reach_the_rest(&mut self, bench: &Bench<'_>, entries: &[EntryId]) {
         for &entry in entries {
-            for _ in 0..MOST_VARIANTS {
+            let limit = effort() + if self.reaches(entry) { ALLOWANCE } else { 4 * ALLOWANCE };
+            for _ in (0..MOST_VARIANTS).take_while(|_| effort() < limit) {
                 let Some(layout) = layouts::anywhere(bench, entry, &|trace| self.is_untaken(trace, entry)) else {
                     break;
                 };
                 self.learn(layout);
                 let goal = |trace: &Trace<'_>| self.is_untaken(trace, entry);
                 let ahead = || {
-                    let depths = if self.reaches(entry) { 1..=2 } else { 1..=4 };
+                    let depths = match (
+                        self.reaches(entry),
+                        self.layouts
+                            .usual
+                            .iter()
+                            .flat_map(|layout| layout.spends())
+                            .any(|spend| (spend.program, spend.entry) == (entry.program, entry.entry)),
+                    ) {
+                        (false, true) => 1..=4,
+                        (true, _) => 1..=2,
+                        (false, false) => 1..=1,
+                    };
                     let mut starts =
                         depths.flat_map(|depth| self.worlds.iter().rev().take(3).map(move |world| (world, depth)));
-                    starts.find_map(|(world, depth)| approach(&self.bench(bench), world, depth, entry, &goal))
+                    starts
+                        .by_ref()
+                        .take_while(|_| effort() < limit)
+                        .find_map(|(world, depth)| approach(&self.bench(bench), world, depth, entry, &goal))
                 };
                 let Some(world) = self.jump(bench, &Turn::of(entry), &goal).or_else(ahead) else { break };
                 self.worlds.push(world);

@@ -24,7 +24,7 @@ impl Exploration {
             };
             let world = &self.worlds[self.edges.iter().find(changes)?.from];
             self.bench(bench).search(world, |mut trace, session| {
-                session.is_thorough = false;
+                (session.is_thorough, session.budget) = (false, session.budget / 2);
                 session.assert(trace.steps(4, &Turn::of(*entry).laid_out()));
                 let numbers = Number::all(system, entry.program);
                 let nobody = Actor::stranger(system, world);
@@ -60,7 +60,11 @@ impl Exploration {
                 Some((*entry, trace.witness(&model, 4).ok()?.world))
             })
         };
-        let wanted: Vec<(EntryId, bool)> = entries.iter().flat_map(|entry| [(*entry, false), (*entry, true)]).collect();
+        let wanted: Vec<(EntryId, bool)> = entries
+            .iter()
+            .filter(|entry| system.asset(entry.program).is_none())
+            .flat_map(|entry| [(*entry, false), (*entry, true)])
+            .collect();
         self.strides = workers::each(bench.run.jobs, &wanted, stride).into_iter().flatten().collect();
     }
 

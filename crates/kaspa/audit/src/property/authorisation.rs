@@ -9,6 +9,7 @@ use super::{FEE, Search, keeps_it};
 use crate::describe::kas;
 use crate::explore::Edge;
 use crate::finding::{Attack, Kind};
+use crate::system::EntryId;
 use crate::trace::{Actor, Trace, Turn, World, word};
 
 /// How many honest calls of an entrypoint are tried.
@@ -61,7 +62,10 @@ pub fn search(search: &mut Search<'_>) {
             if seen.messages.is_empty() && !seen.opens_commitment(search) {
                 continue;
             }
-            let _ = reread(search, &seen).or_else(|| replay(search, &seen)).or_else(|| replay_elsewhere(search, &seen));
+            let _ = reread(search, &seen)
+                .or_else(|| replay(search, &seen))
+                .or_else(|| replay_elsewhere(search, &seen))
+                .or_else(|| repurpose(search, &seen));
         }
     }
 }
@@ -155,7 +159,8 @@ fn show(
     let (_, goal) = search.ask(Kind::Replay, trace, session, goal)?;
     let (witness, model) =
         search.show(Kind::Replay, trace, session, goal, &[keeps_it(trace, &actor)], trace.moves.len())?;
-    let (entry, amount) = (seen.edge.entry, kas(model.int(trace.last().outflow(trace.system, &actor))));
+    let (entry, amount) =
+        (super::entry_of(trace, trace.last(), &model), kas(model.int(trace.last().outflow(trace.system, &actor))));
     let what = if seen.messages.is_empty() { "a committed leaf" } else { "a signed message" };
     let title = format!(
         "{} can {does} {what} in `{}`, which lets {amount} out",
@@ -309,5 +314,41 @@ fn replay_elsewhere(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
         let (valid, actor) = (trace.step(&Turn::of(seen.edge.entry)).valid, seen.actor(search, &twin));
         let goal = valid & trace.sent_by(&actor) & seen.is_used(&trace) & trace.last().outflow(system, &actor).gt(FEE) & trace.last().continues();
         show(search, seen, &trace, session, goal, "carry to another instance", "The message does not name the instance that it was signed for, so a second one between the same parties accepts it too.")
+    })
+}
+
+/// A message that was signed for a call which pays nothing is taken by another entrypoint as an order to pay its amount.
+fn repurpose(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
+    let (system, world) = (search.context.system, seen.knowing_messages(&seen.edge.after));
+    let pays = |entry: EntryId| search.meters.get(entry).is_some_and(|meter| meter.outflow > i128::from(FEE));
+    let others: Vec<EntryId> = system
+        .entries()
+        .into_iter()
+        .filter(|other| pays(*other) && system.program(other.program).checks_messages(other.entry))
+        .collect();
+    (!seen.messages.is_empty() && !pays(seen.edge.entry) && !others.is_empty() && world.funds() > 0).then_some(())?;
+    let numbers = seen.arguments.iter().filter(|argument| argument.bytes.len() <= 8);
+    let amounts: Vec<i64> = numbers
+        .map(|argument| fathomline_contract::decode_number(&argument.bytes))
+        .filter(|amount| *amount > FEE)
+        .collect();
+    search.context.search(&world, |mut trace, session| {
+        let (valid, actor) =
+            (trace.step(&Turn { only: Some(others), ..Turn::default().laid_out() }).valid, seen.actor(search, &world));
+        let outflow = trace.last().outflow(system, &actor);
+        let goal = valid
+            & trace.sent_by(&actor)
+            & seen.is_used(&trace)
+            & any(amounts.iter().map(|amount| outflow.is(*amount)))
+            & trace.is_still(0);
+        show(
+            search,
+            seen,
+            &trace,
+            session,
+            goal,
+            "use for a payment",
+            "The message does not say what it is for, so another entrypoint takes it as an order to pay.",
+        )
     })
 }

@@ -6,7 +6,7 @@ use fathomline_semantics::Bytes;
 use fathomline_smt::{Answer, Model, Session, Term, all, any};
 
 use super::escape::free_exit;
-use super::{FEE, LEAST_FEE, Search, entries_of, keeps_it, large, last_pin};
+use super::{FEE, LEAST_FEE, Search, entries_of, keeps_it, last_pin};
 use crate::describe::{self, kas};
 use crate::finding::{Attack, Kind};
 use crate::system::EntryId;
@@ -120,18 +120,12 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], drifts: boo
         & is_restored(&far.moves)
         & all(near.iter().map(Move::continues))
         & trace.moves[0].wait.le(super::exit::PATIENCE);
+    // What he takes from a small coin of his own runs out at once.
+    let drawn = outflow[0].min(total(near, |made| made.outflow_of_richest(trace.world.funds() / 3)));
     // A lock time that has not come runs out of values, but only long after the funds.
-    let is_far = ahead(outflow[0]).ge(ENDLESS_OUTFLOW)
-        | any(near.iter().map(|made| {
-            made.has_void_lock()
-                & made.calls_any(|entry| system.program(entry.program).reads_bare_lock_time(entry.entry))
-        })) & jump.lt(JUMPS.len() - 1);
-    let is_rich =
-        |program: &usize| trace.world.coins.is_empty() || trace.world.funds_of(*program) >= large(trace.world);
-    let is_far = is_far
-        & any((0..system.members.len())
-            .filter(is_rich)
-            .map(|program| total(near, |made| made.outflow_of(program)).gt(0)));
+    let reads_lock = |entry: EntryId| system.program(entry.program).reads_bare_lock_time(entry.entry);
+    let is_void = any(near.iter().map(|made| made.has_void_lock() & made.calls_any(reads_lock)));
+    let is_far = (drawn * 2).ge(outflow[0]) & (ahead(drawn).ge(ENDLESS_OUTFLOW) | is_void & jump.lt(JUMPS.len() - 1));
     Round {
         first,
         is_far,

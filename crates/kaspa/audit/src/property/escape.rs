@@ -160,6 +160,7 @@ fn judge(
     let is_demanded = any(made.tx.outputs().iter().map(|output| made.pins(output, |_| true)));
     let (continues, dodges) = (can(made.continues()), can(paid.le(DUST)));
     let (pays_little, is_bound) = (can(paid.le((way.funds / 10_000).max(DUST.into()))), can(is_demanded));
+    let (is_optional, weighs) = (can(!is_demanded), search.system().program(entry.program).weighs_outputs(entry.entry));
     match (pays_others(search, way), continues) {
         (true, _) if dodges => {
             Judgement::Fault("The payment that the entrypoint demands can be left out or made next to nothing.")
@@ -176,7 +177,11 @@ fn judge(
             );
             Judgement::DesignedHere
         }
-        (false, _) if !is_bound => Judgement::DesignedHere,
+        (false, _) if !is_bound || !weighs && is_optional => Judgement::DesignedHere,
+        (false, _) if weighs && is_surplus(search, way) => {
+            search.wonder(*entry, key, "All but a fixed remainder is his. Is that meant?".into());
+            Judgement::Designed
+        }
         (false, _) if is_declared(search, way) => {
             search.wonder(*entry, key, "Nothing limits the amount that he names. Is that meant?".into());
             Judgement::Designed
@@ -225,15 +230,26 @@ fn supposing<T>(
     })
 }
 
-/// Whether he can still make the call, but for less, after `change`.
-fn is_lessened(search: &Search<'_>, way: &Way<'_>, changes: &[(Number, Option<i128>, i128)]) -> bool {
+/// Whether he can still make the call after one of `changes`, but for less than `amount`.
+fn is_lessened(search: &Search<'_>, way: &Way<'_>, changes: &[(Number, Option<i128>, i128)], amount: i128) -> bool {
     supposing(search, way, |call, session| {
         changes.iter().any(|&(number, value, offset)| {
             let (valid, gain, _) =
                 call(&|holding| holding.with(number, value.map_or(number.term(holding.state()), Term::from) + offset));
-            session.check(valid & gain.ge(way.funds / 10 * 8)).is_unsat() && session.check(valid).is_sat()
+            session.check(valid & gain.ge(amount)).is_unsat() && session.check(valid).is_sat()
         })
     })
+}
+
+/// The entrypoint names no amount and keeps no books, and its successor always holds more than postage.
+fn is_surplus(search: &Search<'_>, way: &Way<'_>) -> bool {
+    let slots = &search.system().program(way.entry.program).entries[way.entry.entry].arguments;
+    slots.iter().all(|slot| !slot.is_int() && slot.element.width() != 32)
+        && search.meters.get(way.entry).is_some_and(|meter| meter.changes.is_empty())
+        && supposing(search, way, |call, session| {
+            let (valid, gain, _) = call(&Holding::clone);
+            session.check(valid & gain.gt(way.funds - i128::from(super::FEE) - 1)).is_unsat()
+        })
 }
 
 /// What he can take follows from the state or from the time, as a balance, a share or a surplus does.
@@ -267,7 +283,14 @@ fn is_entitled(search: &Search<'_>, way: &Way<'_>) -> bool {
     let sooner = Way { wait: way.wait - 1, key: way.key.clone(), ..*way };
     let grows_with_time =
         || way.wait > 1 && supposing(search, &sooner, |call, session| session.check(call(&Holding::clone).0).is_sat());
-    is_lessened(search, way, &changes.collect::<Vec<_>>()) || grows_with_time()
+    let most = supposing(search, way, |call, session| {
+        let (valid, gain, _) = call(&Holding::clone);
+        session.assuming(valid, |session| {
+            session.check(Term::TRUE).model().map(|model| session.maximise(model, gain, 0).0.int(gain))
+        })
+    });
+    is_lessened(search, way, &changes.collect::<Vec<_>>(), most.unwrap_or(0).min(way.funds) - i128::from(KAS))
+        || grows_with_time()
 }
 
 /// At genesis he takes everything at once, and would not if a number that is 0 were the present time.
@@ -282,7 +305,7 @@ fn starts_at_zero(search: &Search<'_>, way: &Way<'_>) -> bool {
         .filter(is_time)
         .flat_map(|number| [PRESENT_DAA, PRESENT_TIME].map(|now| (number, Some(i128::from(now) - 100), 0)))
         .collect();
-    way.world.plan.steps.is_empty() && way.wait <= 1 && is_lessened(search, way, &changes)
+    way.world.plan.steps.is_empty() && way.wait <= 1 && is_lessened(search, way, &changes, way.funds / 10 * 8)
 }
 
 /// With the same arguments, a richer coin would give him no more.

@@ -1,7 +1,10 @@
 //! No free lunch: a stranger cannot take tokens, and cannot take or burn an amount that grows with the funds.
 
+use std::rc::Rc;
+
 use fathomline_contract::{KAS, Value};
 use fathomline_evidence::Note;
+use fathomline_semantics::Output;
 use fathomline_smt::{Model, Session, Term, all, any};
 
 use super::{DUST, Search, entries_of, keeps_it, large, last_pin};
@@ -108,7 +111,7 @@ fn lunch(trace: &Trace<'_>, actor: &Actor, owners: &[Value]) -> Term {
             .iter()
             .map(|output| actor.receives(output) & last.weighs(output) & output.value.ge(large(trace.world))));
     let is_round_trip = capital.ge(KAS) & trace.is_still(1) & gain.ge(KAS / 5);
-    let takes_kas = (gain.ge((large(trace.world) / 100).max(DUST.into())) | is_round_trip)
+    let takes_kas = (gain.ge(large(trace.world).min(KAS.into())) | is_round_trip)
         & !is_earned
         & !is_tip
         & trace.uses_stand_in().implies(is_loose);
@@ -129,6 +132,35 @@ fn grows(search: &Search<'_>, calls: &[EntryId], most: i128, funds: i128) -> boo
         let (gain, richer) = (trace.gain(&actor), trace.moves[0].main().coin.value.ge(3 * funds));
         !session.check(gain.ge(3 * most)).is_unsat() || most > funds / 10 && session.check(richer).is_unsat()
     })
+}
+
+/// Before the stranger's calls, another entrypoint had to pay about as much to a certain party, and after them none has to.
+fn is_promised(search: &Search<'_>, worlds: [&World; 2], trace: &Trace<'_>, model: &Model, amount: i128) -> bool {
+    let used = entries_of(trace, model);
+    let is_owed = |world: &World, key: &Value| {
+        search.context.search(world, |mut trace, session| {
+            let (valid, nobody) = (trace.step(&Turn::default().laid_out()).valid, Actor::stranger(trace.system, world));
+            let (made, paid) = (trace.last(), trace.last().paid_to(word(key)));
+            let is_about = made.outflow(trace.system, &nobody).spans(amount / 2, 2 * amount) & paid.ge(amount / 2);
+            let is_his = |output: &Rc<Output>| {
+                output.lock.is_key() & output.lock.word.is(word(key)) & made.pins(output, |_| true)
+            };
+            session
+                .check(
+                    valid
+                        & is_about
+                        & any(made.tx.outputs().iter().map(is_his))
+                        & nobody.sends(made)
+                        & !made.calls_any(|entry| used.contains(&entry)),
+                )
+                .is_sat()
+        })
+    };
+    let mut unpaid = worlds[0]
+        .parties(trace.system)
+        .into_iter()
+        .filter(|key| model.int(trace.total(|made| made.paid_to(word(key)))) < amount / 2);
+    unpaid.any(|key| is_owed(worlds[0], &key) && !is_owed(worlds[1], &key))
 }
 
 fn attack(
@@ -170,7 +202,11 @@ fn attack(
         let objective = tokens.as_ref().map_or(gain, |tokens| tokens.1);
         let most = session.assuming(same, |session| session.maximise(model, objective, 8).0.int(objective));
         harmless.push(calls.clone());
-        if tokens.is_none() && !grows(search, &calls, most, world.funds()) {
+        let is_anothers = |session: &mut Session<'_>| {
+            let after = trace.solve(session, same & objective.ge(most - most / 8), &[]).found();
+            after.is_some_and(|after| is_promised(search, [world, &after.0.world], &trace, &after.1, most))
+        };
+        if tokens.is_none() && !grows(search, &calls, most, world.funds()) && !is_anothers(session) {
             let asks = format!("A stranger can take {} here. The amount is fixed: is it meant for anyone?", kas(most));
             search.wonder(calls[depth - 1], &trace.system.stranger_keys()[0], asks);
         } else if let Some((witness, model)) = search.show(

@@ -148,9 +148,13 @@ impl<'a> Search<'a> {
         self.found.narrowed.extend((!self.found.narrowed.contains(&(kind, how))).then_some((kind, how)));
     }
 
+    fn has_allowance(&self) -> bool {
+        effort() < self.allowance && !self.context.run.out_of_time()
+    }
+
     /// Whether a history of this many calls is still to be searched. A single call always is.
     fn affords(&mut self, kind: Kind, calls: usize) -> bool {
-        let is_affordable = calls == 1 || effort() < self.allowance && !self.context.run.out_of_time();
+        let is_affordable = calls == 1 || self.has_allowance();
         if !is_affordable {
             self.narrow(kind, SHORTENED);
         }

@@ -61,11 +61,11 @@ fn stakes(search: &Search<'_>, world: &World) -> Vec<Stake> {
     let tokens =
         search.context.search(world, |trace, _| trace.token_gains(&Actor::stranger(trace.system, world)).len());
     let each = [None].into_iter().chain((0..tokens).map(Some)).flat_map(|unit| {
-        search.exit_values(world, &parties, unit, 2).into_iter().enumerate().map(move |(party, value)| Stake {
-            party,
-            unit,
-            value,
-        })
+        search
+            .exit_values(world, &parties, unit, if unit.is_none() && search.has_allowance() { 2 } else { 1 })
+            .into_iter()
+            .enumerate()
+            .map(move |(party, value)| Stake { party, unit, value })
     });
     each.filter(|stake| stake.value >= if stake.unit.is_some() { 1 } else { KAS.into() }).collect()
 }
@@ -217,12 +217,17 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
             trial.op,
         );
     }
+    // A stake that a signer could take anyway, with all the rest, is not lowered by anything else that he does.
+    let is_at_mercy = |stake: &Stake| {
+        let is_taken = |key: &Value| own(key, None) + stake.value / 2 > world.funds();
+        is_master && (stake.unit.is_some() || edge.signers.iter().any(is_taken))
+    };
     let honest_payments = |party: &Value| {
         let outputs = edge.after.plan.steps.last().map_or(&[][..], |step| &step.outputs);
         outputs.iter().filter(|output| matches!(&output.lock, fathomline_ledger::Lock::Script(script) if script.get(3..35) == Some(party))).map(|output| i128::from(output.value)).sum::<i128>()
     };
     for Stake { party, unit, value } in
-        stakes.iter().filter(|stake| !edge.signers.contains(&parties[stake.party]) && !is_master)
+        stakes.iter().filter(|stake| !edge.signers.contains(&parties[stake.party]) && !is_at_mercy(stake))
     {
         let (victim, is_residual) = (&parties[*party], unit.is_none() && *value >= world.funds() / 10 * 8);
         let left = |paid: i128| {
@@ -251,9 +256,7 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
         let Some(harmful) = trials.iter().find(harms) else { continue };
         let is_neutral = |after: &World, paid: i128| {
             let differs = after.coins.iter().map(|coin| &coin.lock).ne(world.coins.iter().map(|coin| &coin.lock));
-            differs
-                && !search.cannot_get(after, victim, *unit, left(paid) - slack, 2)
-                && search.cannot_get(after, victim, *unit, left(paid) + slack + 1 + value / 1_000, 2)
+            differs && !search.cannot_get(after, victim, *unit, left(paid) - slack, 2)
         };
         let mut others = [(&edge.after, honest_payments(victim))]
             .into_iter()
@@ -261,12 +264,14 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
         let after = search.exit_values(&harmful.witness.world, std::slice::from_ref(victim), *unit, 2)[0];
         let loss = left(harmful.payments[*party]) - after;
         let gains = || {
-            let later: i128 = search.exit_values(&harmful.witness.world, &edge.signers, *unit, 2).into_iter().sum();
+            let senders = if edge.signers.is_empty() { std::slice::from_ref(&sender) } else { &edge.signers };
+            let later: i128 = search.exit_values(&harmful.witness.world, senders, *unit, 2).into_iter().sum();
             unit.is_some()
                 || harmful.gain + later - edge.signers.iter().map(|key| own(key, *unit)).sum::<i128>() >= loss / 2
         };
+        let is_mischief = search.is_stranger(&sender) && harmful.gain >= -2 * i128::from(KAS);
         let amount = |amount: i128| if unit.is_some() { format!("{amount} of his tokens") } else { kas(amount) };
-        if !others.any(|(after, paid)| is_neutral(after, paid)) || !search.is_stranger(&sender) && !gains() {
+        if !others.any(|(after, paid)| is_neutral(after, paid)) || !is_mischief && !gains() {
             search.wonder(
                 edge.entry,
                 &sender,

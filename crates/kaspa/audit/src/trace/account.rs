@@ -108,6 +108,19 @@ impl Move {
         spent.sum::<Term>() - kept.sum::<Term>()
     }
 
+    /// How much less the richest coin holds afterwards, if it held at least `least`.
+    pub fn outflow_of_richest(&self, least: i128) -> Term {
+        let spent = self
+            .tx
+            .inputs()
+            .into_iter()
+            .zip(&self.own)
+            .map(|(input, own)| (input.used & !*own).choose(input.coin.value, 0));
+        let kept = self.tx.outputs().into_iter().zip(&self.kept).map(|(output, kept)| kept.choose(output.value, 0));
+        let [before, after] = [spent.reduce(Term::max), kept.reduce(Term::max)].map(|most| most.unwrap_or(0.into()));
+        before.ge(least).choose(before - after, 0)
+    }
+
     /// How much less KAS the coins of one program hold afterwards.
     pub fn outflow_of(&self, program: usize) -> Term {
         let inputs = self.tx.inputs();

@@ -81,7 +81,8 @@ impl<'a> Trace<'a> {
 
     fn plain_coin(&self, at: usize) -> (Coin, Term) {
         let lock = Lock::to_key(Unknowns::Fresh.word(32));
-        let mut coin = Coin { id: 0.into(), ..Coin::unknown(lock, &mut Unknowns::Fresh) };
+        let transaction = word(&self.noise(&format!("funds {at}")));
+        let mut coin = Coin { id: 0.into(), transaction, ..Coin::unknown(lock, &mut Unknowns::Fresh) };
         let mut is_his = Term::TRUE;
         for lineage in self.system.lineages.iter().filter(|lineage| lineage.program.is_none()) {
             let under = Term::flag();
