@@ -5,6 +5,8 @@ use std::ops::{Add, Mul, Neg, Sub};
 use dashu_int::IBig;
 use dashu_int::ops::{Abs, DivEuclid, Gcd, RemEuclid};
 
+use foldhash::HashMap;
+
 use crate::arena::{ARENA, Node};
 use crate::{Range, Term};
 
@@ -83,6 +85,27 @@ impl Term {
         Some((condition, arm(a), arm(b)))
     }
 
+    /// The values that it can have, if its form shows them to be few.
+    fn values(self) -> Option<Vec<Term>> {
+        const MOST_VALUES: usize = 64;
+        fn of(term: Term, known: &mut HashMap<Term, Vec<Term>>) -> Option<Vec<Term>> {
+            if let Some(values) = known.get(&term) {
+                return Some(values.clone());
+            }
+            let values = match &*term.node() {
+                Node::Int(_) => vec![term],
+                Node::Choice(_, a, b) => Term::unique([of(*a, known)?, of(*b, known)?].concat()),
+                Node::Sum(parts, constant) if let [(only, factor)] = &parts[..] => {
+                    of(*only, known)?.into_iter().map(|value| value.scaled(factor) + constant.clone()).collect()
+                }
+                _ => return None,
+            };
+            known.insert(term, values.clone());
+            (values.len() <= MOST_VALUES).then_some(values)
+        }
+        of(self, &mut HashMap::default())
+    }
+
     /// The same value wherever `condition` is `truth`, with the choices that it settles made.
     pub fn given(self, condition: Term, truth: bool) -> Self {
         let (parts, constant) = self.linear();
@@ -121,6 +144,14 @@ impl Term {
     fn divide_by_unknown(self, divisor: Term) -> (Term, Term) {
         if let Some(known) = ARENA.with_borrow(|arena| arena.divisions.get(&(self, divisor)).copied()) {
             return known;
+        }
+        if let Some(values) = divisor.values() {
+            let each = values
+                .into_iter()
+                .filter(|value| value.gt(0) == Term::TRUE)
+                .map(|value| (divisor.is(value), self.floor_divide(value)));
+            return each
+                .fold((0.into(), 0.into()), |rest, (is, own)| (is.choose(own.0, rest.0), is.choose(own.1, rest.1)));
         }
         let positive = Range::new(divisor.range().least.max(1), divisor.range().most.max(1));
         let quotient = Term::within(self.range().over(positive).hull(Range::new(0, 1)));
@@ -249,8 +280,7 @@ impl<T: Into<Term>> Mul<T> for Term {
         // A factor with few values is taken case by case, which keeps the formula linear.
         const FEW: usize = 8;
         for (a, b) in [(self, other), (other, self)] {
-            let values = a.alternatives();
-            if values.len() <= FEW * FEW && values.iter().all(|value| value.constant().is_some()) {
+            if let Some(values) = a.values() {
                 return values[1..].iter().fold(values[0] * b, |rest, &value| a.is(value).choose(value * b, rest));
             }
             if a.range().width() <= FEW as i128 {

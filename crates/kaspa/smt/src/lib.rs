@@ -9,6 +9,7 @@ mod logic;
 mod model;
 mod print;
 mod process;
+mod products;
 mod range;
 mod session;
 

@@ -4,10 +4,11 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 use dashu_int::IBig;
+use foldhash::HashSet;
 
 use crate::print::{Mark, Printer, name};
 use crate::process::Process;
-use crate::{Model, Solver, Term, all};
+use crate::{Model, Solver, Term, all, products};
 
 /// In the solver's own count of steps, which does not depend on the machine or its load.
 const USUAL_BUDGET: u64 = 2_000_000;
@@ -22,6 +23,7 @@ const STEPS_TO_ASK: u64 = 2_000;
 const STEPS_TO_TAKE_IN: u64 = 2;
 /// How often a model that multiplies wrongly is mended or ruled out.
 const ROUNDS: usize = 3;
+const MOST_BUDGETS_FOR_CASES: u64 = 8;
 
 /// Why a question is undecided that only the multiplying of unknowns leaves open.
 pub const NONLINEAR: &str = "it multiplies unknowns, and the solver could not decide it";
@@ -156,6 +158,9 @@ impl<'s> Session<'s> {
     /// Products start as unknowns. While a model gets one wrong, its factors are fixed to look for a right model
     /// nearby, and the tangents at that point are added to rule the wrong one out.
     fn decide(&mut self) -> Result<Answer, String> {
+        if self.is_patient && !self.printer.products().is_empty() && self.assuming(Term::TRUE, Self::is_refuted)? {
+            return Ok(Answer::Unsat);
+        }
         let limit = if self.is_thorough { u64::MAX } else { effort() + self.budget / 2 };
         for round in (0..ROUNDS).take_while(|_| effort() < limit) {
             let model = match self.decide_linear()? {
@@ -190,6 +195,25 @@ impl<'s> Session<'s> {
             }
         }
         if self.is_patient { self.decide_nonlinear() } else { Ok(Answer::Unknown(NONLINEAR.into())) }
+    }
+
+    /// Whether the facts clash with what is true of their products, which is stated for one case after another.
+    fn is_refuted(&mut self) -> Result<bool, String> {
+        let (facts, mut stated): (Vec<Term>, _) = (self.facts().collect(), HashSet::default());
+        let limit = effort() + MOST_BUDGETS_FOR_CASES * self.budget;
+        while effort() < limit {
+            let model = match self.decide_linear()? {
+                Answer::Sat(model) => model,
+                other => return Ok(other.is_unsat()),
+            };
+            let mut lemmas = products::lemmas(&facts, &model);
+            lemmas.retain(|lemma| *lemma != Term::TRUE && stated.insert(*lemma));
+            if lemmas.is_empty() {
+                break;
+            }
+            self.assert(all(lemmas));
+        }
+        Ok(false)
     }
 
     fn decide_nonlinear(&mut self) -> Result<Answer, String> {

@@ -2,9 +2,9 @@
 
 use fathomline_contract::{Value, decode_number, encode_number};
 use fathomline_ledger::{Lock, Origin, Step};
-use fathomline_smt::{Term, all, any};
+use fathomline_smt::{Term, all, any, effort};
 
-use super::{Edge, Exploration};
+use super::{ALLOWANCE, Edge, Exploration};
 use crate::context::Bench;
 use crate::system::EntryId;
 use crate::trace::{Actor, Number, Trace, Turn, World};
@@ -34,11 +34,14 @@ impl Exploration {
                         .map(|number| trace.moves[at].change(number.program, |state, _| number.term(state)));
                     changes.chain([trace.moves[at].wait, trace.moves[at].outflow(system, &nobody)]).collect::<Vec<_>>()
                 };
+                let limit = effort() + ALLOWANCE;
                 session.assert(all(
                     (2..4).flat_map(|at| moved(at).into_iter().zip(moved(1)).map(|(own, first)| own.is(first)))
                 ));
                 session
                     .assert(any(moved(1)[..numbers.len()].iter().map(|change| change.is_not(0))) & trace.is_regular(1));
+                // The largest step is very hard to find where unknowns are multiplied.
+                (!*is_greedy || trace.last().valid.factors().is_empty()).then_some(())?;
                 let mut model = session.check(Term::TRUE).model()?;
                 if *is_greedy {
                     let size: Term = moved(1)[..numbers.len()].iter().map(|change| change.abs()).sum();
@@ -50,6 +53,10 @@ impl Exploration {
                     (model.int(size) > usual).then_some(())?;
                     session.assert(size.ge(model.int(size)));
                 }
+                (effort() < limit).then_some(())?;
+                // A long first wait would hide how long each later one must be.
+                model = session.maximise(model, -trace.moves[0].wait, 0).0;
+                session.assert(trace.moves[0].wait.le(model.int(trace.moves[0].wait) + 1));
                 model = trace.make_typical(session, model, 1, "regular");
                 model = crate::trace::first_of(
                     session,
