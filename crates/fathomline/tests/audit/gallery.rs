@@ -1,48 +1,66 @@
 use std::fs;
 use std::path::Path;
 
+use crate::rewrite::rewritten;
 use crate::{Place, ROOT, audit, edited, example, shared};
 
-/// Audits each pair that the folder's README lists with the kind of its hole, and gives how many there were.
-fn check_pairs(folder: &Path) -> usize {
+/// A holed contract and its mended twin, with the kind of the hole and the claims that it takes to see it.
+struct Pair {
+    name: String,
+    kind: String,
+    twins: [String; 2],
+    claims: String,
+}
+
+/// Those that a folder's README lists.
+fn pairs(folder: &Path) -> Vec<Pair> {
     let readme = fs::read_to_string(folder.join("README.md")).unwrap();
     let rows = readme.lines().map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());
-    let pairs: Vec<_> = rows.filter(|row| row.len() > 3 && folder.join(row[1]).join("holed.sil").exists()).collect();
-    let mut wrong = Vec::new();
-    for row in &pairs {
-        let [holed, sound] =
-            ["holed.sil", "sound.sil"].map(|name| fs::read_to_string(folder.join(row[1]).join(name)).unwrap());
-        let place = Place::with(&holed, "").and("sound.sil", &sound);
-        let (found, clean) = (place.audit(), audit(&sound, ""));
-        if found.status != 1 || !found.each("findings", "kind").contains(&row[2]) || clean.status != 0 {
-            wrong.push(format!(
-                "{}: {:?}, then {} with {:?}",
-                row[1],
-                found.findings(),
-                clean.status,
-                clean.findings()
-            ));
-            continue;
-        }
-        let saved = found.each("findings", "replay")[0];
-        let replays =
-            [place.run(&["replay", saved]).status, place.run(&["replay", saved, "--contract", "sound.sil"]).status];
-        wrong.extend((replays != [1, 0]).then(|| format!("{}: the replays exit {replays:?}", row[1])));
+    let pair = |row: Vec<&str>| {
+        let read = |name: &str| fs::read_to_string(folder.join(row.get(1)?).join(name)).ok();
+        let (twins, claims) = ([read("holed.sil")?, read("sound.sil")?], read("claims.toml").unwrap_or_default());
+        Some(Pair { name: row[1].to_owned(), kind: row[2].to_owned(), twins, claims })
+    };
+    rows.filter_map(pair).collect()
+}
+
+fn gallery() -> Vec<Pair> {
+    let folder = Path::new(ROOT).join("examples/gallery");
+    let pairs = pairs(&folder);
+    assert_eq!(pairs.len(), fs::read_dir(&folder).unwrap().count() - 1);
+    pairs
+}
+
+/// What is wrong with the verdicts on a pair, and with the replays of its finding.
+fn fault(Pair { name, kind, twins: [holed, sound], claims }: &Pair) -> Option<String> {
+    let place = Place::with(holed, claims).and("sound.sil", sound);
+    let (found, clean) = (place.audit(), audit(sound, claims));
+    if [found.status, clean.status] != [1, 0] || !found.each("findings", "kind").contains(&&kind[..]) {
+        return Some(format!("{name}: {:?}, then {} with {:?}", found.findings(), clean.status, clean.findings()));
     }
-    assert_eq!(wrong, [] as [String; 0]);
-    pairs.len()
+    let saved = found.each("findings", "replay")[0];
+    let replays =
+        [place.run(&["replay", saved]).status, place.run(&["replay", saved, "--contract", "sound.sil"]).status];
+    (replays != [1, 0]).then(|| format!("{name}: the replays exit {replays:?}"))
 }
 
 #[test]
 fn each_hole_in_the_gallery_is_found_and_each_mended_twin_is_clean() {
-    let folder = Path::new(ROOT).join("examples/gallery");
-    assert_eq!(check_pairs(&folder), fs::read_dir(&folder).unwrap().count() - 1);
+    assert_eq!(gallery().iter().filter_map(fault).collect::<Vec<_>>(), [] as [String; 0]);
+}
+
+#[test]
+fn no_verdict_in_the_gallery_turns_on_a_name_an_order_or_a_literal() {
+    let verdicts = |pair: Pair| (pair.twins.map(|source| audit(&rewritten(&source), "").status), pair.name);
+    let unaided = gallery().into_iter().filter(|pair| pair.claims.is_empty());
+    assert_eq!(unaided.map(verdicts).filter(|verdicts| verdicts.0 != [1, 0]).collect::<Vec<_>>(), []);
 }
 
 #[test]
 fn each_hole_in_the_shared_pairs_is_found_and_each_mended_twin_is_clean() {
     let Some(folder) = shared("covenants") else { return };
-    assert!(check_pairs(&folder) >= 6);
+    let pairs = pairs(&folder);
+    assert_eq!((pairs.len(), pairs.iter().filter_map(fault).collect::<Vec<_>>()), (6, Vec::new()));
 }
 
 #[test]

@@ -8,7 +8,9 @@ mod gallery;
 mod grant;
 mod prover;
 mod replay;
+mod rewrite;
 mod shipped;
+mod systems;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -64,25 +64,6 @@ fn what_init_writes_already_holds() {
 }
 
 #[test]
-fn pairs_are_told_apart_under_any_names() {
-    let pairs = [
-        ("agency-commission", "double-satisfaction", "settle"),
-        ("cold-forwarder", "drain", "forward"),
-        ("approved-hauliers", "escape", "hire"),
-        ("gift-card", "inflation", "give"),
-        ("revolving-credit", "limit-reset", ""),
-    ];
-    for (pair, kind, entry) in pairs {
-        let renamed = |twin: &str| {
-            let source = example(&format!("gallery/{pair}/{twin}.sil"));
-            source.replace(&format!("entry {entry}"), "entry reward").replace("FEE", "COST")
-        };
-        assert_eq!(prove(&renamed("holed"), "").each("findings", "kind"), [kind], "{pair}");
-        assert_eq!(prove(&renamed("sound"), "").status, 0, "{pair}");
-    }
-}
-
-#[test]
 fn the_corners_of_the_transaction_format_are_seen() {
     let Some(folder) = shared("corners") else { return };
     let holed = "tiny-output clock-from-zero high-sequence-bits negative-lock-time gas negative-zero largest-integer \

@@ -17,6 +17,6 @@ pub use arena::{Term, scope};
 pub use dashu_int::{IBig, UBig};
 pub use logic::{all, any};
 pub use model::Model;
-pub use process::{Missing, Solver};
+pub use process::{HUNG, Missing, Solver};
 pub use range::Range;
 pub use session::{Answer, NONLINEAR, Session, effort};

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+pub const HUNG: &str = "the solver hung";
 const MEMORY_LIMIT: &str = "-memory:2048";
 const LONGEST_ANSWER: u64 = 64 << 20;
 const END_OF_ANSWER: &str = "end-of-answer";
@@ -57,7 +58,7 @@ impl Solver {
         };
         let missing = |cause| Missing { program: solver.program.display().to_string(), cause };
         let mut process = solver.take().map_err(missing)?;
-        let answer = process.ask("(get-info :version)".into(), &solver).map_err(missing)?;
+        let answer = process.ask("(get-info :version)".into(), &solver, solver.patience).map_err(missing)?;
         let version = answer.split('"').nth(1).ok_or_else(|| missing("it does not give its version".into()))?;
         solver.version = format!("Z3 {version}");
         solver.give_back(process);
@@ -112,7 +113,7 @@ impl Process {
     }
 
     /// After an error the process is of no further use.
-    pub(crate) fn ask(&mut self, question: String, solver: &Solver) -> Result<String, String> {
+    pub(crate) fn ask(&mut self, question: String, solver: &Solver, patience: Duration) -> Result<String, String> {
         let (started, died) = (Instant::now(), || "the solver died or ran out of memory".to_owned());
         self.questions.send(question).map_err(|_| died())?;
         loop {
@@ -120,7 +121,7 @@ impl Process {
                 Ok(answer) => return Ok(answer),
                 Err(RecvTimeoutError::Disconnected) => return Err(died()),
                 Err(_) if (solver.stop)() => return Err("the run was cut short".into()),
-                Err(_) if started.elapsed() > solver.patience => return Err("the solver hung".into()),
+                Err(_) if started.elapsed() > patience => return Err(HUNG.into()),
                 Err(_) => {}
             }
         }

@@ -21,6 +21,8 @@ const STEPS: &str = "(get-info :rlimit)";
 /// What a question and each of its new bytes cost besides the search.
 const STEPS_TO_ASK: u64 = 2_000;
 const STEPS_TO_TAKE_IN: u64 = 2;
+/// A solver that has hung or died on a question is likely to on those that follow from it.
+const STEPS_OF_A_FAILURE: u64 = 50_000_000;
 /// How often a model that multiplies wrongly is mended or ruled out.
 const ROUNDS: usize = 3;
 const MOST_BUDGETS_FOR_CASES: u64 = 8;
@@ -306,7 +308,9 @@ impl<'s> Session<'s> {
     /// The answer, and the steps that it took.
     fn ask(&self, process: &mut Process, told: String, budget: u64) -> Result<(Answer, u64), String> {
         let question = format!("{told}{STEPS}(set-option :rlimit {budget})(check-sat)(set-option :rlimit 0){STEPS}\n");
-        let text = process.ask(question, self.solver)?;
+        let patience = if self.is_thorough { self.solver.patience } else { self.solver.patience / 6 };
+        let text =
+            process.ask(question, self.solver, patience).inspect_err(|_| EFFORT.set(effort() + STEPS_OF_A_FAILURE))?;
         let (counts, words): (Vec<&str>, Vec<&str>) = text.lines().partition(|line| line.starts_with("(:rlimit"));
         let counts =
             counts.iter().filter_map(|line| line.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().ok());
@@ -325,7 +329,8 @@ impl<'s> Session<'s> {
         let mut values = Vec::new();
         if !unknowns.is_empty() {
             let names: Vec<String> = unknowns.iter().copied().map(name).collect();
-            let text = process.ask(format!("(get-value ({}))\n", names.join(" ")), self.solver)?;
+            let text =
+                process.ask(format!("(get-value ({}))\n", names.join(" ")), self.solver, self.solver.patience)?;
             let mut words = text.split(['(', ')', ' ', '\n']).filter(|word| !word.is_empty());
             for _ in &unknowns {
                 values.extend(match words.nth(1) {

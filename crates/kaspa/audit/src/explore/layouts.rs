@@ -23,7 +23,8 @@ fn has_stray(made: &Move) -> Term {
 /// The plainest layout of a call that meets `goal`.
 fn plainest(bench: &Bench<'_>, trace: &Trace<'_>, session: &mut Session<'_>, goal: Term) -> Option<Layout> {
     let made = trace.last();
-    let calls: Term = made.calls(|_, _, _| ()).iter().map(|call| call.0.count()).sum();
+    let calls: Term =
+        made.tx.inputs().iter().filter(|input| input.call.is_some()).map(|input| input.used.count()).sum();
     let outputs = made.tx.outputs();
     let is_bare =
         all(outputs.iter().zip(&made.kept).map(|(output, kept)| *kept | !output.starts & !output.lock.is_instance()));

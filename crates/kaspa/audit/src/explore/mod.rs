@@ -118,6 +118,10 @@ impl Exploration {
         found.find_strides(bench, &entries);
         found.reach_the_rest(bench, &entries);
         found.find_odd_layouts(bench, &entries);
+        crate::prof::d(|| {
+            format!("{:#?}", (&found.layouts.usual, &found.layouts.tricky))
+                .replace([' ', '\n'], "")
+                .replace("Layout", "\nD L")
         found
     }
 

@@ -6,7 +6,7 @@ use fathomline_contract::{Meaning, Value};
 use fathomline_ledger::Unspent;
 
 use super::OpenCall;
-use super::fact::{COUNTED_BITS, Fact, Summand};
+use super::fact::{Fact, Summand};
 use crate::system::System;
 use crate::trace::{Number, instance};
 
@@ -14,6 +14,7 @@ use crate::trace::{Number, instance};
 const MOST_SUMMED: usize = 6;
 const MOST_NUMBERS: usize = 24;
 const MOST_BOUNDS: usize = 12;
+const MOST_COUNTED_BITS: u32 = 9;
 /// A number that stays below this may stand for a phase.
 const FEW: i128 = 6;
 
@@ -103,13 +104,13 @@ impl Samples<'_> {
             );
         }
         for (count, mask) in [(a, b), (b, a)] {
-            let counts = |coin: &&Unspent| {
-                (0..1 << COUNTED_BITS).contains(&mask.of(instance(coin).1))
-                    && i64::from(mask.of(instance(coin).1).count_ones()) == count.of(instance(coin).1)
-            };
+            let counts =
+                |coin: &&Unspent| i64::from(mask.of(instance(coin).1).count_ones()) == count.of(instance(coin).1);
+            let masks = self.values(&[(Some(mask), 1)]);
+            let widths = (3..=MOST_COUNTED_BITS)
+                .filter(|bits| masks.len() > 2 && masks.iter().all(|mask| (0..1 << bits).contains(mask)));
             facts.extend(
-                (self.coins.iter().all(counts) && self.values(&[(Some(mask), 1)]).len() > 2)
-                    .then_some(Fact::CountsBits(count, mask)),
+                widths.filter(|_| self.coins.iter().all(counts)).map(|bits| Fact::CountsBits(count, mask, bits)),
             );
         }
         facts

@@ -4,15 +4,12 @@ use std::sync::Arc;
 
 use fathomline_contract::Value;
 use fathomline_semantics::{Bytes, Coin};
-use fathomline_smt::Term;
+use fathomline_smt::{Term, any};
 
 use crate::claim::Condition;
 use crate::describe;
 use crate::system::System;
 use crate::trace::{Number, word};
-
-/// How many low bits of a number are counted.
-pub const COUNTED_BITS: u32 = 12;
 
 /// A number of the state, or else the coin's value, with its coefficient.
 pub type Summand = (Option<Number>, i128);
@@ -27,8 +24,8 @@ pub enum Fact {
         offset: i128,
         modulus: i128,
     },
-    /// The first number counts the bits of the second.
-    CountsBits(Number, Number),
+    /// The first number counts the bits that are set in the second, which has no more than this many.
+    CountsBits(Number, Number, u32),
     Keeps {
         field: usize,
         value: Value,
@@ -67,9 +64,8 @@ impl Fact {
             Self::AtLeast(summands, least) => sum(summands).ge(*least),
             Self::Equals(summands, value) => sum(summands).is(*value),
             Self::Multiple { number, offset, modulus } => (number.term(state) - *offset).floor_divide(*modulus).1.is(0),
-            Self::CountsBits(count, mask) => {
-                let bits = (0..COUNTED_BITS).map(|bit| mask.term(state).floor_divide(1 << bit).0.floor_divide(2).1);
-                mask.term(state).spans(0, (1 << COUNTED_BITS) - 1) & count.term(state).is(bits.sum::<Term>())
+            Self::CountsBits(count, mask, bits) => {
+                any((0u32..1 << bits).map(|set| mask.term(state).is(set) & count.term(state).is(set.count_ones())))
             }
             Self::Keeps { field, value } => state[*field].equals(&Bytes::constant(value)),
             Self::Under(id) => coin.id.is(word(id)),
@@ -123,7 +119,7 @@ impl Fact {
 
     pub fn sentence(&self, system: &System<'_>, program: usize) -> Option<String> {
         match self {
-            Self::CountsBits(count, mask) => {
+            Self::CountsBits(count, mask, _) => {
                 Some(format!("{} is the number of bits that are set in {}", count.name(system), mask.name(system)))
             }
             Self::Keeps { field, value } => Some(format!(
@@ -143,6 +139,7 @@ impl Fact {
         match (self, other) {
             (Self::AtLeast(a, most) | Self::Equals(a, most), Self::AtLeast(b, least)) if a == b => most >= least,
             (Self::Equals(a, value), Self::AtLeast(b, least)) => opposite(a, b) && -value >= *least,
+            (Self::CountsBits(a, b, few), Self::CountsBits(c, d, many)) => (a, b) == (c, d) && few <= many,
             _ => false,
         }
     }

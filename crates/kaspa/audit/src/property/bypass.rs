@@ -77,7 +77,9 @@ fn is_pointless(search: &mut Search<'_>, world: &World, entry: EntryId, key: &Va
     let how = match owed.first() {
         Some((payee, least)) => format!("only by paying {} {}", search.name(payee), kas(*least)),
         None if sweeps && wait > SHORT_WAIT => format!("only after {}", describe::wait(wait)),
-        None if sweeps && needs_help => "only with another's signature".to_owned(),
+        None if sweeps && needs_help && !system.program(entry.program).restricts_outputs(entry.entry) => {
+            "only with another's signature".to_owned()
+        }
         None => return false,
     };
     search.context.search(world, |mut trace, session| {

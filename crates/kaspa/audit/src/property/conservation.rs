@@ -279,15 +279,17 @@ fn is_mint(search: &Search<'_>, world: &World, quantity: &[Number], entry: Entry
 /// Whether the call keeps the quantity times some other number of each coin, as when notes are changed for smaller ones.
 fn is_weighted(system: &System<'_>, worlds: [&World; 2], quantity: &[Number]) -> bool {
     let [number] = quantity else { return false };
-    let total = |world: &World, weight: Number| {
+    let total = |world: &World, weight: Option<Number>| {
         let states = world.coins.iter().map(instance).filter(|coin| coin.0 == number.program);
-        states.map(|coin| i128::from(number.of(coin.1)) * i128::from(weight.of(coin.1))).fold(0, i128::saturating_add)
+        let worth = |state: &[Value]| i128::from(number.of(state)) * weight.map_or(1, |weight| weight.of(state).into());
+        states.map(|coin| worth(coin.1)).fold(0, i128::saturating_add)
     };
-    let is_kept = |weight: Number| total(worlds[0], weight) > 0 && total(worlds[0], weight) == total(worlds[1], weight);
+    let is_kept =
+        |weight: Option<Number>| total(worlds[0], weight) > 0 && total(worlds[0], weight) == total(worlds[1], weight);
     let is_positive = |weight: &Number| {
         worlds[1].coins.iter().map(instance).all(|coin| coin.0 != number.program || weight.of(coin.1) > 0)
     };
-    Number::all(system, number.program).into_iter().filter(is_positive).any(is_kept)
+    !is_kept(None) && Number::all(system, number.program).into_iter().filter(is_positive).map(Some).any(is_kept)
 }
 
 fn attack(

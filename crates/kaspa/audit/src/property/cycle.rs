@@ -125,7 +125,8 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], drifts: boo
     // A lock time that has not come runs out of values, but only long after the funds.
     let reads_lock = |entry: EntryId| system.program(entry.program).reads_bare_lock_time(entry.entry);
     let is_void = any(near.iter().map(|made| made.has_void_lock() & made.calls_any(reads_lock)));
-    let is_far = (drawn * 2).ge(outflow[0]) & (ahead(drawn).ge(ENDLESS_OUTFLOW) | is_void & jump.lt(JUMPS.len() - 1));
+    let is_far = (drawn * 2).ge(outflow[0])
+        & (ahead(drawn).ge(ENDLESS_OUTFLOW.max(128 * trace.world.funds())) | is_void & jump.lt(JUMPS.len() - 1));
     Round {
         first,
         is_far,
@@ -257,7 +258,8 @@ fn attack(
     let (world, (actor, _)) = (trace.world, search.one_of(trace.world, &search.suspects(trace.world)));
     session.is_thorough = false;
     session.assert(trace.steps(lead, &Turn::attack().laid_out()));
-    session.assert(trace.total(|made| made.outflow(trace.system, &actor)).ge(-world.funds()));
+    // With more he could buy the coin, and what he then takes from it would be his own.
+    session.assert(trace.gain(&actor).ge(-world.funds() / 20));
     let round = round(search, &mut trace, turns, drifts, &actor);
     session.assert(round.is_endless & trace.sent_by(&actor));
     let pays = round.pays(search, &trace, &actor);
@@ -348,6 +350,13 @@ fn show_payments(
     };
     let (from, each, repeated) = (first.from, model.int(outflow), &calls[round.first..]);
     longer.clone_from(&first.world);
+    let is_closed = round.changes.iter().all(|change| model.int(change.1) == 0);
+    let is_alike = |moves: &[Move], actor: &Actor| {
+        let stays =
+            |number: Number| total(moves, |made| made.change(number.program, |state, _| number.term(state))).is(0);
+        total(moves, |made| made.outflow(system, actor)).ge(each / 2)
+            & all(round.changes.iter().filter(|_| is_closed).map(|change| stays(change.0)))
+    };
     // Two more rounds run on the engine, so that the finding shows the repeating and not only the solver's word for it.
     let again = search.context.search(&longer, |mut trace, session| {
         let actor = Actor::new(system, &first.world, word(key));
@@ -360,7 +369,7 @@ fn show_payments(
             & trace.sent_by(&actor)
             & trace.is_still(0)
             & trace.last().continues()
-            & trace.total(|made| made.outflow(system, &actor)).ge(each);
+            & all(trace.moves.chunks(repeated.len()).map(|moves| is_alike(moves, &actor)));
         trace.solve(session, goal, &[keeps_it(&trace, &actor)]).found()
     });
     let Some((mut witness, _)) = again else { return };
@@ -381,8 +390,19 @@ fn show_payments(
         kas(each)
     );
     let details = vec![
-        "No time passes between the calls. Three rounds ran on the engine, and the solver shows that the same round still works billions of rounds later.".to_owned(),
-        format!("All of its {} can go this way. {}", kas(trace.world.funds()), describe::losers(system, trace.world, Some(key))),
+        format!(
+            "No time passes between the calls. Three rounds ran on the engine, and {}.",
+            if is_closed {
+                "each leaves the state as it found it"
+            } else {
+                "the solver shows that the same round still works far more rounds later than the funds last"
+            }
+        ),
+        format!(
+            "All of its {} can go this way. {}",
+            kas(trace.world.funds()),
+            describe::losers(system, trace.world, Some(key))
+        ),
     ];
     let (entry, op) = culprit(trace, round, actor, &model, calls);
     search.report(Attack::new(kind, entry, title, details, witness), key, op);

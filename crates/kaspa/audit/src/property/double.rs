@@ -72,12 +72,16 @@ fn is_alone(search: &Search<'_>, entry: EntryId) -> bool {
 }
 
 pub fn search(search: &mut Search<'_>) {
-    let (context, system) = (search.context, search.context.system);
-    let (alone, open): (Vec<EntryId>, Vec<EntryId>) =
+    let system = search.context.system;
+    let (alone, mut open): (Vec<EntryId>, Vec<EntryId>) =
         system.entries().into_iter().partition(|entry| is_alone(search, *entry));
+    open.retain(|entry| system.asset(entry.program).is_none());
     search.found.proved.extend(alone.into_iter().map(|entry| (KIND, entry)));
     for (coins, most) in CROWDS.into_iter().filter(|_| !open.is_empty()) {
-        for world in context.explored.worlds.iter().take(most) {
+        for (rank, world) in search.starts(most).into_iter().enumerate() {
+            if !search.affords(KIND, if rank < 2 && coins == 2 { 1 } else { coins }) {
+                break;
+            }
             let steps = world.plan.steps.len();
             for shared in if steps == 0 || coins > 2 { vec![steps] } else { vec![steps, 0] } {
                 let twins = world.with_twin(system, shared, "twin");
@@ -171,7 +175,11 @@ fn attack(search: &mut Search<'_>, world: &World, coins: usize, open: &[EntryId]
                 & trace.costs_no_tokens(&actor)
                 & is_plain.sum::<Term>().ge(coins),
         );
+        let limit = fathomline_smt::effort() + 4 * super::ALLOWANCE;
         for _ in 0..4 * open.len() * open.len() {
+            if fathomline_smt::effort() > limit {
+                return search.narrow(KIND, super::SHORTENED);
+            }
             let Some((model, goal)) = search.ask(KIND, &trace, session, search.is_news(&trace, &[KIND])) else {
                 return;
             };

@@ -1,18 +1,14 @@
 //! No dodging: a signer cannot take the funds through an entrypoint that is there to restrict him, nor sooner than
-//! the contract lets him, nor by first changing the state in his own favour.
+//! the contract lets him.
 
 use fathomline_contract::{KAS, PRESENT_DAA, PRESENT_TIME, Value};
 use fathomline_smt::{Model, Session, Term, all, any};
 
-use super::lunch::is_first_deposit;
 use super::{DUST, Search, entries_of, entry_of, keeps_it, large, last_pin};
 use crate::describe::{self, kas};
 use crate::finding::{Attack, Kind};
-use crate::system::EntryId;
+use crate::system::{EntryId, READS};
 use crate::trace::{Actor, Holding, Number, Trace, Turn, World, instance, word};
-
-/// From how many states three calls in a row are tried.
-const MOST_DEEP_STARTS: usize = 5;
 
 /// One party's way to the funds through one call, and the state from which it is open.
 struct Way<'a> {
@@ -25,15 +21,6 @@ struct Way<'a> {
 }
 
 pub fn search(search: &mut Search<'_>) {
-    search_one_call(search);
-
-    let limited = limited_parties(search);
-    for (depth, most) in [(2, usize::MAX), (3, MOST_DEEP_STARTS), (4, 2)] {
-        search.starts(most).into_iter().for_each(|world| take_over(search, world, depth, &limited));
-    }
-}
-
-pub fn search_one_call(search: &mut Search<'_>) {
     let mut judged: Vec<(Value, EntryId)> = Vec::new();
     for world in &search.context.explored.worlds {
         search.context.search(world, |mut trace, session| {
@@ -158,7 +145,19 @@ fn judge(
     let paid = made.paid(actor);
     let mut can = |fact: Term| session.check(goal & fact).is_sat();
     let is_demanded = any(made.tx.outputs().iter().map(|output| made.pins(output, |_| true)));
-    let (continues, dodges) = (can(made.continues()), can(paid.le(DUST)));
+    let goes_on = made
+        .tx
+        .outputs()
+        .into_iter()
+        .zip(&made.kept)
+        .map(|(output, kept)| *kept & output.lock.is_instance_of(entry.program) & made.pins(&output, |_| true));
+    // What another contract's state makes him owe can be next to nothing with no fault of this one.
+    let is_priced = search
+        .system()
+        .links
+        .iter()
+        .any(|link| link.from == search.system().members[entry.program].name() && link.says == READS);
+    let (continues, dodges) = (can(any(goes_on)), can(paid.le(DUST)) && (!is_priced || world.plan.steps.is_empty()));
     let (pays_little, is_bound) = (can(paid.le((way.funds / 10_000).max(DUST.into()))), can(is_demanded));
     let (is_optional, weighs) = (can(!is_demanded), search.system().program(entry.program).weighs_outputs(entry.entry));
     match (pays_others(search, way), continues) {
@@ -190,7 +189,7 @@ fn judge(
     }
 }
 
-fn sweeps_most(trace: &Trace<'_>, actor: &Actor) -> Term {
+pub(super) fn sweeps_most(trace: &Trace<'_>, actor: &Actor) -> Term {
     trace.gain(actor).ge(trace.world.coins.iter().map(|coin| i128::from(coin.value)).max().unwrap_or(0) / 10 * 9)
 }
 
@@ -230,12 +229,18 @@ fn supposing<T>(
     })
 }
 
+/// A number, the value that takes its place if any, and what is added to that.
+type Change = (Number, Option<i128>, i128);
+
+fn changed(holding: &Holding, (number, value, offset): Change) -> Holding {
+    holding.with(number, value.map_or(number.term(holding.state()), Term::from) + offset)
+}
+
 /// Whether he can still make the call after one of `changes`, but for less than `amount`.
-fn is_lessened(search: &Search<'_>, way: &Way<'_>, changes: &[(Number, Option<i128>, i128)], amount: i128) -> bool {
+fn is_lessened(search: &Search<'_>, way: &Way<'_>, changes: &[Change], amount: i128) -> bool {
     supposing(search, way, |call, session| {
-        changes.iter().any(|&(number, value, offset)| {
-            let (valid, gain, _) =
-                call(&|holding| holding.with(number, value.map_or(number.term(holding.state()), Term::from) + offset));
+        changes.iter().any(|&change| {
+            let (valid, gain, _) = call(&|holding| changed(holding, change));
             session.check(valid & gain.ge(amount)).is_unsat() && session.check(valid).is_sat()
         })
     })
@@ -246,10 +251,7 @@ fn is_surplus(search: &Search<'_>, way: &Way<'_>) -> bool {
     let slots = &search.system().program(way.entry.program).entries[way.entry.entry].arguments;
     slots.iter().all(|slot| !slot.is_int() && slot.element.width() != 32)
         && search.meters.get(way.entry).is_some_and(|meter| meter.changes.is_empty())
-        && supposing(search, way, |call, session| {
-            let (valid, gain, _) = call(&Holding::clone);
-            session.check(valid & gain.gt(way.funds - i128::from(super::FEE) - 1)).is_unsat()
-        })
+        && most_gain(search, way) < way.funds - i128::from(super::FEE)
 }
 
 /// What he can take follows from the state or from the time, as a balance, a share or a surplus does.
@@ -283,14 +285,27 @@ fn is_entitled(search: &Search<'_>, way: &Way<'_>) -> bool {
     let sooner = Way { wait: way.wait - 1, key: way.key.clone(), ..*way };
     let grows_with_time =
         || way.wait > 1 && supposing(search, &sooner, |call, session| session.check(call(&Holding::clone).0).is_sat());
-    let most = supposing(search, way, |call, session| {
+    let (most, changes) = (most_gain(search, way), changes.collect::<Vec<_>>());
+    let is_raised = || {
+        supposing(search, way, |call, session| {
+            changes.iter().any(|&change| {
+                let (valid, gain, _) = call(&|holding| changed(holding, change));
+                session.check(valid & gain.gt(most + i128::from(KAS))).is_sat()
+            })
+        })
+    };
+    is_lessened(search, way, &changes, most.min(way.funds) - i128::from(KAS))
+        || most < way.funds - i128::from(KAS) && is_raised()
+        || grows_with_time()
+}
+
+fn most_gain(search: &Search<'_>, way: &Way<'_>) -> i128 {
+    supposing(search, way, |call, session| {
         let (valid, gain, _) = call(&Holding::clone);
         session.assuming(valid, |session| {
-            session.check(Term::TRUE).model().map(|model| session.maximise(model, gain, 0).0.int(gain))
+            session.check(Term::TRUE).model().map_or(0, |model| session.maximise(model, gain, 0).0.int(gain))
         })
-    });
-    is_lessened(search, way, &changes.collect::<Vec<_>>(), most.unwrap_or(0).min(way.funds) - i128::from(KAS))
-        || grows_with_time()
+    })
 }
 
 /// At genesis he takes everything at once, and would not if a number that is 0 were the present time.
@@ -341,7 +356,7 @@ fn pays_others(search: &Search<'_>, way: &Way<'_>) -> bool {
     })
 }
 
-fn show(
+pub(super) fn show(
     search: &mut Search<'_>,
     trace: &Trace<'_>,
     session: &mut Session<'_>,
@@ -406,134 +421,4 @@ fn void_lock(search: &mut Search<'_>, trace: &Trace<'_>, session: &mut Session<'
             show(search, trace, session, actor, goal & actor.key.is(word(&key)), &key, how);
         }
     }
-}
-
-/// A party who signs some honest call that lets funds out, but only a little or only to others.
-struct Limited {
-    key: Value,
-    /// No honest state lets him take a large amount himself.
-    is_strictly: bool,
-}
-
-fn limited_parties(search: &Search<'_>) -> Vec<Limited> {
-    let (system, explored) = (search.system(), search.context.explored);
-    let (mut limited, mut tried) = (Vec::<Limited>::new(), Vec::new());
-    for edge in &explored.edges {
-        let pays = search.meters.get(edge.entry).is_some_and(|meter| meter.outflow > i128::from(super::FEE));
-        for key in edge.signers.iter().filter(|_| pays) {
-            if tried.contains(&(key, edge.entry)) || limited.iter().any(|known| known.key == *key) {
-                continue;
-            }
-            tried.push((key, edge.entry));
-            if search
-                .sweeps_after(&explored.worlds[edge.from], key, &|trace, _| trace.last().takes(edge.entry))
-                .is_none()
-            {
-                let own = explored.edges.iter().filter(|edge| edge.signers.contains(key)).map(|edge| edge.from);
-                let mut worlds =
-                    own.collect::<std::collections::BTreeSet<_>>().into_iter().map(|at| &explored.worlds[at]);
-                let is_strictly = worlds.all(|world| search.cannot_get(world, key, None, large(world), 1));
-                let restricts = system.program(edge.entry.program).pins_outputs(edge.entry.entry);
-                limited.extend((restricts || is_strictly).then(|| Limited { key: key.clone(), is_strictly }));
-            }
-        }
-    }
-    limited
-}
-
-/// A party whom the contract limits gets everything in a few calls of his own. No time passes between them, unless he
-/// is limited strictly.
-fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Limited]) {
-    let suspects: Vec<Value> = search
-        .suspects(world)
-        .into_iter()
-        .filter(|key| limited.iter().any(|limited| limited.key == *key) && has_others(search, world, key, 0))
-        .collect();
-    if suspects.is_empty() || !search.affords(Kind::Escape, depth) {
-        return;
-    }
-    search.context.search(world, |mut trace, session| {
-        let (actor, is_party) = search.one_of(world, &suspects);
-        super::play(&mut trace, session, depth);
-        let strict =
-            limited.iter().filter(|limited| limited.is_strictly).map(|limited| actor.key.is(word(&limited.key)));
-        let may_wait = any(strict) & trace.total(|made| made.wait).le(super::exit::PATIENCE);
-        let is_cheap = trace.total(|made| made.paid(&actor)).le(KAS + KAS / 2)
-            & trace.costs_no_tokens(&actor)
-            & !is_first_deposit(&trace, &actor);
-        session.assert(
-            is_party
-                & trace.sent_by(&actor)
-                & (trace.is_still(1) | may_wait)
-                & sweeps_most(&trace, &actor)
-                & is_cheap
-                & !trace.uses_stand_in(),
-        );
-        session
-            .assert(all(trace.moves[..depth - 1].iter().map(|made| made.gain(trace.system, &actor).lt(large(world)))));
-        let mut asked: Vec<Value> = Vec::new();
-        while let Some((model, goal)) =
-            search.ask(Kind::Escape, &trace, session, search.is_news(&trace, &[Kind::Escape]))
-        {
-            let (key, first) = (search.key_of(world, &actor, &model), &trace.moves[0]);
-            let is_him = actor.key.is(word(&key));
-            if !asked.contains(&key) {
-                let wait = search.sweeps_after(world, &key, &|_, _| Term::TRUE);
-                session.assert(wait.map_or(Term::TRUE, |wait| is_him.implies(trace.total(|made| made.wait).lt(wait))));
-                asked.push(key);
-                continue;
-            }
-            let entry = entry_of(&trace, first, &model);
-            if is_usual(search, world, entry, &key, depth - 1) {
-                search.wonder(entry, &key, "After this call he can take everything at once. Is that meant?".into());
-            } else {
-                show(
-                    search,
-                    &trace,
-                    session,
-                    &actor,
-                    goal & is_him & first.takes(entry),
-                    &key,
-                    "An earlier call of his own changes what a later one is held to.",
-                );
-            }
-            session.assert(!(is_him & first.takes(entry)));
-        }
-    });
-}
-
-/// Whether an honest call of `entry` leads to the same, so that it is a stage of the design.
-fn is_usual(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], depth: usize) -> bool {
-    let explored = search.context.explored;
-    let edges =
-        explored.edges.iter().filter(|edge| edge.entry == entry && std::ptr::eq(&explored.worlds[edge.from], world));
-    edges.into_iter().any(|edge| {
-        let sweeps = |trace: &Trace<'_>, session: &mut Session<'_>| {
-            let actor = Actor::new(trace.system, &edge.after, word(key));
-            session.check(trace.sent_by(&actor) & trace.gain(&actor).ge(world.funds() / 10 * 7)).is_sat().then_some(())
-        };
-        !edge.after.coins.is_empty()
-            && search.deepen(&edge.after, depth, sweeps).is_some()
-            && !is_by_choice(search, world, entry, key, depth)
-    })
-}
-
-/// Whether some other call of `entry` by the same party changes the state and leaves him without the funds.
-fn is_by_choice(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], depth: usize) -> bool {
-    let numbers = search.meters.get(entry).map(|meter| meter.changes.clone()).unwrap_or_default();
-    let modest = search.context.search(world, |mut trace, session| {
-        let actor = Actor::new(trace.system, world, word(key));
-        session.assert(
-            trace.step(&Turn::of(entry)).valid
-                & trace.sent_by(&actor)
-                & trace.last().continues()
-                & trace.gain(&actor).le(DUST),
-        );
-        let size: Term =
-            numbers.iter().map(|number| trace.last().change(number.program, |state, _| number.term(state)).abs()).sum();
-        let model = session.check(size.gt(0)).model()?;
-        let least = session.assuming(size.gt(0), |session| session.maximise(model, -size, 2).0.int(size));
-        trace.solve(session, size.spans(1, least), &[]).found().map(|found| found.0.world)
-    });
-    modest.is_some_and(|after| search.cannot_get(&after, key, None, world.funds() / 10 * 7, depth))
 }

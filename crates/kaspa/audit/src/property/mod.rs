@@ -13,10 +13,11 @@ mod meter;
 mod pace;
 mod quorum;
 mod shift;
+mod takeover;
 
 use fathomline_contract::{KAS, Value};
 use fathomline_evidence::Note;
-use fathomline_smt::{Answer, Model, NONLINEAR, Session, Term, all, any, effort};
+use fathomline_smt::{Answer, HUNG, Model, NONLINEAR, Session, Term, all, any, effort};
 pub use meter::{Meter, Meters};
 
 use crate::context::Context;
@@ -75,9 +76,10 @@ pub struct Search<'a> {
 
 pub type Property = fn(&mut Search<'_>);
 
-pub const PROPERTIES: [Property; 11] = [
+pub const PROPERTIES: [Property; 12] = [
     shift::search,
     escape::search,
+    takeover::search,
     lunch::search,
     cycle::search,
     double::search,
@@ -90,7 +92,7 @@ pub const PROPERTIES: [Property; 11] = [
 ];
 
 /// Those that the self-check runs on each mutant.
-pub const QUICK: [Property; 3] = [lunch::search_one_call, escape::search_one_call, conservation::search_one_call];
+pub const QUICK: [Property; 3] = [lunch::search_one_call, escape::search, conservation::search_one_call];
 
 /// One call in any layout, or several in the known ones.
 fn play(trace: &mut Trace<'_>, session: &mut Session<'_>, calls: usize) {
@@ -213,6 +215,10 @@ impl<'a> Search<'a> {
         match session.check(goal) {
             Answer::Sat(model) => return Some((model, goal)),
             Answer::Unsat => return None,
+            Answer::Unknown(why) if why == HUNG && calls > 1 => {
+                self.narrow(kind, SHORTENED);
+                return None;
+            }
             Answer::Unknown(why) if why != NONLINEAR && !why.contains("budget") => {
                 self.found.doubts.push((kind, None, why));
                 return None;

@@ -36,7 +36,9 @@ pub fn notes(context: &Context<'_>) -> Vec<Note> {
         for (name, line) in contract.unread_parameters() {
             note("unread-parameter", line, format!("nothing reads the parameter `{name}`"));
         }
-        for (name, line, seed) in contract.unread_fields().into_iter().filter(|_| !system.is_linked(at, "reads")) {
+        for (name, line, seed) in
+            contract.unread_fields().into_iter().filter(|_| !system.is_linked(at, crate::system::READS))
+        {
             let stale =
                 seed.map(|seed| format!(", while the code still reads `{seed}`, its first value")).unwrap_or_default();
             note("unread-field", line, format!("the field `{name}` is written and never read{stale}"));

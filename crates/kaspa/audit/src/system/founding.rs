@@ -3,11 +3,12 @@
 
 use fathomline_contract::{Element, KAS, Meaning, Result, decode_number};
 use fathomline_ledger::Lock;
-use fathomline_semantics::{Bytes, Realiser, Script, Unknowns};
+use fathomline_semantics::{Bytes, Family, Realiser, Script, Unknowns};
 use fathomline_smt::{Session, Solver, Term, all, any};
 
 use super::genesis::{GENEROUS_BALANCE, POSTAGE};
 use super::{Basis, EntryId, System};
+use crate::proof::OpenCall;
 use crate::trace::{Trace, Turn, World, word};
 
 /// From the most generous down.
@@ -29,7 +30,8 @@ impl System<'_> {
             impossible = self.measure(solver);
         }
         let is_generated = |entry: &EntryId| self.program(entry.program).checks_of(entry.entry).next().is_none();
-        self.dead = impossible.into_iter().filter(is_generated).collect();
+        let is_dead = |entry: &EntryId| impossible.contains(entry) || self.has_no_leader(solver, *entry);
+        self.dead = self.entries().into_iter().filter(is_generated).filter(is_dead).collect();
         self.open_hashes(solver)?;
         if self.entries().into_iter().any(|entry| !self.is_callable(solver, entry, None)) {
             self.widen_frame(solver);
@@ -42,6 +44,20 @@ impl System<'_> {
             self.fill_custody(solver);
         }
         self.place_ranges()
+    }
+
+    /// It must follow another input under its id, and no entrypoint of its contract accepts such a follower.
+    fn has_no_leader(&self, solver: &Solver, entry: EntryId) -> bool {
+        self.scope(&[], || {
+            let scripts = self.general_scripts();
+            let call = OpenCall::new(&scripts, entry);
+            let leader = call.tx.member(Family::Inputs, call.input.coin.id, 0.into());
+            let follows = leader.is_not(call.input.position);
+            let is_led =
+                any(call.run_at(self, &scripts, leader, follows, &[entry.program]).iter().map(|input| input.used));
+            self.members.len() == 1
+                && Session::new(solver).check_roughly((is_led | !follows) & call.accepted()).is_unsat()
+        })
     }
 
     /// In some state whose fixed fields are those of genesis, and with this balance.
@@ -184,6 +200,11 @@ impl System<'_> {
                         & (is_digest(a) & is_digest(b).iff(Term::FALSE) | is_digest(b) & is_digest(a).iff(Term::FALSE))
                 }))
             };
+            // A script that cuts a digest up compares no whole words.
+            let is_cut = self.lengths.iter().any(|lengths| lengths.entry == entry) && self.openings.is_empty();
+            let matched = |value: Term| {
+                matched(value) | any(run.hashes.iter().map(|hash| hash.0 & hash.1.word().is(value))) & is_cut.into()
+            };
             let is_held = |value: Term| value.lt(fathomline_smt::IBig::ONE << 202);
             let usual = |open: &Open| {
                 Bytes::of_field(
@@ -208,7 +229,7 @@ impl System<'_> {
             };
             session.assert(any(pairs
                 .iter()
-                .filter(|pair| is_compared(pair.0))
+                .filter(|pair| is_cut || is_compared(pair.0))
                 .map(|&(value, usual)| value.is_not(usual))));
             let model = session.check(Term::TRUE).model()?;
             let model = crate::trace::first_of(&mut session, model, &[vec![is_genesis], vec![are_apart]]);

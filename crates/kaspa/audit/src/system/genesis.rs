@@ -43,9 +43,10 @@ impl System<'_> {
     /// The field that holds the key of whoever can spend a coin.
     pub fn owner_field(&self, program: usize) -> Option<usize> {
         let fields = &self.program(program).fields;
-        fields
-            .iter()
-            .position(|field| field.width() == Some(32) && self.members[program].contract.signs_with(field.leaf()))
+        fields.iter().position(|field| {
+            field.width() == Some(32)
+                && self.members.get(program).is_some_and(|member| member.contract.signs_with(field.leaf()))
+        })
     }
 
     /// An asset is a contract that others know by its id, and whose coins each have an owner.

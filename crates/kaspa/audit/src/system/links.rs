@@ -73,6 +73,7 @@ impl System<'_> {
 }
 
 pub(super) const CREATES: &str = "creates";
+pub const READS: &str = "reads";
 pub const BINDS_LATE: &str = "stores the id of";
 pub(super) const KNOWS_ID: &str = "knows the id of";
 
@@ -144,7 +145,7 @@ impl Linker<'_, '_> {
 
     fn note_use(&mut self, at: usize, layout: &str, target: usize, inferred: bool) {
         let (contract, name) = (self.system.members[at].contract, self.name(target));
-        for (uses, says) in [(contract.reads(), "reads"), (contract.writes(), CREATES)] {
+        for (uses, says) in [(contract.reads(), READS), (contract.writes(), CREATES)] {
             if uses.contains(&layout) {
                 self.system.note_link(at, &name, says, inferred);
             }

@@ -19,7 +19,7 @@ use fathomline_contract::{Hole, Program, Result, Role, Value, suggestion};
 use fathomline_ledger::{Chain, Coin};
 use fathomline_semantics::{Bytes, Given, Opening, Script};
 pub use genesis::AMPLE_BALANCE;
-pub use links::BINDS_LATE;
+pub use links::{BINDS_LATE, READS};
 pub use member::{Basis, Member, Parameter, compile, template_part};
 pub use profile::Frame;
 pub use sources::{Sources, read_texts};

@@ -83,7 +83,7 @@ impl System<'_> {
         let programs = 0..self.programs().len();
         let reads_others = |program: usize| of(program).any(|needs| needs.reads_others);
         let is_read = |program: usize| {
-            !self.is_member(program) || reads_others(program) && !several || self.is_linked(program, "reads")
+            !self.is_member(program) || reads_others(program) && !several || self.is_linked(program, super::READS)
         };
         let reads_itself = |program: usize| {
             let contract = self.members.get(program).map(|member| member.contract);

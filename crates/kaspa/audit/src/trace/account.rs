@@ -274,10 +274,9 @@ impl Trace<'_> {
     /// Some input is a stand-in under an id that nobody can make a coin under, and so may be worth something.
     pub fn uses_stand_in(&self) -> Term {
         let is_stand_in = |program: usize| self.system.program(program).role == Role::StandIn;
-        let inputs = self.moves.iter().flat_map(|made| made.tx.inputs());
-        let stand_ins = inputs.filter(|input| input.call.as_ref().is_some_and(|call| is_stand_in(call.program)));
-        any(stand_ins.map(|input| {
-            input.used & any(self.system.lineages.iter().map(|lineage| input.coin.id.is(word(&lineage.id))))
-        }))
+        let inputs = self.moves.iter().flat_map(|made| made.tx.inputs().into_iter().zip(&made.own));
+        let stand_ins = inputs.filter(|(input, _)| input.call.as_ref().is_some_and(|call| is_stand_in(call.program)));
+        let is_given = |id: Term| any(self.system.lineages.iter().map(|lineage| id.is(word(&lineage.id))));
+        any(stand_ins.map(|(input, own)| input.used & (!*own | is_given(input.coin.id))))
     }
 }

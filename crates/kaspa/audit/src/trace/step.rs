@@ -7,7 +7,7 @@ use fathomline_semantics::{Bytes, Call, Clock, Coin, Layout, Lock, Spend, Transa
 use fathomline_smt::{Term, all, any};
 
 use super::{Holding, LONGEST_WAIT, Move, Source, Trace, Turn, time_at, word};
-use crate::system::{EntryId, Frame};
+use crate::system::{BINDS_LATE, EntryId, Frame};
 
 /// A place for an input, before it has a position.
 struct Slot {
@@ -218,7 +218,13 @@ impl<'a> Trace<'a> {
         let main =
             turn.entry.map_or(Some(0), |entry| slots.iter().position(|slot| slot.program == Some(entry.program)));
         let mut facts = std::mem::take(&mut self.facts);
-        facts.push(any(slots.iter().map(|slot| slot.used & !slot.own)) & main.is_some().into());
+        facts.push(
+            any(slots
+                .iter()
+                .filter(|slot| slot.program.is_some_and(|program| self.system.is_member(program)))
+                .map(|slot| slot.used & !slot.own))
+                & main.is_some().into(),
+        );
         let (own, sources) = slots.into_iter().map(|slot| (slot.own, slot.sources)).unzip();
         let (main, id) = (main.unwrap_or(0), self.noise("id"));
         let mut made = Move {
@@ -258,7 +264,7 @@ impl<'a> Trace<'a> {
         });
         let direct: Vec<Term> = direct.collect();
         // A new id that a successor stores is bound late, and its coins are believed from then on.
-        let binds_late = system.links.iter().any(|link| link.says == crate::system::BINDS_LATE);
+        let binds_late = system.links.iter().any(|link| link.says == BINDS_LATE);
         let is_stored = |id: Term| {
             any(outputs.iter().zip(&direct).flat_map(|(output, direct)| {
                 let fields = (0..system.members.len()).flat_map(move |program| {
@@ -268,15 +274,25 @@ impl<'a> Trace<'a> {
             }))
         };
         let late = |output: &fathomline_semantics::Output| {
-            if binds_late { is_members(output) & output.starts & is_stored(output.id) } else { Term::FALSE }
+            let is_followed = any(self.followed().map(|program| output.lock.is_instance_of(program)));
+            if binds_late { output.used & is_followed & output.starts & is_stored(output.id) } else { Term::FALSE }
         };
         outputs.iter().zip(&direct).map(|(output, direct)| *direct | late(output)).collect()
+    }
+
+    /// The programs whose coins a history keeps: the members, and any stand-in whose id a member stores.
+    fn followed(&self) -> impl Iterator<Item = usize> + use<'a> {
+        let system = self.system;
+        let is_bound = |program: &usize| {
+            system.links.iter().any(|link| link.says == BINDS_LATE && link.to == system.program(*program).name)
+        };
+        (0..system.programs().len()).filter(move |program| system.is_member(*program) || is_bound(program))
     }
 
     /// Adds the first few outputs of each program that stay in the system.
     fn follow(&mut self, made: &Move, frame: &Frame) {
         let outputs = made.tx.outputs();
-        for program in 0..self.system.members.len() {
+        for program in self.followed().collect::<Vec<_>>() {
             let mut left: Vec<Term> = outputs
                 .iter()
                 .zip(&made.kept)

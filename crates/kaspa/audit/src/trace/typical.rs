@@ -111,9 +111,10 @@ impl Trace<'_> {
             .map(|(output, kept)| kept.implies(made.pins(output, |_| true) | output.starts)));
         let keeps_id = all(outputs.iter().zip(&made.kept).map(|(output, kept)| kept.implies(output.continues())));
         let one_coin = made.calls(|_, _, _| ()).iter().map(|call| call.0.count()).sum::<Term>();
-        let whole = any(outputs.iter().zip(&made.kept).map(|pair| *pair.1));
+        let whole = made.continues();
         let waits = [1, DAY, 31 * DAY, 400 * DAY, 4_000 * DAY].map(|most| made.wait.spans(1, most + 2));
-        let mut wishes: Vec<Vec<Term>> = [whole, is_demanded, keeps_id].map(|wish| vec![wish]).into();
+        let mut wishes: Vec<Vec<Term>> =
+            [whole, is_demanded, keeps_id, outflow.ge(-4 * funds)].map(|wish| vec![wish]).into();
         let niceties = made.niceties();
         wishes.extend([
             vec![all(niceties[2..].iter().copied())],
