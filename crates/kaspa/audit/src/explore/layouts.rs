@@ -54,7 +54,12 @@ fn tricks(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
     let mut ways =
         vec![any(own(false).map(|(input, _)| input.used & input.position.lt(main.position) & is_seen(input.position)))];
     ways.extend(own(true).map(|(input, own)| input.used & *own & is_seen(input.position)));
-    ways.push(has_stray(made) & system.frame.ids_matter.into());
+    for program in (0..system.members.len()).filter(|_| system.frame.ids_matter) {
+        let outputs = made.tx.outputs().into_iter().zip(made.strays());
+        let is_kin =
+            |id: Term| any(trace.holdings.iter().filter(|old| old.program == program).map(|old| old.coin.id.is(id)));
+        ways.push(any(outputs.map(|(output, stray)| stray & output.lock.is_instance_of(program) & is_kin(output.id))));
+    }
     let called = usual.calls().pop().unwrap_or_default();
     // A token may move because its owner is spent beside it. Other coins could as well be spent one after the other.
     for asset in system.assets.iter().filter(|_| system.asset(entry.program).is_none()) {

@@ -1,6 +1,6 @@
 //! One authorisation, one effect: a signed message or a committed leaf pays what it was meant to, once, on one instance.
 
-use fathomline_contract::{Count, Value};
+use fathomline_contract::{Count, KAS, Value};
 use fathomline_ledger::{Argument, Recipe};
 use fathomline_semantics::Bytes;
 use fathomline_smt::{Session, Term, all, any};
@@ -222,7 +222,7 @@ fn reread(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
         let traces: Vec<_> = lengths.into_iter().map(|lengths| call(Turn { lengths, ..Turn::of(entry) })).collect();
         traces.iter().find_map(|(valid, trace)| {
             let pays_somebody = seen.edge.after.plan.steps.last()?.outputs.len() > 1 || seen.edge.after.coins.is_empty();
-            let is_his = trace.gain(&actor).gt(meant.max(anyway) + i128::from(FEE) + meant.abs() / 100) & (pays_somebody && let_out - meant > i128::from(FEE)).into();
+            let is_his = trace.gain(&actor).gt(meant.max(anyway) + i128::from(2 * KAS).min(world.funds() / 100) + meant.abs() / 100) & (pays_somebody && let_out - meant > i128::from(FEE)).into();
             let is_more = trace.last().outflow(trace.system, &actor).gt(2 * let_out.max(0) + i128::from(FEE)) & (!seen.messages.is_empty() && let_out > i128::from(FEE)).into();
             let is_fixed = is_amount_signed(search, seen, &world);
             let goal = *valid & seen.is_used(trace) & (is_his | is_more & is_fixed.into());

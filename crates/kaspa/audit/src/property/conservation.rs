@@ -302,7 +302,7 @@ fn attack(
     let system = search.context.system;
     search.context.search(world, |mut trace, session| {
         let (actor, _) = search.one_of(world, &search.suspects(world));
-        super::play(&mut trace, session, depth);
+        search.play(Kind::Inflation, &mut trace, session, depth);
         let (growth, nobody) = (change(trace.last(), quantity), Actor::stranger(system, world));
         let sets_up = any(trace.moves.iter().flat_map(|made| made.tx.outputs().into_iter().zip(&made.kept).map(|(output, kept)| *kept & output.starts)));
         let last = trace.last();

@@ -283,6 +283,11 @@ fn attack(
             session.assert(is_him.implies(trace.moves[0].wait.lt(wait)));
             continue;
         }
+        let led = (lead > 0).then(|| trace.witness(&model, lead).ok()).flatten().map(|witness| witness.world);
+        if led.is_some_and(|led| search.sweeps_after(&led, &key, &|trace, _| trace.last().wait.le(1)).is_some()) {
+            session.assert(!(is_him & trace.moves[lead - 1].takes(calls[lead - 1])));
+            continue;
+        }
         let is_unlimited = |entry: &&EntryId| {
             model.holds(pays)
                 && !search.is_stranger(&key)

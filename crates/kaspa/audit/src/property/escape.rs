@@ -25,7 +25,7 @@ pub fn search(search: &mut Search<'_>) {
     for world in &search.context.explored.worlds {
         search.context.search(world, |mut trace, session| {
             let (actor, is_party) = search.one_of(world, &search.suspects(world));
-            session.assert(trace.step(&Turn::attack()).valid);
+            search.play(Kind::Escape, &mut trace, session, 1);
             session.assert(trace.sent_by(&actor) & trace.costs_no_tokens(&actor) & !trace.uses_stand_in());
             void_lock(search, &trace, session, &actor);
             let (made, system) = (trace.last(), trace.system);
@@ -404,17 +404,17 @@ fn void_lock(search: &mut Search<'_>, trace: &Trace<'_>, session: &mut Session<'
         system.entries().into_iter().filter(|entry| system.program(entry.program).reads_bare_lock_time(entry.entry))
     {
         let now = made.takes(entry) & made.wait.le(1) & made.outflow(system, actor).ge(large(trace.world));
+        // A date that has passed is as good, since it is a larger number than any DAA score.
+        let is_date = made.tx.lock_time.ge(fathomline_semantics::FIRST_DATE);
         let is_void = |session: &mut Session<'_>, model: &Model| {
-            session.check(now & actor.key.is(model.value(actor.key)) & !made.has_void_lock()).is_unsat()
+            let honest = actor.key.is(model.value(actor.key)) & !made.has_void_lock();
+            let by_score = made.takes(entry) & made.outflow(system, actor).ge(large(trace.world)) & honest & !is_date;
+            session.check(now & honest).is_unsat()
+                || session.check(now & by_score).is_unsat() && session.check(by_score).is_sat()
         };
-        let Some((model, goal)) = search.ask(
-            Kind::Escape,
-            trace,
-            session,
-            search.is_news(trace, &[Kind::Escape]) & now & made.has_void_lock(),
-        ) else {
-            continue;
-        };
+        let early = search.is_news(trace, &[Kind::Escape]) & now & made.has_void_lock();
+        let Some((model, goal)) = search.ask(Kind::Escape, trace, session, early) else { continue };
+        let model = session.prefer(goal, &[actor.is_stranger()]).model().unwrap_or(model);
         let key = search.key_of(trace.world, actor, &model);
         if is_void(session, &model) && free_exit(search, trace.world, &key, None).is_none_or(|wait| wait > 1) {
             let how = "The script reads the bare lock time, which the node does not enforce when every sequence number is final.";

@@ -1,10 +1,10 @@
-//! A coin that scripts believe for its covenant id cannot be made by a stranger, in a state of his own choosing.
+//! A coin that scripts believe for its covenant id cannot be made by a stranger or a customer, in a state of his own choosing.
 
 use fathomline_smt::{Term, any};
 
 use super::{Search, entries_of, last_pin};
 use crate::finding::{Attack, Kind};
-use crate::trace::{Actor, Number, Turn, World};
+use crate::trace::{Number, Turn, World};
 
 const KIND: Kind = Kind::Inflation;
 /// No honest call happens on this number.
@@ -20,7 +20,9 @@ pub fn search(search: &mut Search<'_>) {
 fn attack(search: &mut Search<'_>, world: &World) {
     let system = search.context.system;
     search.context.search(world, |mut trace, session| {
-        let (actor, turn) = (Actor::stranger(system, world), Turn::attack().laid_out());
+        let founders = search.context.explored.worlds[0].parties(system);
+let newcomers: Vec<_> = world.parties(system).into_iter().filter(|key| !founders.contains(key)).collect();
+let (actor, turn) = (search.one_of(world, &newcomers).0, Turn::attack().laid_out());
         session.assert(trace.step(&turn).valid);
         let (made, mut is_forged) = (trace.last(), Vec::new());
         for program in 0..system.members.len() {
@@ -42,9 +44,9 @@ fn attack(search: &mut Search<'_>, world: &World) {
         let is_believed = any(reads.into_iter().map(|(taken, reads)| taken & reads));
         let Some((_, goal)) = search.ask(KIND, &trace, session, is_believed & search.is_news(&trace, &[KIND])) else { return };
         let Some((witness, model)) = search.show(KIND, &trace, session, goal, &[], 2) else { return };
-        let (calls, stranger) = (entries_of(&trace, &model), &system.stranger_keys()[0]);
-        let title = format!("a stranger can make a coin in any state under the system's id through `{}`, and `{}` believes it", system.label(calls[0]), system.label(calls[1]));
+        let (calls, key) = (entries_of(&trace, &model), search.key_of(world, &actor, &model));
+        let title = format!("{} can make a coin in any state under the system's id through `{}`, and `{}` believes it", search.name(&key), system.label(calls[0]), system.label(calls[1]));
         let details = vec!["The entrypoint does not count the outputs that carry on its id. Whoever relies on the state of such a coin can be cheated.".to_owned()];
-        search.report(Attack::new(KIND, calls[0], title, details, witness), stranger, last_pin(&trace.moves[0], calls[0], &model));
+        search.report(Attack::new(KIND, calls[0], title, details, witness), &key, last_pin(&trace.moves[0], calls[0], &model));
     });
 }

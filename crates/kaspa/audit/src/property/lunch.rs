@@ -94,7 +94,14 @@ fn is_earned(trace: &Trace<'_>, actor: &Actor) -> Term {
 
 /// The stranger gains something that is no tip, interest or purchase. `owners` could take the funds themselves.
 fn lunch(trace: &Trace<'_>, actor: &Actor, owners: &[Value]) -> Term {
-    let (system, last, gain) = (trace.system, trace.last(), trace.gain(actor));
+    let (system, last) = (trace.system, trace.last());
+    let priced = (0..system.members.len())
+        .filter(|program| system.asset(*program).is_none() || system.members.len() == 1)
+        .collect::<Vec<_>>();
+    let price =
+        trace.total(|made| made.paid(actor) - priced.iter().map(|program| made.outflow_of(*program)).sum::<Term>());
+    // The KAS in a token's coin is postage, and goes with the token.
+    let gain = -price;
     let capital = trace.total(|made| (-made.gain(system, actor)).max(0));
     let is_earned = is_earned(trace, actor) & gain.le(capital);
     let is_bought = any(owners.iter().map(|owner| trace.total(|made| made.paid_to(word(owner))).gt(DUST)));
@@ -115,9 +122,6 @@ fn lunch(trace: &Trace<'_>, actor: &Actor, owners: &[Value]) -> Term {
         & !is_earned
         & !is_tip
         & trace.uses_stand_in().implies(is_loose);
-    let priced = (0..system.members.len()).filter(|program| system.asset(*program).is_none()).collect::<Vec<_>>();
-    let price =
-        trace.total(|made| made.paid(actor) - priced.iter().map(|program| made.outflow_of(*program)).sum::<Term>());
     let takes_tokens = price.le(0) & any(trace.token_gains(actor).into_iter().map(|gain| gain.1.gt(0)));
     trace.costs_no_tokens(actor) & !is_bought & !is_first_deposit(trace, actor) & (takes_kas | takes_tokens)
 }
@@ -171,7 +175,7 @@ fn attack(
     harmless: &mut Vec<Vec<EntryId>>,
 ) {
     let (world, actor) = (trace.world, Actor::stranger(trace.system, trace.world));
-    super::play(&mut trace, session, depth);
+    search.play(Kind::Theft, &mut trace, session, depth);
     session.assert(trace.sent_by(&actor) & lunch(&trace, &actor, &[]));
     if depth > 1 {
         if session.check_roughly(is_new(search, &trace, harmless)).is_unsat() {
@@ -255,7 +259,8 @@ fn climb(search: &mut Search<'_>) {
     let step = |(world, best): &(World, i128)| {
         context.search(world, |mut trace, session| {
             let actor = Actor::stranger(context.system, world);
-            super::play(&mut trace, session, 2);
+            session.is_thorough = false;
+            session.assert(trace.steps(2, &Turn::attack().laid_out()));
             let gain = trace.last().gain(context.system, &actor);
             session.assert(
                 trace.sent_by(&actor) & trace.moves[0].gain(context.system, &actor).ge(0) & gain.gt(best + best / 2),

@@ -36,6 +36,7 @@ const LEAST_FEE: i64 = KAS / 500;
 /// What one property may spend on histories of several calls, for each entrypoint, in the solver's steps.
 const ALLOWANCE: u64 = 3_000_000;
 const SAMPLED: &str = "where unknowns are multiplied, with sample values for one of them";
+const LAID_OUT: &str = "from some states, single calls only in the known layouts";
 const SHORTENED: &str = "histories of several calls only as far as the solver's allowance went";
 
 /// A part of the funds that is worth asking whether it grows with them.
@@ -72,6 +73,8 @@ pub struct Search<'a> {
     pub found: Findings,
     /// The solver's effort past which no further history of several calls is begun.
     allowance: u64,
+    /// The part of it that single calls leave for them.
+    reserve: u64,
 }
 
 pub type Property = fn(&mut Search<'_>);
@@ -93,12 +96,6 @@ pub const PROPERTIES: [Property; 12] = [
 
 /// Those that the self-check runs on each mutant.
 pub const QUICK: [Property; 3] = [lunch::search_one_call, escape::search, conservation::search_one_call];
-
-/// One call in any layout, or several in the known ones.
-fn play(trace: &mut Trace<'_>, session: &mut Session<'_>, calls: usize) {
-    session.is_thorough = calls == 1;
-    session.assert(trace.steps(calls, &Turn { is_laid_out: calls > 1, ..Turn::attack() }));
-}
 
 /// The entrypoint through which a move spends its first coin of the system that is no token.
 fn entry_of(trace: &Trace<'_>, made: &Move, model: &Model) -> EntryId {
@@ -132,8 +129,8 @@ fn last_pin(made: &Move, entry: EntryId, model: &Model) -> Option<usize> {
 
 impl<'a> Search<'a> {
     pub fn new(context: &'a Context<'a>, meters: &'a Meters) -> Self {
-        let allowance = effort() + ALLOWANCE * context.entries.len().max(4) as u64;
-        Self { context, meters, found: Findings::default(), allowance }
+        let steps = ALLOWANCE * (context.entries.len().max(4) * context.system.members.len().min(2)) as u64;
+        Self { context, meters, found: Findings::default(), allowance: effort() + steps, reserve: steps / 2 }
     }
 
     /// The honest states to search from. Where that is only some, they are genesis and those furthest from it.
@@ -152,6 +149,16 @@ impl<'a> Search<'a> {
 
     fn has_allowance(&self) -> bool {
         effort() < self.allowance && !self.context.run.out_of_time()
+    }
+
+    /// Adds an attacker's calls to `trace`. A single one is in any layout, at genesis and for as long as that is affordable.
+    fn play(&mut self, kind: Kind, trace: &mut Trace<'_>, session: &mut Session<'_>, calls: usize) {
+        let is_general = calls == 1 && (trace.world.plan.steps.is_empty() || effort() + self.reserve < self.allowance);
+        if calls == 1 && !is_general {
+            self.narrow(kind, LAID_OUT);
+        }
+        session.is_thorough = calls == 1;
+        session.assert(trace.steps(calls, &Turn { is_laid_out: !is_general, ..Turn::attack() }));
     }
 
     /// Whether a history of this many calls is still to be searched. A single call always is.

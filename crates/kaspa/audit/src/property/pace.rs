@@ -76,12 +76,15 @@ fn attack(search: &mut Search<'_>, world: &World, entry: EntryId, (number, sign)
         let turn = Turn::of(entry).laid_out();
         session.assert(trace.step(&turn).valid & trace.step(&turn.still()).valid);
         let made = trace.last();
-        let (counted, outflow) =
-            (made.change(number.program, |state, _| number.term(state)) * sign * rate, made.outflow(system, &actor));
+        let (counted, outflow) = (
+            made.change(number.program, |state, _| number.term(state)) * sign * rate,
+            made.outflow(system, &actor).min(made.outflow_of_richest(world.funds() / 3)),
+        );
         let outruns = counted.gt(0) & outflow.ge(counted * 2) & outflow.ge(counted + KAS) & made.continues();
         let goal = outruns
             & trace.sent_by(&actor)
             & trace.moves[0].wait.le(PATIENCE)
+            & trace.moves[0].outflow(system, &actor).ge(0)
             & only_counts(search, &trace, entry, number);
         let Some((model, goal)) = search.ask(KIND, &trace, session, goal & search.is_news(&trace, &[KIND])) else {
             return;

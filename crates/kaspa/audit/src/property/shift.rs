@@ -131,7 +131,7 @@ fn extremes(search: &Search<'_>, world: &World, edge: &Edge) -> Vec<Trial> {
             })
             .chain([(gain, FEE.into())])
         {
-            let goal = objective.gt(usual) & costs_little & (made.continues() | edge.after.coins.is_empty().into());
+            let goal = objective.ge(usual) & costs_little & (made.continues() | edge.after.coins.is_empty().into());
             if let Some(model) = session.check(goal).model() {
                 let best = session.assuming(goal, |session| session.maximise(model, objective, 8).0.int(objective));
                 attempt(session, goal & objective.ge(best));
@@ -186,6 +186,7 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
     if edge.signers.iter().any(|key| system.trusted.contains(key))
         || parties.iter().all(|key| edge.signers.contains(key))
         || edge.after.coins.is_empty()
+        || system.assets.is_empty() && !system.program(edge.entry.program).pins_outputs(edge.entry.entry)
     {
         return;
     }
@@ -199,7 +200,7 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
         stakes.iter().find(|stake| parties[stake.party] == *key && stake.unit == unit).map_or(0, |stake| stake.value)
     };
     let is_master = edge.signers.iter().any(|key| own(key, None) >= world.funds() / 10 * 8);
-    if !is_master && let Some(trial) = trials.iter().find(|trial| freezes(search, world, edge, trial)) {
+    if let Some(trial) = frozen(search, world, edge, &trials) {
         let title = format!(
             "{} can leave {} where nobody can move it, through `{}`",
             search.name(&sender),
@@ -249,7 +250,7 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
                     &trial.witness.world,
                     victim,
                     *unit,
-                    left(trial.payments[*party]) - value / 50 - slack,
+                    left(trial.payments[*party]) - (value / 50).min(50 * i128::from(KAS)) - slack,
                     3,
                 )
         };
@@ -301,11 +302,15 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
     }
 }
 
-fn freezes(search: &Search<'_>, world: &World, edge: &Edge, trial: &Trial) -> bool {
-    let (after, least) = (&trial.witness.world, i128::from(KAS) / 2);
+/// A call after which the funds cannot move, where after another they can, and not only to those who sign it.
+fn frozen<'t>(search: &Search<'_>, world: &World, edge: &Edge, trials: &'t [Trial]) -> Option<&'t Trial> {
+    let is_stuck = |after: &World| search.is_stuck(after, i128::from(KAS) / 2, 3);
     let keeps_funds =
-        (after.funds() - world.funds()).min(0).abs() <= i128::from(KAS) && after.funds() > world.funds() / 2;
-    keeps_funds && search.is_stuck(after, least, 3) && !search.is_stuck(&edge.after, least, 3)
+        |after: &World| after.funds() >= world.funds() - i128::from(KAS) && after.funds() > world.funds() / 2;
+    let frozen = trials.iter().find(|trial| keeps_funds(&trial.witness.world) && is_stuck(&trial.witness.world))?;
+    let mut others = [&edge.after].into_iter().chain(trials.iter().map(|trial| &trial.witness.world));
+    let free = others.find(|after| keeps_funds(after) && !is_stuck(after))?;
+    edge.signers.iter().all(|key| search.cannot_get(free, key, None, free.funds() / 10 * 8, 2)).then_some(frozen)
 }
 
 /// At one moment, two parties are each entitled to so much that the funds cannot pay both.

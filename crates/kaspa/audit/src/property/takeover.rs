@@ -66,7 +66,7 @@ fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Li
     }
     search.context.search(world, |mut trace, session| {
         let (actor, is_party) = search.one_of(world, &suspects);
-        super::play(&mut trace, session, depth);
+        search.play(Kind::Escape, &mut trace, session, depth);
         let strict =
             limited.iter().filter(|limited| limited.is_strictly).map(|limited| actor.key.is(word(&limited.key)));
         let may_wait = any(strict) & trace.total(|made| made.wait).le(super::exit::PATIENCE);

@@ -20,7 +20,7 @@ pub use witness::{Outcome, Witness};
 pub use world::{Number, World, instance, time_at};
 
 use crate::claim::Assumption;
-use crate::system::{EntryId, Frame, System};
+use crate::system::{EntryId, Frame, Member, System};
 
 pub const STRANGER: &str = "#stranger";
 pub const ACCOMPLICE: &str = "#accomplice";
@@ -208,7 +208,9 @@ impl<'a> Trace<'a> {
     /// The made-up coins of a contract that only continues itself have its first value in each field that it never sets.
     pub fn fixed_fields_stay(&self) -> Term {
         self.fields_are_first(|program, field, _| {
-            let (system, contract) = (self.system, self.system.members[program].contract);
+            let (system, Some(Member { contract, .. })) = (self.system, self.system.members.get(program)) else {
+                return false;
+            };
             let takes_state = system
                 .program(program)
                 .entries

@@ -127,7 +127,11 @@ impl<'a> Trace<'a> {
             entries.extend(wanted.filter(|wanted| !entries.contains(wanted)));
             let forgeries = match system.program(program).role {
                 Role::StandIn => frame.spends[program],
-                _ => usize::from(turn.forges && frame.forged[program]),
+                // A made-up token may need a second one to balance it.
+                _ => {
+                    usize::from(turn.forges && frame.forged[program])
+                        * (1 + usize::from(system.asset(program).is_some()))
+                }
             };
             let mut beside = entries.clone();
             beside.retain(|entry| !frame.alone.contains(&EntryId { program, entry: *entry }));

@@ -1,7 +1,9 @@
 //! Among all the calls that a script accepts, one such as an honest user would make.
 
+use std::rc::Rc;
+
 use fathomline_contract::{Count, DAY, Element, KAS, Meaning, Slot};
-use fathomline_semantics::Bytes;
+use fathomline_semantics::{Bytes, Output};
 use fathomline_smt::{Model, Session, Term, all, any};
 
 use super::{Actor, Move, Trace, is_among, time_at, word};
@@ -55,6 +57,22 @@ impl Move {
             lean,
             !self.has_void_lock(),
         ]
+    }
+}
+
+impl Move {
+    /// It brings no more of the sender's own funds than it needs, and wastes none.
+    pub fn economies(&self) -> Vec<Term> {
+        let (inputs, outputs) = (self.tx.inputs(), self.tx.outputs());
+        let brought: Term =
+            inputs.iter().zip(&self.own).map(|(input, own)| (input.used & *own).choose(input.coin.value, 0)).sum();
+        let is_free = |(output, kept): (&Rc<Output>, &Term)| {
+            output.used & !*kept & !self.pins(output, |_| true) & !self.weighs(output)
+        };
+        let has_change = any(outputs.iter().zip(&self.kept).map(is_free));
+        let is_unbound =
+            all(outputs.iter().map(|output| (output.used & output.lock.is_key()).implies(output.authority.lt(0))));
+        vec![is_unbound, self.tx.fee().le(KAS / 10), brought.le(KAS) | !has_change]
     }
 }
 
@@ -131,6 +149,7 @@ impl Trace<'_> {
             calls.into_iter().filter(|call| model.holds(call.0)).collect::<Vec<_>>()
         {
             session.assert(taken);
+            let mut has_amount = false;
             for (slot, argument) in system.program(entry.program).entries[entry.entry].arguments.iter().zip(arguments) {
                 let (before, width) = (slot.mirrors.and_then(|field| state.get(field)), slot.element.width());
                 if slot.count == Count::Any && !matches!(slot.meaning, Meaning::Template(..)) {
@@ -151,7 +170,16 @@ impl Trace<'_> {
                 for part in parts {
                     let before = before.filter(|_| slot.count == Count::One);
                     if slot.element.is_number() {
-                        wishes.push(self.numbers(slot, part.number(), at, before, &factors));
+                        let mut options = self.numbers(slot, part.number(), at, before, &factors);
+                        // A second amount is often a fee, and is told from the first by being smaller.
+                        if slot.meaning == Meaning::Amount
+                            && before.is_none()
+                            && slot.count == Count::One
+                            && std::mem::replace(&mut has_amount, true)
+                        {
+                            options.rotate_left(1);
+                        }
+                        wishes.push(options);
                     } else if width == 32 {
                         people += 1;
                         let newcomer = part.word().is(word(&system.key(&format!(
@@ -185,6 +213,7 @@ impl Trace<'_> {
         wishes.extend(
             [vec![is_honest], vec![postage]].into_iter().chain(texts.into_iter().filter(|text| !text.is_empty())),
         );
+        wishes.push(vec![all(made.economies())]);
         first_of(session, model, &wishes)
     }
 }

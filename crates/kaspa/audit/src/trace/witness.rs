@@ -164,7 +164,9 @@ impl Trace<'_> {
         let niceties = self.moves[..count].iter().map(super::Move::niceties).collect::<Vec<_>>();
         let niceties = (0..niceties.first().map_or(0, Vec::len)).map(|at| all(niceties.iter().map(|each| each[at])));
         let niceties: Vec<Term> = niceties.collect();
-        let wishes = [&niceties[..niceties.len().min(2)], wishes, &niceties[niceties.len().min(2)..]].concat();
+        let economical = [all(self.moves[..count].iter().flat_map(super::Move::economies))];
+        let wishes =
+            [&niceties[..niceties.len().min(2)], wishes, &niceties[niceties.len().min(2)..], &economical].concat();
         let (mut goal, mut why) = (goal, String::new());
         for _ in 0..ATTEMPTS {
             let Some(model) = session.prefer(goal, &wishes).model().or_else(|| session.check(goal).model()) else {
@@ -173,6 +175,13 @@ impl Trace<'_> {
             match self.witness(&model, count) {
                 Ok(witness) => return Outcome::Found(Box::new(witness), model),
                 Err(cause) => why = cause,
+            }
+            if why.contains("storage mass") {
+                goal = goal & all(self.moves[..count].iter().map(|made| made.tx.is_light_in_all()));
+                if session.check(goal).is_unsat() {
+                    return Outcome::Impossible;
+                }
+                continue;
             }
             // A script may look at the bytes of a hash, which only trying other preimages can steer.
             let hashed = self.moves[..count].iter().flat_map(|made| made.calls(|_, _, call| call.run().hashes.clone()));

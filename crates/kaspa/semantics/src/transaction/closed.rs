@@ -114,6 +114,18 @@ impl Transaction {
         }))
     }
 
+    /// Storage mass allows all of its outputs together, as far as a few steps of value can tell, with no credit for inputs.
+    pub fn is_light_in_all(&self) -> Term {
+        const BLOCK: i128 = 100;
+        let mass = |output: &Rc<Output>| {
+            let each = (0..7).rev().fold(Term::from(1), |less, step| {
+                output.value.lt(LEAST_OUTPUT << (step + 1)).choose(BLOCK >> step, less)
+            });
+            output.used.choose(output.authority.lt(0).choose(each, each * 4), 0)
+        };
+        self.outputs().iter().map(mass).sum::<Term>().le(BLOCK)
+    }
+
     /// Ties a hash that a script computes in the manner of a covenant id to the ids that outputs start alone.
     pub(crate) fn note_hash(&self, digest: &Bytes) {
         let Node::Digest(hash) = digest.node() else { return };
