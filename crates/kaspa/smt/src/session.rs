@@ -160,7 +160,10 @@ impl<'s> Session<'s> {
     /// Products start as unknowns. While a model gets one wrong, its factors are fixed to look for a right model
     /// nearby, and the tangents at that point are added to rule the wrong one out.
     fn decide(&mut self) -> Result<Answer, String> {
-        if self.is_patient && !self.printer.products().is_empty() && self.assuming(Term::TRUE, Self::is_refuted)? {
+        if self.is_patient
+            && !self.printer.products().is_empty()
+            && self.assuming(Term::TRUE, |session| session.is_refuted(MOST_BUDGETS_FOR_CASES * session.budget))?
+        {
             return Ok(Answer::Unsat);
         }
         let limit = if self.is_thorough { u64::MAX } else { effort() + self.budget / 2 };
@@ -195,14 +198,20 @@ impl<'s> Session<'s> {
             if let Answer::Sat(model) = self.assuming(all(pins), Self::decide_linear)? {
                 return Ok(Answer::Sat(model));
             }
+            if round == 0
+                && !self.is_patient
+                && self.assuming(Term::TRUE, |session| session.is_refuted(session.budget / 4))?
+            {
+                return Ok(Answer::Unsat);
+            }
         }
         if self.is_patient { self.decide_nonlinear() } else { Ok(Answer::Unknown(NONLINEAR.into())) }
     }
 
     /// Whether the facts clash with what is true of their products, which is stated for one case after another.
-    fn is_refuted(&mut self) -> Result<bool, String> {
+    fn is_refuted(&mut self, allowance: u64) -> Result<bool, String> {
         let (facts, mut stated): (Vec<Term>, _) = (self.facts().collect(), HashSet::default());
-        let limit = effort() + MOST_BUDGETS_FOR_CASES * self.budget;
+        let limit = effort() + allowance;
         while effort() < limit {
             let model = match self.decide_linear()? {
                 Answer::Sat(model) => model,

@@ -74,7 +74,7 @@ fn tricks(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
     ways
 }
 
-/// The ways in which anyone's call may differ from `usual`: it ends the coin, or has arrays of other lengths.
+/// The ways in which anyone's call may differ from `usual`: it starts another contract, ends the coin, or has arrays of other lengths.
 fn variations(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
     let (system, made, main, step) = (trace.system, trace.last(), trace.last().main(), usual.plan.steps.last());
     let slots = &system.program(entry.program).entries[entry.entry].arguments;
@@ -92,7 +92,13 @@ fn variations(trace: &Trace<'_>, entry: EntryId, usual: &World) -> Vec<Term> {
             }
         }
     }
-    vec![!any(made.kept.iter().copied()) & (!usual.coins.is_empty()).into(), any(shorter), any(longer)]
+    let binds = any(made
+        .tx
+        .outputs()
+        .iter()
+        .zip(&made.kept)
+        .map(|(output, kept)| *kept & output.starts & !output.lock.is_instance_of(entry.program)));
+    vec![binds, !any(made.kept.iter().copied()) & (!usual.coins.is_empty()).into(), any(shorter), any(longer)]
 }
 
 impl Exploration {

@@ -116,12 +116,11 @@ impl Exploration {
         }
         found.trim(&seen, &expanded);
         found.find_strides(bench, &entries);
+        let reached: Vec<EntryId> = entries.iter().copied().filter(|entry| found.reaches(*entry)).collect();
+        found.find_odd_layouts(bench, &reached);
         found.reach_the_rest(bench, &entries);
-        found.find_odd_layouts(bench, &entries);
-        crate::prof::d(|| {
-            format!("{:#?}", (&found.layouts.usual, &found.layouts.tricky))
-                .replace([' ', '\n'], "")
-                .replace("Layout", "\nD L")
+        found
+            .find_odd_layouts(bench, &entries.into_iter().filter(|entry| !reached.contains(entry)).collect::<Vec<_>>());
         found
     }
 

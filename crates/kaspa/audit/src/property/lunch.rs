@@ -94,14 +94,7 @@ fn is_earned(trace: &Trace<'_>, actor: &Actor) -> Term {
 
 /// The stranger gains something that is no tip, interest or purchase. `owners` could take the funds themselves.
 fn lunch(trace: &Trace<'_>, actor: &Actor, owners: &[Value]) -> Term {
-    let (system, last) = (trace.system, trace.last());
-    let priced = (0..system.members.len())
-        .filter(|program| system.asset(*program).is_none() || system.members.len() == 1)
-        .collect::<Vec<_>>();
-    let price =
-        trace.total(|made| made.paid(actor) - priced.iter().map(|program| made.outflow_of(*program)).sum::<Term>());
-    // The KAS in a token's coin is postage, and goes with the token.
-    let gain = -price;
+    let (system, last, gain) = (trace.system, trace.last(), trace.gain(actor));
     let capital = trace.total(|made| (-made.gain(system, actor)).max(0));
     let is_earned = is_earned(trace, actor) & gain.le(capital);
     let is_bought = any(owners.iter().map(|owner| trace.total(|made| made.paid_to(word(owner))).gt(DUST)));
@@ -122,7 +115,7 @@ fn lunch(trace: &Trace<'_>, actor: &Actor, owners: &[Value]) -> Term {
         & !is_earned
         & !is_tip
         & trace.uses_stand_in().implies(is_loose);
-    let takes_tokens = price.le(0) & any(trace.token_gains(actor).into_iter().map(|gain| gain.1.gt(0)));
+    let takes_tokens = gain.ge(0) & any(trace.token_gains(actor).into_iter().map(|gain| gain.1.gt(0)));
     trace.costs_no_tokens(actor) & !is_bought & !is_first_deposit(trace, actor) & (takes_kas | takes_tokens)
 }
 

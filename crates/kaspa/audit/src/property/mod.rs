@@ -80,10 +80,10 @@ pub struct Search<'a> {
 pub type Property = fn(&mut Search<'_>);
 
 pub const PROPERTIES: [Property; 12] = [
+    lunch::search,
     shift::search,
     escape::search,
     takeover::search,
-    lunch::search,
     cycle::search,
     double::search,
     authorisation::search,

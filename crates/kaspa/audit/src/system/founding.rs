@@ -177,7 +177,11 @@ impl System<'_> {
             let taken = |parameter: &super::Parameter| {
                 opened.iter().any(|&(at, own)| self.members[at].parameters[own].value == parameter.value)
             };
-            let (scripts, open) = self.leave_open(|parameter| may_be_hash(parameter) && !taken(parameter));
+            let signs = |parameter: &super::Parameter| {
+                self.members.iter().any(|member| member.contract.signs_with(&parameter.slot.name))
+            };
+            let (scripts, open) =
+                self.leave_open(|parameter| may_be_hash(parameter) && !taken(parameter) && !signs(parameter));
             let words = |open: &Open| open.value.words();
             let mut trace = Trace::from_any_state(self, &world, scripts);
             let seeded = trace.fields_start_as(&open.iter().flat_map(words).collect::<Vec<_>>());
@@ -220,6 +224,9 @@ impl System<'_> {
                     & valid
                     & all(pairs.iter().map(|&(value, usual)| value.is(usual) | matched(value) & is_held(value))),
             );
+            let differ =
+                |(at, a): (usize, &(Term, Term))| all(pairs[..at].iter().map(|b| a.1.is(b.1) | a.0.is_not(b.0)));
+            session.assert(all(pairs.iter().enumerate().map(differ)));
             // A hash that the caller supplies can equal a parameter by his choice alone, so the parameter must be compared.
             let is_compared = |value: Term| {
                 run.word_comparisons.iter().flat_map(|comparison| comparison.sides).any(|side| {

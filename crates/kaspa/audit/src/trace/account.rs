@@ -89,22 +89,26 @@ impl Actor {
 }
 
 impl Move {
-    fn is_token_of(system: &System<'_>, actor: &Actor, lock: &fathomline_semantics::Lock) -> Term {
+    /// Among other contracts, a token's coin holds KAS only as postage.
+    fn is_postage(system: &System<'_>, actor: &Actor, lock: &fathomline_semantics::Lock) -> Term {
         let owned =
             system.assets.iter().filter_map(|asset| Some((asset.program, lock.state(asset.program).get(asset.owner)?)));
-        any(owned.map(|(program, owner)| lock.is_instance_of(program) & actor.holds(owner.word())))
+        let is_beside_others = system.members.len() > system.assets.len();
+        any(owned.map(|(program, owner)| {
+            lock.is_instance_of(program) & (actor.holds(owner.word()) | is_beside_others.into())
+        }))
     }
 
     /// The KAS that leaves the system. It is negative for a deposit. What the actor's own tokens hold is his already.
     pub fn outflow(&self, system: &System<'_>, actor: &Actor) -> Term {
         let (inputs, outputs) = (self.tx.inputs(), self.tx.outputs());
         let spent = inputs.iter().zip(&self.own).map(|(input, own)| {
-            (input.used & !*own & !Self::is_token_of(system, actor, &input.coin.lock)).choose(input.coin.value, 0)
+            (input.used & !*own & !Self::is_postage(system, actor, &input.coin.lock)).choose(input.coin.value, 0)
         });
         let kept = outputs
             .iter()
             .zip(&self.kept)
-            .map(|(output, kept)| (*kept & !Self::is_token_of(system, actor, &output.lock)).choose(output.value, 0));
+            .map(|(output, kept)| (*kept & !Self::is_postage(system, actor, &output.lock)).choose(output.value, 0));
         spent.sum::<Term>() - kept.sum::<Term>()
     }
 
@@ -119,20 +123,6 @@ impl Move {
         let kept = self.tx.outputs().into_iter().zip(&self.kept).map(|(output, kept)| kept.choose(output.value, 0));
         let [before, after] = [spent.reduce(Term::max), kept.reduce(Term::max)].map(|most| most.unwrap_or(0.into()));
         before.ge(least).choose(before - after, 0)
-    }
-
-    /// How much less KAS the coins of one program hold afterwards.
-    pub fn outflow_of(&self, program: usize) -> Term {
-        let inputs = self.tx.inputs();
-        let spent = inputs
-            .iter()
-            .zip(&self.own)
-            .filter(|(input, _)| input.call.as_ref().is_some_and(|call| call.program == program));
-        let kept = self.tx.outputs().into_iter().zip(&self.kept);
-        spent.map(|(input, own)| (input.used & !*own).choose(input.coin.value, 0)).sum::<Term>()
-            - kept
-                .map(|(output, kept)| (*kept & output.lock.is_instance_of(program)).choose(output.value, 0))
-                .sum::<Term>()
     }
 
     /// Some script of the system demands this output's script, in a way that `counts`.
