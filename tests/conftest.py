@@ -54,6 +54,12 @@ def configured(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def system(tmp_path_factory):
+    """A clean audit of a folder, in which one contract reads the other."""
+    return run(tmp_path_factory.mktemp("system"), "audit", ROOT / "tests/escrow")
+
+
+@pytest.fixture(scope="session")
 def rules(tmp_path_factory):
     return run(tmp_path_factory.mktemp("rules"), "rules")
 
@@ -69,7 +75,7 @@ def difference(tmp_path_factory):
     return run(tmp_path_factory.mktemp("difference"), "fuzz", *planted, "--runs", 600, "--seed", 1, exits=1)
 
 
-@pytest.fixture(params=["holed", "configured", "rules", "campaign", "difference"])
+@pytest.fixture(params=["holed", "configured", "system", "rules", "campaign", "difference"])
 def any_run(request):
     return request.getfixturevalue(request.param)
 
