@@ -60,8 +60,9 @@ proofs: build
 dist: build $(VENV)/installed
 	@PATH="$(VENV)/bin:$$PATH" scripts/dist $(BUILD) $(TARGET)/dist
 
+# The first run also builds release 0.1.0, and so compiles the Kaspa engine again.
 bench-audit: build solver
-	cargo bench --locked --bench beside_harness
+	python3 scripts/bench_audit.py $(FATHOMLINE) --build $(TARGET)/release-0.1.0
 
 bench-model: build
 	cargo bench --locked --bench beside_core
@@ -69,7 +70,7 @@ bench-model: build
 # Runs every target named bench-*.
 bench: $(shell sed -n 's/^\(bench-[a-z-]*\):.*/\1/p' Makefile)
 
-bench-scaling: build
+bench-scaling: build solver
 	python3 scripts/bench_scaling.py $(FATHOMLINE)
 
 bench-commands: build solver $(VENV)/installed

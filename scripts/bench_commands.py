@@ -23,15 +23,28 @@ ENTRYPOINT = """
         require(amount <= 200000000 + {n});
         require(spent + amount <= 9000000000);
         require(tx.outputs[1].value == amount);
-        require(tx.outputs[0].value >= tx.inputs[0].value - amount - 1000000);
-        validateOutputState(0, State {{ spent: spent + amount }});
+        require(tx.outputs[0].value >= tx.inputs[0].value - amount - 1000000);{loop}
+        validateOutputState(0, State {{ spent: spent + amount{kept} }});
     }}
 """
 
+LOOP = "\n        for (i, 0, {turns}, {turns}) {{ require(amount != 100000000 + i); }}"
 
-def contract(entrypoints: int, name: str = "card") -> str:
-    body = "".join(ENTRYPOINT.format(n=n) for n in range(entrypoints))
-    return saved(f"{name}.sil", f"contract Card(pubkey agent) {{\n    int spent = 0;\n{body}}}\n")
+CLAIM = """[[claims]]
+says = "Claim {n}"
+entrypoint = "spend0"
+must = "taken <= 201000000 + {n}"
+"""
+
+
+def contract(entrypoints: int = 1, fields: int = 1, turns: int = 0, claims: int = 0, name: str = "card") -> str:
+    others = [f"field{n}" for n in range(1, fields)]
+    state = "".join(f"    int {field} = 0;\n" for field in ["spent", *others])
+    kept, loop = "".join(f", {field}: {field}" for field in others), LOOP.format(turns=turns) if turns else ""
+    body = "".join(ENTRYPOINT.format(n=n, kept=kept, loop=loop) for n in range(entrypoints))
+    if claims:
+        saved(f"{name}.toml", "".join(CLAIM.format(n=n) for n in range(claims)))
+    return saved(f"{name}.sil", f"contract Card(pubkey agent) {{\n{state}{body}}}\n")
 
 
 def transaction(inputs: int) -> str:
@@ -66,7 +79,10 @@ def jobs(program: str) -> list[Job]:
 
     return [
         Job("`audit`", 2, "entrypoints", lambda n: [program, "audit", contract(n)]),
-        Job("`audit`", 2, "files", lambda n: [program, "audit", *(contract(1, f"card{k}") for k in range(n))]),
+        Job("`audit`", 2, "fields", lambda n: [program, "audit", contract(fields=n)]),
+        Job("`audit`", 2, "claims", lambda n: [program, "audit", contract(claims=n)]),
+        Job("`audit`", 2, "loop turns", lambda n: [program, "audit", contract(turns=n)]),
+        Job("`audit`", 2, "files", lambda n: [program, "audit", *(contract(name=f"card{k}") for k in range(n))]),
         Job("`init`", 2, "entrypoints", lambda n: [program, "init", contract(n)]),
         *(Job(f"`fuzz --target {it}`", 2000, "cases", fuzz(it)) for it in ["tx", "script", "block"]),
         Job("`fuzz --target chain`", 200, "cases", fuzz("chain")),
@@ -77,7 +93,7 @@ def jobs(program: str) -> list[Job]:
 
 
 def cost(job: Job, size: int) -> tuple[float, float]:
-    """CPU seconds with its workers', and the peak MiB of its largest process."""
+    """CPU seconds with its workers' and solvers', and the peak MiB of its largest process."""
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         process = subprocess.Popen(job.command(size), stdout=subprocess.DEVNULL)
@@ -92,10 +108,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=os.path.abspath)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", default="", help="a word in the names of the commands to time")
+    parser.add_argument("--only", default="", help="a word in the names or the units of the commands to time")
     arguments = parser.parse_args()
     print("| Command | Usual size | CPU | Peak | Ten times that: CPU | Peak | Growth |\n|---|---|--:|--:|--:|--:|--:|")
-    for job in [job for job in jobs(arguments.program) if arguments.only in job.name]:
+    for job in [job for job in jobs(arguments.program) if arguments.only in f"{job.name} {job.unit}"]:
         rounds = [cost(job, job.size) + cost(job, 10 * job.size) for _ in range(arguments.rounds)]
         usual, peak, large, large_peak = map(statistics.median, zip(*rounds, strict=True))
         cells = f"{usual:.3f} s | {peak:.0f} MiB | {large:.3f} s | {large_peak:.0f} MiB | {large / usual:.1f}×"
