@@ -21,11 +21,12 @@ fn a_true_claim_is_measured_and_names_its_check() {
 }
 
 #[test]
-fn a_rule_one_unit_off_is_a_finding_on_either_side() {
+fn a_rule_one_unit_off_is_seen_on_either_side() {
     let loose = edited(&card(), BUDGET_CHECK, "require(tally + price <= BUDGET + 1);");
     let tight = edited(&card(), BUDGET_CHECK, "require(tally + price < BUDGET);");
     assert_eq!(claim(&loose, "must", "after.tally <= BUDGET").findings(), [("violated-claim", "fillUp")]);
-    assert_eq!(claim(&tight, "must", "after.tally <= BUDGET").findings(), [("over-refusal", "fillUp")]);
+    let short = claim(&tight, "must", "after.tally <= BUDGET");
+    assert!(short.status == 0 && short.each("notes", "kind").contains(&"tighter-than-claimed"));
     assert_eq!(claim(&tight, "allows", "tally + price <= BUDGET").findings(), [("over-refusal", "fillUp")]);
     assert_eq!(claim(&card(), "allows", "tally + price <= BUDGET").each("claims", "grade"), ["boundary"]);
 }
@@ -52,10 +53,9 @@ fn a_violation_that_takes_many_calls_is_reached() {
 }
 
 #[test]
-fn a_claim_that_fails_only_in_an_unreachable_state_is_a_note() {
+fn a_claim_that_fails_only_in_an_unreachable_state_is_proved() {
     let ended = claim(&card(), "must", "tally >= 0");
-    assert_eq!((ended.status, ended.each("claims", "grade")), (0, vec!["uncovered"]));
-    assert!(ended.each("notes", "kind").contains(&"unreached-state"));
+    assert_eq!((ended.status, ended.each("claims", "status")), (0, vec!["proved"]));
 }
 
 #[test]

@@ -48,6 +48,28 @@ fn a_violation_replays_until_the_contract_is_mended() {
 }
 
 #[test]
+fn an_invariant_that_fails_at_one_end_of_a_range_is_violated() {
+    let (contract, config) = allowance();
+    let ended = prove(&contract, &edited(&config, "spent <= budget", "spent <= budget && spent < 10_000_000_000"));
+    assert_eq!((ended.status, ended.status_of("What is spent")), (1, "violated"));
+}
+
+#[test]
+fn funds_that_another_party_can_take_are_no_postage() {
+    let unguarded = edited(&allowance().0, "require(tx.outputs[me].value >= tx.inputs[me].value - amount);", "");
+    assert_eq!(prove(&unguarded, "").findings(), [("escape", "draw")]);
+}
+
+#[test]
+fn the_table_of_powers_gives_no_total_beside_a_limit_that_resets() {
+    let totals = |twin: &str| {
+        let ended = prove(&example(&format!("gallery/fuel-card/{twin}.sil")), "");
+        ended.list("powers").iter().any(|power| power["in_all"].is_string() || power["per_period"].is_string())
+    };
+    assert_eq!([totals("holed"), totals("sound")], [false, true]);
+}
+
+#[test]
 fn a_history_with_a_wrong_expectation_is_a_finding() {
     let (contract, config) = allowance();
     let ended = prove(&contract, &edited(&config, r#"by = ["parent"]"#, r#"by = ["child"]"#));
@@ -68,7 +90,7 @@ fn the_corners_of_the_transaction_format_are_seen() {
     let Some(folder) = shared("corners") else { return };
     let holed = "tiny-output clock-from-zero high-sequence-bits negative-lock-time gas negative-zero largest-integer \
         push-encoding empty-signature switched-off token-bid sequence-commitment";
-    let sound = "hash-type-pinned subnetwork genesis-of-two own-money pinned-id backed-coin";
+    let sound = "hash-type-pinned subnetwork genesis-of-two own-money pinned-id backed-coin one-to-one-macro deep-tree";
     for (names, status) in [(holed, 1), (sound, 0), ("proof-branch", 3), ("older-time pragma-one", 2)] {
         for name in names.split_whitespace() {
             let source = fs::read_to_string(folder.join(name).with_extension("sil")).unwrap();

@@ -41,7 +41,17 @@ impl<'a> std::ops::Deref for Context<'a> {
 impl Bench<'_> {
     /// Runs `job` on a trace from `world`, with terms and a session of its own.
     pub fn search<T>(&self, world: &World, job: impl FnOnce(Trace<'_>, &mut Session<'_>) -> T) -> T {
-        self.system.scope(&world.openings, || job(self.trace(world), &mut Session::new(self.solver)))
+        self.system.scope(&world.openings, || job(self.trace(world), &mut self.session()))
+    }
+
+    /// A search runs one deployment, so a fact that leaves a ranged parameter open must mean that one too.
+    fn session(&self) -> Session<'_> {
+        let mut session = Session::new(self.solver);
+        for ranged in &self.system.ranged {
+            let deployed = &self.system.members[ranged.member].parameters[ranged.parameter].value;
+            session.assert(ranged.unknown().is(fathomline_contract::decode_number(deployed)));
+        }
+        session
     }
 
     pub fn trace<'w>(&'w self, world: &'w World) -> Trace<'w> {
@@ -56,7 +66,7 @@ impl Bench<'_> {
         self.system.scope(&world.openings, || {
             let mut trace = Trace::from_any_state(self.system, &world, self.system.scripts());
             (trace.assumptions, trace.layouts, trace.run) = (self.assumptions, self.layouts, Some(self.run));
-            job(trace, &mut Session::new(self.solver))
+            job(trace, &mut self.session())
         })
     }
 

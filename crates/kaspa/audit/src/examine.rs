@@ -114,6 +114,8 @@ impl Examination {
             let locked =
                 system.entries().iter().all(|entry| examination.searched.proved.contains(&(Kind::Theft, *entry)));
             examination.powers = powers::table(&context, &meters, &examination.searched.questions, locked);
+            let kinds: Vec<Kind> = examination.found.iter().map(|(attack, _)| attack.kind).collect();
+            powers::correct(&mut examination.powers, &kinds);
             let essential = invariants.essential(&bench).into_iter();
             examination.invariants = essential
                 .filter_map(|(program, fact)| {

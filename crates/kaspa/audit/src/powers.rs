@@ -8,6 +8,7 @@ use crate::claim::{Condition, assumed};
 use crate::context::Context;
 use crate::describe::{self, kas, list};
 use crate::explore::Edge;
+use crate::finding::Kind;
 use crate::proof::OpenCall;
 use crate::property::{Meters, Question};
 use crate::system::EntryId;
@@ -204,6 +205,10 @@ impl Asker<'_> {
             (amount > 0 && cap.is_some() && wait > 1 && system.program(self.entry.program).reads_age(self.entry.entry))
                 .then(|| format!("{} in {}", kas(amount), describe::wait(wait)));
         (power.per_period, power.in_all) = (least(true).or(by_age), least(false));
+        if !totals.is_empty() {
+            // A total rests on a search of the known layouts, and on no proof.
+            power.status = Status::Bounded;
+        }
         Some(Row { power, entry: Some(self.entry), cap })
     }
 
@@ -336,6 +341,19 @@ pub fn table(context: &Context<'_>, meters: &Meters, questions: &[Question], loc
         ["a stranger".to_owned()].into_iter().chain(rows.iter().map(|row| row.power.party.clone())).collect();
     rows.sort_by_key(|row| order.iter().position(|party| *party == row.power.party));
     rows
+}
+
+/// Takes out of the table what a finding has shown to be false.
+pub fn correct(rows: &mut Vec<Row>, found: &[Kind]) {
+    if found.iter().any(|kind| matches!(kind, Kind::Theft | Kind::Drain | Kind::DoubleSatisfaction)) {
+        rows.retain(|row| row.entry.is_some() || row.power.status == Status::Proved);
+    }
+    if found.contains(&Kind::LimitReset) {
+        for Row { power, .. } in rows {
+            (power.per_period, power.in_all) = (None, None);
+            power.says = sentence(power);
+        }
+    }
 }
 
 impl Row {

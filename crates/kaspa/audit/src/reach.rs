@@ -1,13 +1,16 @@
 //! Finds a history from genesis whose last call meets a goal: from the honest states, some calls further, and past
 //! any number of repeats.
 
-use fathomline_smt::{Model, Term};
+use fathomline_smt::{Model, Term, effort};
 
 use crate::context::Context;
 use crate::trace::{Outcome, Trace, Turn, Witness, World};
 
 /// How many calls are searched before the last, and from how many states.
 const LEADS: [(usize, usize); 4] = [(0, usize::MAX), (1, usize::MAX), (2, 6), (3, 2)];
+
+/// The solver steps that one length of history gets. Past them the goal is left open, never ruled out.
+const ALLOWANCE: u64 = 5_000_000;
 
 /// The sentences that describe a witness, or `None` if the engine does not bear it out.
 pub type Confirm<'a> = dyn Fn(&Trace<'_>, &Witness, &Model) -> Option<Vec<String>> + 'a;
@@ -41,7 +44,10 @@ impl Context<'_> {
                 .worlds
                 .iter()
                 .filter(|world| lead > 0 || last.entry.is_none_or(|entry| world.has(entry.program)));
-            if let Some(found) = worlds.take(most).find_map(|world| attempt(world, lead)) {
+            let limit = effort() + if lead == 0 { 4 * ALLOWANCE } else { ALLOWANCE };
+            if let Some(found) =
+                worlds.take(most).take_while(|_| effort() < limit).find_map(|world| attempt(world, lead))
+            {
                 return Ok(found);
             }
             let far = (lead == 1).then(|| self.explored.jump(self, last, goal)).flatten();

@@ -50,10 +50,10 @@ pub fn decide(context: &Context<'_>, program: usize, condition: &Arc<Condition>,
     };
     let is_false = |world: &World| {
         let mut coins = world.coins.iter().filter(|coin| instance(coin).0 == program);
-        context.system.scope(&[], || {
+        context.search(world, |_, session| {
             coins.any(|coin| {
-                condition.of_coin(Lock::known_instance(program, instance(coin).1).state(program), coin.value.into())
-                    == Term::FALSE
+                let lock = Lock::known_instance(program, instance(coin).1);
+                session.check(condition.of_coin(lock.state(program), coin.value.into())).is_unsat()
             })
         })
     };

@@ -125,7 +125,8 @@ fn judge(
     if exit.is_some_and(|exit| exit <= way.wait) || exit.is_none() && !has_others(search, world, key, entry.program) {
         return Judgement::DesignedHere;
     }
-    if !guards_value(search, entry.program) {
+    let is_anothers = |other: &Value| other != key && free_exit(search, world, other, None).is_some();
+    if !guards_value(search, entry.program) && !world.parties(search.system()).iter().any(is_anothers) {
         search.wonder(*entry, key, "The contract guards its state and never its KAS. Is that only postage?".into());
         return Judgement::Designed;
     }

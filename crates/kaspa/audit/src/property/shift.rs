@@ -200,7 +200,9 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
         stakes.iter().find(|stake| parties[stake.party] == *key && stake.unit == unit).map_or(0, |stake| stake.value)
     };
     let is_master = edge.signers.iter().any(|key| own(key, None) >= world.funds() / 10 * 8);
-    if let Some(trial) = frozen(search, world, edge, &trials) {
+    // To throw away one's own token is no fault of the contracts that would have paid for it.
+    let moves_own_token = system.asset(edge.entry.program).is_some() && system.members.len() > system.assets.len();
+    if let Some(trial) = (!moves_own_token).then(|| frozen(search, world, edge, &trials)).flatten() {
         let title = format!(
             "{} can leave {} where nobody can move it, through `{}`",
             search.name(&sender),

@@ -60,12 +60,14 @@ pub struct Ranged {
 }
 
 impl Ranged {
-    /// Leaves it open in `script`, as one unknown wherever it stands.
-    pub fn open_in(&self, script: &mut Script) {
+    /// One unknown, wherever it stands.
+    pub fn unknown(&self) -> fathomline_smt::Term {
         let range = fathomline_smt::Range::new(self.range.0.into(), self.range.1.into());
-        let value =
-            fathomline_smt::Term::apply(&format!("parameter {} of {}", self.parameter, self.member), &[], range);
-        script.fill(&self.holes, &Bytes::of_padded(value, 8));
+        fathomline_smt::Term::apply(&format!("parameter {} of {}", self.parameter, self.member), &[], range)
+    }
+
+    pub fn open_in(&self, script: &mut Script) {
+        script.fill(&self.holes, &Bytes::of_padded(self.unknown(), 8));
     }
 }
 
