@@ -38,6 +38,7 @@ FAULTS = [
     Fault("script", "a padded number in strict DER", "Crypto/Der.lean", "second ≥ 0x80", "second ≥ 0"),
     Fault("script", "a signature signs itself", SIGNATURE, "signatures.map Instr", "(signatures.take 0).map Instr"),
     Fault("script", "one more check in a tapscript", VERIFY, ":= 1 + spend.witnessSize", ":= 2 + spend.witnessSize"),
+    Fault("script", "a Schnorr nonce of either parity", "Crypto/Schnorr.lean", "isOdd y = false", "y = y"),
     Fault("script", "the annex is not signed", DIGEST, " + spend.annex.isSome.toNat", ""),
     Fault("script", "a final input passes CLTV", "Script/Locks.lean", "(spend.input.sequence ≠ finalSequence)", "True"),
     Fault("script", "WITHIN takes in its upper end", COMPUTE, "a < above", "a ≤ above"),

@@ -123,12 +123,14 @@ pub(crate) fn sign_ecdsa(key: u8, nonce: Nonce, high_s: bool, digest: Hash) -> O
     Some((nonce.x(), if high_s { one.max(other) } else { one.min(other) }))
 }
 
-pub(crate) fn sign_schnorr(key: u8, nonce: Nonce, digest: Hash) -> Option<Vec<u8>> {
+/// With `odd_y`, the verifier's equation gives a point with the right X and the wrong Y.
+pub(crate) fn sign_schnorr(key: u8, nonce: Nonce, odd_y: bool, digest: Hash) -> Option<Vec<u8>> {
     let (key, nonce) = (signer(key), &NONCES[nonce as usize]);
     let mut challenge = Hasher::tagged("BIP0340/challenge");
     challenge.put(&nonce.x()).put(&key.x()).put(&digest);
     let product = key.even_secret().mul_tweak(&scalar(challenge.finish())?).ok()?;
-    Some([nonce.x(), product.add_tweak(&nonce.even_secret().into()).ok()?.to_secret_bytes()].concat())
+    let secret = if odd_y { nonce.even_secret().negate() } else { nonce.even_secret() };
+    Some([nonce.x(), product.add_tweak(&secret.into()).ok()?.to_secret_bytes()].concat())
 }
 
 #[cfg(test)]
@@ -147,9 +149,26 @@ mod tests {
             assert!(r.starts_with(shape));
             let signature = ecdsa::Signature::from_compact(&[r, s].concat()).unwrap();
             public_key(key).verify(message, &signature).unwrap();
-            let signature =
-                schnorr::Signature::from_byte_array(sign_schnorr(key, nonce, digest).unwrap().try_into().unwrap());
+            let signature = schnorr::Signature::from_byte_array(
+                sign_schnorr(key, nonce, false, digest).unwrap().try_into().unwrap(),
+            );
             public_key(key).x_only_public_key().0.verify(&digest, &signature).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_schnorr_signature_with_an_odd_y_is_wrong_in_nothing_else() {
+        for (key, nonce) in (0..).zip(Nonce::ALL) {
+            let digest = sha256(&[key]);
+            let [even, odd] = [false, true].map(|odd_y| sign_schnorr(key, nonce, odd_y, digest).unwrap());
+            let signature = schnorr::Signature::from_byte_array(odd.clone().try_into().unwrap());
+            assert!(public_key(key).x_only_public_key().0.verify(&digest, &signature).is_err());
+
+            // S is the nonce plus a term that both share, so nonces that are each other's negation differ by twice one.
+            let s = |bytes: &[u8]| SecretKey::from_secret_bytes(bytes[32..].try_into().unwrap()).unwrap();
+            let difference = s(&even).add_tweak(&s(&odd).negate().into()).unwrap();
+            let point = difference.mul_tweak(&inverse(small(2)).into()).unwrap().public_key();
+            assert_eq!(point.serialize(), [&[2], &odd[..32]].concat()[..]);
         }
     }
 }

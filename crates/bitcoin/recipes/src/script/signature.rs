@@ -49,6 +49,9 @@ pub struct Signature {
     /// Without one, a Schnorr signature has 64 bytes and an ECDSA signature signs everything.
     pub hash_type: Option<u8>,
     pub nonce: Nonce,
+    /// A Schnorr signature's nonce has the Y that BIP 340 forbids.
+    #[serde(default)]
+    pub odd_y: bool,
     pub der: Der,
     /// Where taproot's SIGHASH_SINGLE finds no output, signs zeros for it, as BIP 143 does, and not nothing.
     #[serde(default)]
@@ -145,7 +148,8 @@ impl Signature {
 
     pub(crate) fn schnorr(&self, digest: impl FnOnce(u8) -> Option<Hash>) -> Option<Vec<u8>> {
         self.unless_junk(|| {
-            let mut bytes = curve::sign_schnorr(self.signer, self.nonce, digest(self.hash_type.unwrap_or(0))?)?;
+            let digest = digest(self.hash_type.unwrap_or(0))?;
+            let mut bytes = curve::sign_schnorr(self.signer, self.nonce, self.odd_y, digest)?;
             bytes.extend(self.hash_type);
             Some(bytes)
         })

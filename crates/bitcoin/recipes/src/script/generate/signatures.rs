@@ -175,7 +175,7 @@ pub fn spoil_ecdsa(dice: &mut Dice, signature: &mut Signature) {
 }
 
 pub fn spoil_schnorr(dice: &mut Dice, signature: &mut Signature) {
-    match dice.below(9) {
+    match dice.below(10) {
         0..=2 => {
             signature.hash_type =
                 Some(dice.pick(&[0, 0, 4, 5, 7, 0x21, 0x41, 0x7f, 0x80, 0x80, 0x84, 0x85, 0xc1, 0xff]))
@@ -191,6 +191,7 @@ pub fn spoil_schnorr(dice: &mut Dice, signature: &mut Signature) {
         }
         5 => signature.edit = Some(dice.pick(&[Edit::Cut(0), Edit::Cut(1), Edit::Cut(63), Edit::Remove(-1)])),
         6 => signature.signer = signature.signer.wrapping_add(1),
+        9 => signature.odd_y = true,
         _ => signature.edit = Some(Edit::in_hash(dice, 0, 64)),
     }
 }
