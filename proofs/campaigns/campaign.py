@@ -102,11 +102,15 @@ class Campaigns:
         return Counter(f"rules graded {grade}" for grade in ours.values())
 
     def self_check(self) -> Tally:
-        # A number of cases for each fault, since its usual minute would depend on how busy the machine is.
-        options = ["--self-check", "--reference", self.program, "--runs", 300_000]
-        check = self.fathomline("self-check", "fuzz", *options)["self_check"]
-        require(check["caught"] == check["planted"] > 0, f"{check['caught']} of {check['planted']} faults were caught")
-        return Counter({"faults of the model caught": check["caught"]})
+        """Each fault is sought on its own target, so that one of 32 MiB does not wait behind thousands of chains."""
+        tally: Tally = Counter()
+        for target in ("tx", "script", "block", "chain"):
+            options = ["--self-check", "--reference", self.program, "--target", target]
+            check = self.fathomline(f"self-check-{target}", "fuzz", *options)["self_check"]
+            caught, planted = check["caught"], check["planted"]
+            require(caught == planted > 0, f"{caught} of {planted} faults of the {target} target were caught")
+            tally["faults of the model caught"] += caught
+        return tally
 
     def vectors(self) -> Tally:
         return self.given(Vectors(Path(os.environ["CORE_SOURCES"])).requests())

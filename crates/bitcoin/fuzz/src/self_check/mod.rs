@@ -4,9 +4,9 @@ mod faults;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 use std::{panic, thread};
 
+use fathomline_cases::Target;
 use fathomline_evidence::form::words::{counted, grouped};
 use fathomline_evidence::{Instrument, Mutant, Report, Run, SelfCheck};
 use fathomline_probe::{Fault, KernelSpec};
@@ -17,10 +17,15 @@ use crate::generators::Generators;
 use crate::options::Options;
 use crate::replay::replay;
 use crate::report;
-use fathomline_cases::Target;
 
-/// How long a campaign may look for one fault, unless `runs` limits it.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How many cases a target adds to the campaign for one fault. A time would make the result depend on the machine.
+fn patience(target: Target) -> u64 {
+    match target {
+        Target::Tx | Target::Script => 150_000,
+        Target::Block => 50_000,
+        Target::Chain => 10_000,
+    }
+}
 
 /// Each fault gets a campaign of its own on one core, with an empty corpus and no regression case. `options.runs`
 /// limits each campaign, and `run.time` all of them together.
@@ -108,11 +113,12 @@ fn is_cut_short(options: &Options, run: &Run) -> bool {
 }
 
 fn fuzz_one(fault: Fault, options: &Options, run: &Run, seed: u64) -> Result<Option<Mutant>, Error> {
+    let usual_runs = Target::ALL.into_iter().filter(|target| options.wants(*target)).map(patience).sum();
     let campaign = Options {
         subject: KernelSpec::Faulty(fault),
         reference: options.reference.clone(),
         targets: options.targets.clone(),
-        runs: options.runs,
+        runs: options.runs.or(Some(usual_runs)),
         chain_data: options.chain_data.clone(),
         limits: options.limits.clone(),
         fail_fast: true,
@@ -120,14 +126,17 @@ fn fuzz_one(fault: Fault, options: &Options, run: &Run, seed: u64) -> Result<Opt
         shrink: false,
         ..Options::default()
     };
-    let left = run.time.map(|time| time.saturating_sub(run.started.elapsed()));
-    let time = options.runs.is_none().then_some(PATIENCE).into_iter().chain(left).min();
+    let time = run.time.map(|time| time.saturating_sub(run.started.elapsed()));
     let report = fuzz(&campaign, &Run { time, ..Run::new(seed, 1) })?;
     let Some(finding) = report.findings.first() else {
         return Ok(
             (!is_cut_short(options, run)).then(|| mutant(fault, &report, false, report.incomplete.first().cloned()))
         );
     };
+    // No fault makes the model slow, and a reference that was slow twice may be in time when it is asked again.
+    if finding.kind == "hang" {
+        return Ok(Some(mutant(fault, &report, false, Some(finding.title.clone()))));
+    }
     // A difference that the sound model shows too says nothing about the fault.
     let innocent = replay(finding, Some("model"), Some(&options.reference.to_string()))?.reproduces;
     let remark =
