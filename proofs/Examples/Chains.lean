@@ -31,6 +31,10 @@ example := a_valid_chain_can_hold_a_coin.imp fun _ held => held.imp fun _ held =
 example := a_valid_chain_can_hold_money.imp fun _ facts =>
   And.intro (valid_block_connects facts.1) (valid_header_has_required_target facts.1)
 
+example := a_valid_chain_can_hold_money.imp fun _ facts => (valid_block_connects facts.1).imp fun _ connects =>
+  And.intro (no_inflation connects.1)
+    (And.intro (no_double_spend connects.1) (undo_restores connects.1 (regtest_replaces_no_coin first)))
+
 /-- A later block of mainnet would take billions of hashes to make. The campaigns run real ones. -/
 example := never_21_million .genesis
 

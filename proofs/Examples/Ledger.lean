@@ -41,6 +41,9 @@ theorem two_transactions_can_share_a_txid :
   ⟨payment 1, (payment 1).stripped, by decide, fit, ⟨fit.inputs, fit.outputs⟩,
     txid_ignores_witnesses rfl⟩
 
+example := two_transactions_can_share_a_txid.imp fun _ pair => pair.imp fun _ facts =>
+  txid_binds facts.2.1 facts.2.2.1 facts.2.2.2
+
 /-- The rule that refuses, if any. -/
 def refusal {α : Type} : Checked α → Option Rule
   | .ok _ => none
@@ -69,6 +72,20 @@ theorem two_different_leaves_are_not_mutated {a b : Hash} (differ : a ≠ b) :
     Merkle.mutated [a, b] = false := by
   rw [Merkle.mutated_parents (by simp), Merkle.mutated]
   simp [Merkle.hasTwins, Merkle.length_parents, differ]
+
+example (a b c : Hash) := Merkle.root_binds (xs := [a, b, c] ++ [c]) (ys := [a, b, c, c]) rfl rfl
+
+example (a b c : Hash) := Merkle.root_is_ambiguous (leaves := [a, b, c]) nofun fun
+  | 0 | 1 => by simp
+  | depth + 2 => show 3 ≠ 2 ^ depth * 2 * 2 by omega
+
+example {a b : Hash} (differ : a ≠ b) :=
+  have clean := two_different_leaves_are_not_mutated differ
+  Merkle.unmutated_root_binds (xs := [a, b]) (ys := [a, b]) nofun nofun clean clean rfl
+
+example (a b c : Tx) := (any_transactions_have_a_header ([a, b] ++ [c])).imp fun header committed =>
+  And.intro (duplicated_tail_is_refused (three_leaves_have_a_lone_tail a b c) committed)
+    (duplicated_tail_never_passes (header := header) (network := regtest) (three_leaves_have_a_lone_tail a b c))
 
 /-! ## The coin set -/
 
