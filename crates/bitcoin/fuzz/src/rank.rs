@@ -94,13 +94,13 @@ fn verdicts_differ(execution: &Execution) -> bool {
 }
 
 fn attempts(generators: &mut Generators, example: &Example) -> Attempts {
-    let mined = |case: &Case| {
-        let minable = Minable::of(case).filter(|minable| minable.valid == minable.valid_today)?;
-        Some(Attempts { chains: vec![Miner::chain_around(&minable)], verdicts: vec![case.clone()] })
-    };
     match (&example.case, &example.recipe) {
-        (Case::Script(_), _) => mined(&example.case),
-        (Case::Tx(_), _) => mined(&example.case).or_else(|| mined(&generators.with_real_coins(&example.case)?)),
+        (Case::Script(_), _) => Some(mined([example.case.clone()])),
+        // As it is, a refused transaction may break a rule of the chain too, such as the coinbase's height.
+        (Case::Tx(_), _) => {
+            let fitted = generators.with_real_coins(&example.case).filter(|fitted| *fitted != example.case);
+            Some(mined(fitted.into_iter().chain([example.case.clone()])))
+        }
         (Case::Block(_), Some(Recipe::Block(block))) => {
             ChainRecipe::around(block).and_then(|recipe| generators.chain.build_alone(&recipe)).map(around_block)
         }
@@ -110,6 +110,16 @@ fn attempts(generators: &mut Generators, example: &Example) -> Attempts {
         }
     }
     .unwrap_or_default()
+}
+
+/// A chain around each transaction or spend that one can hold.
+fn mined(cases: impl IntoIterator<Item = Case>) -> Attempts {
+    let around = |case: Case| {
+        let minable = Minable::of(&case).filter(|minable| minable.valid == minable.valid_today)?;
+        Some((Miner::chain_around(&minable), case))
+    };
+    let (chains, verdicts) = cases.into_iter().filter_map(around).unzip();
+    Attempts { chains, verdicts }
 }
 
 /// The last block of this chain is the case, perhaps after a damaged copy.

@@ -8,6 +8,7 @@ use crate::Place;
 fn a_fault_in_any_target_is_one_finding_with_two_tips() {
     for (fault, runs) in [
         ("drop=tx-has-outputs", 3000),
+        ("drop=coinbase-script-max --target tx", 1500),
         ("cap=witness-item:11000", 3000),
         ("ignore=negative-zero-is-false", 6000),
         ("ignore=signature-leaves-script-code", 6000),
