@@ -11,6 +11,8 @@ use crate::generators::Recipe;
 const FRUITLESS_COST: u64 = 2_000_000;
 /// A peer's recipes beyond this many are dropped, so that a slow job's memory stays flat.
 const LONGEST_QUEUE: usize = 20_000;
+/// For so many microseconds scripts get as much time as chains, whose far fewer scenarios are soon through once.
+const SCRIPTS_HEAD_START: u64 = 400_000;
 
 pub struct Queue {
     pub target: Target,
@@ -69,7 +71,7 @@ impl Queue {
     pub fn turn(&self) -> u64 {
         match self.target {
             Target::Tx | Target::Block => 8 * self.spent,
-            Target::Script => 2 * self.spent,
+            Target::Script => self.spent + self.spent.saturating_sub(SCRIPTS_HEAD_START),
             Target::Chain => self.spent,
         }
     }
