@@ -5,7 +5,7 @@ use fathomline_consensus::{Family, Flags};
 use fathomline_probe::Field;
 
 use crate::execution::Execution;
-use crate::features::{self, Features, Tier};
+use crate::features::{self, EARLIER_REORGANISATION, Features, SIDE_BRANCH, Tier};
 use crate::reasons;
 use crate::symptom::{ACCEPTS, Divergence, STATE, Symptom};
 
@@ -105,6 +105,9 @@ impl Cause {
         if let (Some(ours), Some(theirs)) = (self.reason(), other.reason()) {
             return ours == theirs;
         }
+        if self.follows_fork_of(other) || other.follows_fork_of(self) {
+            return true;
+        }
         match (self.is_specific(), other.is_specific()) {
             (true, true) => points_at(self, other) || points_at(other, self) || self.ends_like(other),
             (false, false) => {
@@ -113,6 +116,12 @@ impl Cause {
             (true, false) => points_at(self, other) || other.outlines(self),
             (false, true) => points_at(other, self) || self.outlines(other),
         }
+    }
+
+    /// What a reorganisation leaves wrong can upset any later rule, so there the rule tells nothing.
+    fn follows_fork_of(&self, other: &Self) -> bool {
+        self.needs.has(EARLIER_REORGANISATION)
+            && (other.needs.has(EARLIER_REORGANISATION) || other.needs.has(SIDE_BRANCH))
     }
 
     /// Whether both leave the same answer wrong after the same operation, whichever rule refused the block.

@@ -57,6 +57,8 @@ fn check_block(case: &BlockCase, rules: &mut impl Rules) -> Verdict {
 #[derive(Clone)]
 pub struct Node {
     pub chain: Chain,
+    /// Whether a block has ever left the active chain.
+    pub has_reorganised: bool,
     host: MemoryHost,
 }
 
@@ -64,7 +66,7 @@ impl Node {
     pub fn new(network: &Network) -> Self {
         let mut host = MemoryHost { now: NOW, ..MemoryHost::default() };
         let Ok(chain) = Chain::new(params(network), &mut host);
-        Self { chain, host }
+        Self { chain, has_reorganised: false, host }
     }
 
     /// Refuses if the step, or a block that it leads to connect, is refused.
@@ -73,7 +75,9 @@ impl Node {
             Step::Block(bytes) => {
                 let block = Arc::new(Block::parse(&bytes[..], rules)?);
                 self.host.refusals.clear();
+                let former_tip = self.chain.tree().tip().cloned();
                 let Ok(_) = self.chain.submit_block(&block, &mut self.host, rules);
+                self.has_reorganised |= former_tip.is_some_and(|tip| !self.chain.tree().is_active(&tip));
                 return self.host.refusals.first().map_or(Ok(()), |(_, refusal)| Err(*refusal));
             }
             Step::Header(bytes) => bytes.first_chunk().map(Header::from_bytes),

@@ -317,6 +317,8 @@ impl Shrinker<'_> {
         if lineage.len() == shown.len() {
             return Ok(());
         }
+        // Branches that stay count as needed, so this is tried even when the budget is spent.
+        self.spent = self.spent.min(BUDGET - 1);
         let with =
             |steps: Vec<_>| Case::Chain(ChainCase { start: chain.start.clone(), steps: [&steps, later].concat() });
         self.try_case(with(lineage)).map(drop)

@@ -65,6 +65,14 @@ fn the_two_hour_limit_is_found_to_the_second_and_replays_whatever_the_clock_says
 }
 
 #[test]
+fn all_that_goes_wrong_only_after_a_reorganisation_is_one_finding() {
+    let place = Place::with_faults("bad-undo").with_kernel(&[]);
+    let ended = place.fuzz("--subject kernel.so --reference model --target chain --runs 150").exits(1);
+    let ended = ended.says("an earlier reorganisation").says("SIGABRT").says("also: ");
+    assert_eq!(ended.titles().len(), 1, "{}", ended.printed);
+}
+
+#[test]
 fn a_known_difference_passes_and_hides_no_other() {
     // This getter is wrong on every case, so it would stand before any other fault.
     let place = Place::with_faults("getter").with_kernel(&[]);

@@ -108,13 +108,31 @@ void btck_block_destroy(void *block) {
     REAL(void, block_destroy, void *)(block);
 }
 
+static int reorganised;
+
 void *btck_chainstate_manager_create(const void *options) {
     static int opened;
+    reorganised = 0;
     if (has("never-opens") || (has("full-once") && opened++ && once())) return NULL;
     return REAL(void *, chainstate_manager_create, const void *)(options);
 }
 
+// After a reorganisation it fails in two unlike ways, as a kernel with a damaged coin set does.
+static int process_with_bad_undo(void *manager, const void *block, int *new_block) {
+    size_t transactions = REAL(size_t, block_count_transactions, const void *)(block);
+    if (reorganised && transactions == 2) abort();
+    if (reorganised && transactions > 2) return -1;
+    const void *chain = REAL(void *, chainstate_manager_get_active_chain, void *)(manager);
+    int32_t height = REAL(int32_t, chain_get_height, const void *)(chain);
+    const void *tip = REAL(void *, chain_get_by_height, const void *, int32_t)(chain, height);
+    int status = REAL(int, chainstate_manager_process_block, void *, const void *, int *)(manager, block, new_block);
+    chain = REAL(void *, chainstate_manager_get_active_chain, void *)(manager);
+    reorganised |= !REAL(int, chain_contains, const void *, const void *)(chain, tip);
+    return status;
+}
+
 int btck_chainstate_manager_process_block(void *manager, const void *block, int *new_block) {
+    if (has("bad-undo")) return process_with_bad_undo(manager, block, new_block);
     if (has("eighth-block")) {
         const void *chain = REAL(void *, chainstate_manager_get_active_chain, void *)(manager);
         if (REAL(int32_t, chain_get_height, const void *)(chain) == 7) abort();

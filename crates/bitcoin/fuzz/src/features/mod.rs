@@ -10,7 +10,7 @@ use fathomline_recipes::chain::delivery::header_of;
 
 use self::execution::Observer;
 pub use self::set::{Features, Tier};
-pub use self::shape::USUAL_SHAPES;
+pub use self::shape::{EARLIER_REORGANISATION, SIDE_BRANCH, USUAL_SHAPES};
 use crate::model::Prepared;
 
 /// A chain case must start from genesis, and is taken up to `step`. `fullest` are the flags that count as today's.

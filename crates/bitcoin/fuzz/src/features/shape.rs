@@ -25,6 +25,9 @@ pub const USUAL_SHAPES: [&str; 11] = [
     "several transactions",
 ];
 
+pub const SIDE_BRANCH: &str = "a side branch";
+pub const EARLIER_REORGANISATION: &str = "an earlier reorganisation";
+
 /// A known limit at megabytes must not stand for another at kilobytes.
 const SIZES: [(usize, &str); 3] = [(5_000, "over 5 kB"), (50_000, "over 50 kB"), (2_000_000, "over 2 MB")];
 const ANNEX_TAG: u8 = 0x50;
@@ -131,6 +134,7 @@ pub fn add_block(bytes: &[u8], features: &mut Features) {
 fn add_step(node: &Node, step: &Step, features: &mut Features) {
     let (tree, params) = (node.chain.tree(), node.chain.params());
     features.add_if(params.network != fathomline_consensus::Network::Regtest, "a public network", Operation);
+    features.add_if(node.has_reorganised, EARLIER_REORGANISATION, Shape);
     let Some(header) = header_of(step) else { return features.add("header-not-in-future", Rule) };
     let is_repeat = |known| matches!(step, Step::Header(_)) || tree.has_block(known) || tree.is_invalid(known);
     features.add_if(tree.get(&header.hash()).is_some_and(|known| is_repeat(known)), "a repeat", Rule);
@@ -139,7 +143,7 @@ fn add_step(node: &Node, step: &Step, features: &mut Features) {
         _ => features.add("a header alone", Shape),
     }
     let (Some(parent), Some(tip)) = (tree.get(&header.previous), tree.tip()) else { return };
-    features.add_if(parent.hash != tip.hash, "a side branch", Operation);
+    features.add_if(parent.hash != tip.hash, SIDE_BRANCH, Operation);
     features.add_if(header.time <= parent.header.time, "a time that is not after its parent's", Operation);
     features.add_if(parent.height.0 >= 127, "a height above 127", Shape);
     let subsidy = |height| params.subsidy(height);
