@@ -101,9 +101,16 @@ fn attempts(generators: &mut Generators, example: &Example) -> Attempts {
             let fitted = generators.with_real_coins(&example.case).filter(|fitted| *fitted != example.case);
             Some(mined(fitted.into_iter().chain([example.case.clone()])))
         }
-        (Case::Block(_), Some(Recipe::Block(block))) => {
-            ChainRecipe::around(block).and_then(|recipe| generators.chain.build_alone(&recipe)).map(around_block)
-        }
+        (Case::Block(_), Some(Recipe::Block(block))) => ChainRecipe::around(block).map(|recipe| {
+            let mut all = Attempts::default();
+            for recipe in recipe.with_real_coins().into_iter().chain([recipe]) {
+                let Attempts { chains, verdicts } =
+                    generators.chain.build_alone(&recipe).map(around_block).unwrap_or_default();
+                all.chains.extend(chains);
+                all.verdicts.extend(verdicts);
+            }
+            all
+        }),
         (Case::Block(_), _) => None,
         (Case::Chain(chain), _) => {
             Some(Attempts { chains: settled(chain, example.divergence.step), verdicts: Vec::new() })

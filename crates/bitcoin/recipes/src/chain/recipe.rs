@@ -6,6 +6,7 @@ use super::episode::{Delivery, Episode};
 use super::history::History;
 use crate::block::BlockRecipe;
 use crate::block::plan::{BlockPlan, Clock};
+use crate::block::tx::Source;
 use crate::script::ScriptRecipe;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +23,17 @@ impl ChainRecipe {
         let damaged = tamper.map(|tamper| Delivery::Tampered(0, tamper.clone()));
         let deliveries = damaged.into_iter().chain([Delivery::Block(0)]).collect();
         Some(Self::Episode(Episode { deliveries, ..Episode::of(plan) }))
+    }
+
+    /// The same with real coins for those that do not exist, if it spends any. Null inputs stay so.
+    pub fn with_real_coins(&self) -> Option<Self> {
+        let Self::Episode(mut episode) = self.clone() else { return None };
+        for input in episode.blocks.iter_mut().flat_map(|block| &mut block.plan.txs).flat_map(|tx| &mut tx.inputs) {
+            if matches!(input.source, Source::Unknown { .. }) && input.source != Source::NULL {
+                input.source = Source::Fresh;
+            }
+        }
+        Some(Self::Episode(episode)).filter(|funded| funded != self)
     }
 
     /// The same, on a tip that is at least this high.
