@@ -21,7 +21,7 @@ solver:
 	@scripts/need z3
 
 run: build solver
-	$(FATHOMLINE) audit examples/grant/grant.sil --out fathomline-out/grant
+	$(FATHOMLINE) audit examples/allowance/allowance.sil --config examples/allowance/claims.toml --out fathomline-out/allowance
 	$(FATHOMLINE) fuzz --time 10 --out fathomline-out/model
 
 # The tests load the model's shared library, which `cargo test` alone does not build.

@@ -310,7 +310,9 @@ let (outflow, outputs) = (last.outflow(system, &nobody), last.tx.outputs());
 // What goes into a coin whose value no script reads is postage, and buys nothing.
 let postage = outputs.iter().zip(&last.kept).map(|(output, kept)| (*kept & !last.weighs(output)).choose(output.value, 0));
 let is_free = (outflow + postage.sum::<Term>()).ge(0) & last.paid(&actor).le(outflow.max(0));
-let is_unpaid = is_free | last.calls_any(|entry| sharing.contains(&entry)) & (growth + outflow).is_not(0) & last.paid(&actor).is(0);
+// A number that rises by just what the call must pay out is a tally of payments, and nobody's holding.
+let pays_as_much = outputs.iter().zip(&last.kept).map(|(output, kept)| !*kept & last.pins(output, |_| true) & output.value.is(growth));
+let is_unpaid = is_free & !any(pays_as_much) | last.calls_any(|entry| sharing.contains(&entry)) & (growth + outflow).is_not(0) & last.paid(&actor).is(0);
 let (holders, alone) = (holders(system, world), trace.sent_by(&actor));
 let by_holders = all(trace.moves.iter().map(|made| made.signed_by(&|key| actor.holds(key) | is_among(key, &holders), &actor.messages)));
 session.assert(by_holders & growth.gt(0) & trace.total(|made| change(made, quantity)).gt(0) & is_unpaid & !sets_up & !trace.uses_stand_in() & trace.is_still(0));
