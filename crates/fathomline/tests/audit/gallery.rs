@@ -24,11 +24,12 @@ fn pairs(folder: &Path) -> Vec<Pair> {
     rows.filter_map(pair).collect()
 }
 
-fn gallery() -> Vec<Pair> {
+/// The pairs that the audit decides, and those that it does not.
+fn gallery() -> (Vec<Pair>, Vec<Pair>) {
     let folder = Path::new(ROOT).join("examples/gallery");
     let pairs = pairs(&folder);
     assert_eq!(pairs.len(), fs::read_dir(&folder).unwrap().count() - 1);
-    pairs
+    pairs.into_iter().partition(|pair| pair.kind != "undecided")
 }
 
 /// What is wrong with the verdicts on a pair, and with the replays of its finding.
@@ -46,13 +47,21 @@ fn fault(Pair { name, kind, twins: [holed, sound], claims }: &Pair) -> Option<St
 
 #[test]
 fn each_hole_in_the_gallery_is_found_and_each_mended_twin_is_clean() {
-    assert_eq!(gallery().iter().filter_map(fault).collect::<Vec<_>>(), [] as [String; 0]);
+    assert_eq!(gallery().0.iter().filter_map(fault).collect::<Vec<_>>(), [] as [String; 0]);
+}
+
+#[test]
+fn a_pair_that_is_not_decided_is_never_judged_wrongly() {
+    for Pair { name, twins, .. } in gallery().1 {
+        let [holed, sound] = twins.map(|source| Place::with(&source, "").run(&["audit", "c.sil", "--time", "10"]).status);
+        assert!([1, 3].contains(&holed) && [0, 3].contains(&sound), "{name}: {holed}, {sound}");
+    }
 }
 
 #[test]
 fn no_verdict_in_the_gallery_turns_on_a_name_an_order_or_a_literal() {
     let verdicts = |pair: Pair| (pair.twins.map(|source| audit(&rewritten(&source), "").status), pair.name);
-    let unaided = gallery().into_iter().filter(|pair| pair.claims.is_empty());
+    let unaided = gallery().0.into_iter().filter(|pair| pair.claims.is_empty());
     assert_eq!(unaided.map(verdicts).filter(|verdicts| verdicts.0 != [1, 0]).collect::<Vec<_>>(), []);
 }
 

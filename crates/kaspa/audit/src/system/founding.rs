@@ -204,11 +204,7 @@ impl System<'_> {
                         & (is_digest(a) & is_digest(b).iff(Term::FALSE) | is_digest(b) & is_digest(a).iff(Term::FALSE))
                 }))
             };
-            // A script that cuts a digest up compares no whole words.
-            let is_cut = self.lengths.iter().any(|lengths| lengths.entry == entry) && self.openings.is_empty();
-            let matched = |value: Term| {
-                matched(value) | any(run.hashes.iter().map(|hash| hash.0 & hash.1.word().is(value))) & is_cut.into()
-            };
+
             let is_held = |value: Term| value.lt(fathomline_smt::IBig::ONE << 202);
             let usual = |open: &Open| {
                 Bytes::of_field(
@@ -236,7 +232,7 @@ impl System<'_> {
             };
             session.assert(any(pairs
                 .iter()
-                .filter(|pair| is_cut || is_compared(pair.0))
+                .filter(|pair| is_compared(pair.0))
                 .map(|&(value, usual)| value.is_not(usual))));
             let model = session.check(Term::TRUE).model()?;
             let model = crate::trace::first_of(&mut session, model, &[vec![is_genesis], vec![are_apart]]);
