@@ -205,7 +205,12 @@ impl Program {
         self.uses(entry, &[OpCheckSequenceVerify, OpTxInputSeq, OpTxInputDaaScore])
     }
 
-    pub fn reads_outpoint(&self, entry: usize) -> bool {
+    /// Whether it may look at only a part of an input's locking script.
+pub fn cuts_input_scripts(&self) -> bool {
+(0..self.entries.len()).any(|entry| self.uses(entry, &[OpTxInputSpkSubstr]) || self.uses(entry, &[OpTxInputSpk]) && self.uses(entry, &[OpSubstr]))
+}
+
+pub fn reads_outpoint(&self, entry: usize) -> bool {
         self.uses(entry, &[OpOutpointTxId])
     }
 

@@ -3,11 +3,21 @@
 use std::collections::HashMap;
 use std::sync::{Arc, RwLock};
 
-use secp256k1::{Keypair, Message, PublicKey, SECP256K1, XOnlyPublicKey};
+use secp256k1::{Keypair, Message, PublicKey, SECP256K1, XOnlyPublicKey, ecdsa, schnorr};
 
 /// Whether the engine takes these bytes as a key, x-only or compressed.
 pub fn is_public_key(bytes: &[u8]) -> bool {
     XOnlyPublicKey::from_slice(bytes).is_ok() || bytes.len() == 33 && PublicKey::from_slice(bytes).is_ok()
+}
+
+/// Whether `signature` is good for `digest`, under an x-only key or, for ECDSA, a compressed one.
+pub fn verifies(signature: &[u8], digest: [u8; 32], key: &[u8]) -> bool {
+let message = Message::from_digest(digest);
+let verdict = || match key.len() {
+33 => ecdsa::Signature::from_compact(signature)?.verify(&message, &PublicKey::from_slice(key)?),
+_ => schnorr::Signature::from_slice(signature)?.verify(&message, &XOnlyPublicKey::from_slice(key)?),
+};
+verdict().is_ok()
 }
 
 pub struct Key {

@@ -17,7 +17,7 @@ pub use derive::Unspent;
 pub use engine::{Ruling, Trace};
 use fathomline_contract::Program;
 pub use hash::{Algorithm, RECENT_BLOCK_KEY};
-pub use keys::{Key, Keys, is_public_key};
+pub use keys::{Key, Keys, is_public_key, verifies};
 pub use node::view;
 pub use plan::*;
 

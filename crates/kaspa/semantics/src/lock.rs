@@ -7,7 +7,7 @@ use fathomline_contract::{Hole, Program, Value};
 use fathomline_ledger::Algorithm;
 use fathomline_smt::{Range, Term};
 use foldhash::HashMap;
-use kaspa_txscript::opcodes::codes::{OpBlake2b, OpCheckSig, OpData32, OpEqual};
+use kaspa_txscript::opcodes::codes::{OpBlake2b, OpCheckSig, OpData32, OpEqual, OpNop};
 
 use crate::bytes::Node;
 use crate::{Bytes, Given, Unknowns, theory};
@@ -127,7 +127,13 @@ impl Lock {
         Self::of(KEY, key, Vec::new())
     }
 
-    pub fn instance(program: usize, state: Vec<Bytes>) -> Self {
+    /// A key's script, or with `is_open` the same with its last operation replaced, so that anyone can spend it.
+pub fn like_key(word: Term, is_open: Term) -> Self {
+let unusual = Bytes::join([Bytes::constant(&TO_KEY), Bytes::of_word(word, 32), Bytes::constant(&[OpNop])]);
+Self { kind: is_open.choose(UNUSUAL, KEY), unusual, ..Self::to_key(word) }
+}
+
+pub fn instance(program: usize, state: Vec<Bytes>) -> Self {
         Self::of(
             FIRST_PROGRAM + program,
             0.into(),

@@ -46,7 +46,7 @@ impl<'a> Realiser<'a> {
         for input in inputs.iter().filter(|input| model.holds(input.used)) {
             let ways = input.invocations().filter(|way| model.holds(way.0));
             ways.for_each(|(_, invocation)| realiser.sign(&invocation.run().signatures));
-            if input.call.is_none() {
+            if input.call.is_none() && model.holds(input.coin.lock.is_key()) {
                 realiser.give_key(input.coin.lock.word);
             }
         }
@@ -237,7 +237,8 @@ impl<'a> Realiser<'a> {
                 hash_type: 1,
                 nonce: 0,
             });
-            let arguments = vec![Argument { bytes: vec![0; 65], signatures: signing.into_iter().collect() }];
+            let signature = Argument { bytes: vec![0; 65], signatures: signing.into_iter().collect() };
+let arguments = model.holds(input.coin.lock.is_key()).then_some(signature).into_iter().collect();
             return ledger::Input { origin, entry: 0, arguments, sequence, pushes: Vec::new() };
         };
         let arguments = invocation.arguments.iter().map(|argument| self.argument(argument)).collect();

@@ -1,9 +1,9 @@
 //! Signatures. One of Schnorr's is by one key and of one message.
 
-use fathomline_ledger::is_public_key;
+use fathomline_ledger::{is_public_key, verifies};
 use fathomline_smt::{IBig, Range, Term, any};
 
-use crate::{Bytes, exact};
+use crate::{Bytes, exact, theory};
 
 pub(crate) const HASH_TYPES: [i32; 6] = [0x01, 0x02, 0x04, 0x81, 0x82, 0x84];
 
@@ -63,7 +63,14 @@ pub(crate) fn check(
         recovered.axiom(exact().implies(recovered.is(0)));
         matches = matches | recovered.is(1);
     }
-    let valid = readable & matches & exact().implies(body.constant().is_none().into());
+    // A signature that is spelt out can be built on only for a digest that it is seen to be good for.
+let is_real = |(signature, key): (Vec<u8>, Vec<u8>)| {
+let digests: Vec<_> = theory::with(|theory| theory.opened.iter().filter_map(|hash| hash.known).collect());
+let signed = digests.into_iter().filter(|digest| verifies(&signature, *digest, &key));
+any(signed.map(|digest| subject.is(Bytes::constant(&digest).word())))
+};
+let can_be_built = any(signature.known().zip(key.known()).map(is_real)) | body.constant().is_none().into();
+let valid = readable & matches & exact().implies(can_be_built);
     let check = SignatureCheck {
         op: 0,
         made: readable,

@@ -4,15 +4,15 @@ use fathomline_contract::DAY;
 use fathomline_smt::{Session, Term, all};
 
 use super::{DUST, Search};
-use crate::trace::{Actor, Trace, Turn, World, word};
+use crate::trace::{Actor, Token, Trace, Turn, World, word};
 
 /// How long a party is taken to wait for his money.
 pub const PATIENCE: i64 = 6 * 365 * DAY;
 /// Exit values are found to one part in this.
 pub const PRECISION: i128 = 50_000;
 
-/// KAS, or the tokens at this position among a world's.
-pub type Unit = Option<usize>;
+/// KAS, or a token.
+pub type Unit<'a> = Option<&'a Token>;
 
 /// What the actor gains in one unit, and the condition that he loses nothing in another.
 fn gain(trace: &Trace<'_>, actor: &Actor, unit: Unit) -> (Term, Term) {
@@ -22,9 +22,7 @@ fn gain(trace: &Trace<'_>, actor: &Actor, unit: Unit) -> (Term, Term) {
         & !trace.uses_stand_in();
     match unit {
         None => (trace.gain(actor), alone),
-        Some(at) => {
-            (trace.token_gains(actor).get(at).map_or(0.into(), |gain| gain.1), alone & trace.gain(actor).ge(-DUST))
-        }
+        Some(token) => (trace.token_gain(token, actor), alone & trace.gain(actor).ge(-DUST)),
     }
 }
 
@@ -75,14 +73,14 @@ impl Search<'_> {
         amount > 0 && (world.coins.is_empty() || self.deepen(world, depth, may_get).is_none())
     }
 
-    /// Whether the solver shows that all parties together, however long they wait, cannot move this much.
-    pub(super) fn is_stuck(&self, world: &World, amount: i128, depth: usize) -> bool {
-        let may_move = |trace: &Trace<'_>, session: &mut Session<'_>| {
+    /// Whether all parties together, however long they wait, can move this much. `None` if the solver cannot tell.
+    pub(super) fn can_move(&self, world: &World, amount: i128, depth: usize) -> Option<bool> {
+        let moves = |trace: &Trace<'_>, session: &mut Session<'_>| {
             let nobody = Actor::stranger(self.system(), world);
-            (!session.check(trace.total(|made| made.outflow(trace.system, &nobody)).ge(amount)).is_unsat())
-                .then_some(())
+            let answer = session.check(trace.total(|made| made.outflow(trace.system, &nobody)).ge(amount));
+            (!answer.is_unsat()).then(|| answer.is_sat().then_some(true))
         };
-        self.deepen(world, depth, may_move).is_none()
+        self.deepen(world, depth, moves).unwrap_or(Some(false))
     }
 
     /// The least wait after which a party can take most of the funds in one call that meets `how`.

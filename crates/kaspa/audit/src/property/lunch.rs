@@ -216,7 +216,7 @@ fn attack(
         ) {
             let loot = tokens.map_or_else(
                 || kas(model.int(gain)),
-                |(asset, gain, _)| describe::tokens(trace.system, asset, model.int(gain)),
+                |(token, gain)| describe::tokens(trace.system, &token.asset, model.int(gain)),
             );
             report(search, &trace, &actor, (witness, &model), &calls, &loot);
         }

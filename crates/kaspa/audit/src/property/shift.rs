@@ -9,7 +9,7 @@ use super::{FEE, Search, entry_of, keeps_it, large, last_pin};
 use crate::describe::{self, kas};
 use crate::explore::Edge;
 use crate::finding::{Attack, Kind};
-use crate::trace::{Actor, Number, Trace, Turn, Witness, World, instance, is_among, word};
+use crate::trace::{Actor, Number, Token, Trace, Turn, Witness, World, instance, is_among, word};
 
 /// From how many states each entrypoint's extreme calls are tried.
 const MOST_STARTS: usize = 2;
@@ -27,7 +27,7 @@ struct Trial {
 /// What one party can take from a state.
 struct Stake {
     party: usize,
-    unit: Unit,
+    token: Option<Token>,
     value: i128,
 }
 
@@ -58,16 +58,12 @@ pub fn search(search: &mut Search<'_>) {
 
 fn stakes(search: &Search<'_>, world: &World) -> Vec<Stake> {
     let parties = world.parties(search.system());
-    let tokens =
-        search.context.search(world, |trace, _| trace.token_gains(&Actor::stranger(trace.system, world)).len());
-    let each = [None].into_iter().chain((0..tokens).map(Some)).flat_map(|unit| {
-        search
-            .exit_values(world, &parties, unit, if unit.is_none() && search.has_allowance() { 2 } else { 1 })
-            .into_iter()
-            .enumerate()
-            .map(move |(party, value)| Stake { party, unit, value })
+    let each = [None].into_iter().chain(world.tokens(search.system()).into_iter().map(Some)).flat_map(|token| {
+        let depth = if token.is_none() && search.has_allowance() { 2 } else { 1 };
+        let values = search.exit_values(world, &parties, token.as_ref(), depth).into_iter().enumerate();
+        values.map(move |(party, value)| Stake { party, token: token.clone(), value })
     });
-    each.filter(|stake| stake.value >= if stake.unit.is_some() { 1 } else { KAS.into() }).collect()
+    each.filter(|stake| stake.value >= if stake.token.is_some() { 1 } else { KAS.into() }).collect()
 }
 
 /// The calls of an entrypoint that go furthest in each direction: for each number that it changes, for the funds that
@@ -197,7 +193,7 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
     let sender = edge.signers.first().cloned().unwrap_or(system.stranger_keys()[0].clone());
     let stakes = known.get_or_init(|| stakes(search, world));
     let own = |key: &Value, unit: Unit| {
-        stakes.iter().find(|stake| parties[stake.party] == *key && stake.unit == unit).map_or(0, |stake| stake.value)
+        stakes.iter().find(|stake| parties[stake.party] == *key && stake.token.as_ref() == unit).map_or(0, |stake| stake.value)
     };
     let is_master = edge.signers.iter().any(|key| own(key, None) >= world.funds() / 10 * 8);
     // To throw away one's own token is no fault of the contracts that would have paid for it.
@@ -223,16 +219,16 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
     // A stake that a signer could take anyway, with all the rest, is not lowered by anything else that he does.
     let is_at_mercy = |stake: &Stake| {
         let is_taken = |key: &Value| own(key, None) + stake.value / 2 > world.funds();
-        is_master && (stake.unit.is_some() || edge.signers.iter().any(is_taken))
+        is_master && (stake.token.is_some() || edge.signers.iter().any(is_taken))
     };
     let honest_payments = |party: &Value| {
         let outputs = edge.after.plan.steps.last().map_or(&[][..], |step| &step.outputs);
         outputs.iter().filter(|output| matches!(&output.lock, fathomline_ledger::Lock::Script(script) if script.get(3..35) == Some(party))).map(|output| i128::from(output.value)).sum::<i128>()
     };
-    for Stake { party, unit, value } in
+    for Stake { party, token, value } in
         stakes.iter().filter(|stake| !edge.signers.contains(&parties[stake.party]) && !is_at_mercy(stake))
     {
-        let (victim, is_residual) = (&parties[*party], unit.is_none() && *value >= world.funds() / 10 * 8);
+        let unit = &token.as_ref(); let (victim, is_residual) = (&parties[*party], unit.is_none() && *value >= world.funds() / 10 * 8);
         let left = |paid: i128| {
             if unit.is_some() && paid > i128::from(super::DUST) {
                 0
@@ -306,12 +302,12 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
 
 /// A call after which the funds cannot move, where after another they can, and not only to those who sign it.
 fn frozen<'t>(search: &Search<'_>, world: &World, edge: &Edge, trials: &'t [Trial]) -> Option<&'t Trial> {
-    let is_stuck = |after: &World| search.is_stuck(after, i128::from(KAS) / 2, 3);
+    let can_move = |after: &World| search.can_move(after, i128::from(KAS) / 2, 3);
     let keeps_funds =
         |after: &World| after.funds() >= world.funds() - i128::from(KAS) && after.funds() > world.funds() / 2;
-    let frozen = trials.iter().find(|trial| keeps_funds(&trial.witness.world) && is_stuck(&trial.witness.world))?;
+    let frozen = trials.iter().find(|trial| keeps_funds(&trial.witness.world) && can_move(&trial.witness.world) == Some(false))?;
     let mut others = [&edge.after].into_iter().chain(trials.iter().map(|trial| &trial.witness.world));
-    let free = others.find(|after| keeps_funds(after) && !is_stuck(after))?;
+    let free = others.find(|after| keeps_funds(after) && can_move(after) == Some(true))?;
     edge.signers.iter().all(|key| search.cannot_get(free, key, None, free.funds() / 10 * 8, 2)).then_some(frozen)
 }
 

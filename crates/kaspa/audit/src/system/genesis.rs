@@ -1,9 +1,9 @@
 //! The assets of a system, and the coins that an honest start has.
 
-use fathomline_contract::{KAS, Meaning, PRESENT_DAA, Result, Value, decode_number, encode_number, suggestion};
+use fathomline_contract::{KAS, Meaning, PRESENT_DAA, Result, Slot, Value, suggestion};
 use fathomline_ledger::{Coin, Lock};
 
-use super::links::{BINDS_LATE, CREATES, KNOWS_ID};
+use super::links::{BINDS_LATE, CREATES, KNOWS_ID, READS};
 use super::{Asset, System};
 use crate::config::{Config, Parameters, Stated, settings};
 
@@ -49,7 +49,13 @@ impl System<'_> {
         })
     }
 
-    /// An asset is a contract that others know by its id, and whose coins each have an owner.
+    fn asset_of(&self, program: usize, owner: usize, amount: Option<usize>) -> Asset {
+let is_fixed = |(at, field): &(usize, &Slot)| *at != owner && field.width() >= Some(4) && !self.members[program].contract.rewrites(field.leaf());
+let identity = self.program(program).fields.iter().enumerate().find(is_fixed).map(|field| field.0);
+Asset { program, owner, amount, identity: identity.filter(|_| amount.is_none()) }
+}
+
+/// An asset is a contract that others know by its id or issue, and whose coins each have an owner.
     pub(super) fn find_assets(&mut self, config: &Config) -> Result<()> {
         for name in config.file.system.assets.iter().flatten() {
             let (contract, field) = name
@@ -66,20 +72,22 @@ impl System<'_> {
                 let found = fields.iter().position(|own| own.name == field && own.is_int());
                 found.ok_or_else(|| config.error(name, format!("`{contract}` has no number `{field}`{advice}")))
             };
-            self.assets.push(Asset { program, owner, amount: field.map(find).transpose()? });
+            self.assets.push(self.asset_of(program, owner, field.map(find).transpose()?));
         }
         for program in (0..self.members.len()).filter(|_| config.file.system.assets.is_none()) {
             let contract = self.members[program].contract;
             let is_known = self.is_linked(program, KNOWS_ID) || self.is_linked(program, BINDS_LATE);
             let is_leaf = contract.reads().iter().all(|layout| *layout == fathomline_contract::OWN_TEMPLATE)
                 && contract.writes().is_empty();
-            let Some(owner) = self.owner_field(program).filter(|_| is_known && is_leaf) else { continue };
+            let Some(owner) = self.owner_field(program).filter(|_| is_leaf) else { continue };
             let fields = &self.program(program).fields;
             let amount = fields.iter().position(|field| {
                 field.is_int() && field.meaning != Meaning::Time && contract.counts_with(field.leaf())
             });
             let moves_value = fields.iter().any(|field| field.meaning == Meaning::Amount) && amount.is_none();
-            self.assets.extend((!moves_value).then_some(Asset { program, owner, amount }));
+            // A receipt has no id of its own: it lives under that of the contract which issues and redeems it.
+let is_receipt = amount.is_some() && self.is_linked(program, CREATES) && self.is_linked(program, READS);
+if (is_known || is_receipt) && !moves_value { self.assets.push(self.asset_of(program, owner, amount)); }
         }
         Ok(())
     }
@@ -139,16 +147,14 @@ impl System<'_> {
                 .collect();
             for id in if ids.is_empty() { vec![Vec::new()] } else { ids } {
                 let mut state = self.program(program).genesis();
-                let Some(Asset { owner, amount, .. }) = self.asset(program).cloned() else {
+                let Some(Asset { owner, identity, .. }) = self.asset(program).cloned() else {
                     self.genesis.push(self.coin(program, state, id, balance));
                     continue;
                 };
                 self.genesis.push(self.coin(program, state.clone(), id.clone(), POSTAGE));
                 // A second holder, whose unique item differs from the first.
                 state[owner] = self.key(&format!("{}.second holder", self.program(program).name));
-                let identity =
-                    self.program(program).fields.iter().position(|field| field.is_int()).filter(|_| amount.is_none());
-                identity.into_iter().for_each(|field| state[field] = encode_number(decode_number(&state[field]) + 1));
+                identity.into_iter().for_each(|field| state[field][0] = state[field][0].wrapping_add(1));
                 self.genesis.push(self.coin(program, state, id, POSTAGE));
             }
         }

@@ -1,5 +1,6 @@
 //! One contract of a system under its parameters, and the compiling of several that hold each other's templates.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fathomline_contract::{Contract, Hole, Meaning, Program, Result, Role, Slot, TemplatePart, Value, encode_number};
@@ -99,7 +100,8 @@ impl Member<'_> {
     /// Where a parameter stands in `program`. `None` if it cannot be left open.
     pub fn holes(&self, program: &Program, parameter: usize) -> Option<Vec<Hole>> {
         let Parameter { slot, value, .. } = &self.parameters[parameter];
-        if value.len() >= 32 && !slot.element.is_number() {
+        let is_unique = value.len() >= 32 || value.iter().collect::<BTreeSet<_>>().len() >= 4;
+if is_unique && !slot.element.is_number() {
             return Some(program.holes(value));
         }
         let (slots, _) = self.constructor();

@@ -42,12 +42,14 @@ pub struct Lineage {
 }
 
 /// A contract whose coins are owned and traded like money.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Asset {
     pub program: usize,
     pub owner: usize,
     /// The field that counts tokens. With none, each coin is one unique item.
     pub amount: Option<usize>,
+    /// The field that tells one such item from another.
+    pub identity: Option<usize>,
 }
 
 /// A parameter that has a range, and its places in one program.

@@ -4,8 +4,8 @@ use fathomline_contract::{Role, Value};
 use fathomline_semantics::{Bytes, Output};
 use fathomline_smt::{Term, all, any};
 
-use super::{Move, Trace, World, is_among, word};
-use crate::system::{Asset, System};
+use super::{Move, Token, Trace, World, is_among, word};
+use crate::system::System;
 
 /// Whoever sends the transactions: a stranger, who may also hold one party's key.
 #[derive(Clone)]
@@ -187,11 +187,12 @@ impl Move {
         made.sum::<Term>() - spent.sum::<Term>()
     }
 
-    /// How many more tokens the actor owns afterwards, of those that are under one of `ids`.
-    pub fn token_gain(&self, asset: &Asset, ids: &[Value], actor: &Actor) -> Term {
-        self.change(asset.program, |state, id| {
+    /// How many more of a token the actor owns afterwards.
+    fn token_gain(&self, Token { asset, id, item }: &Token, actor: &Actor) -> Term {
+        self.change(asset.program, |state, own| {
             let amount = asset.amount.map_or(1.into(), |amount| state[amount].number().max(0));
-            (actor.holds(state[asset.owner].word()) & is_among(id, ids)).choose(amount, 0)
+            let is_it = all(asset.identity.zip(item.as_ref()).map(|(field, item)| state[field].equals(&Bytes::constant(item))));
+            (actor.holds(state[asset.owner].word()) & own.is(word(id)) & is_it).choose(amount, 0)
         })
     }
 
@@ -231,29 +232,14 @@ impl Trace<'_> {
         all(self.moves.iter().map(|made| actor.sends(made)))
     }
 
-    /// Each asset under each id that it has in the world, with what the actor gains of it and how much there is.
-    pub fn token_gains(&self, actor: &Actor) -> Vec<(&Asset, Term, i128)> {
-        let mut gains = Vec::new();
-        for asset in &self.system.assets {
-            let coins = || self.world.coins.iter().filter(|coin| super::instance(coin).0 == asset.program);
-            let mut ids: Vec<Value> = coins().map(|coin| coin.covenant_id.to_vec()).collect();
-            ids.sort();
-            ids.dedup();
-            for id in ids {
-                let amount = |coin| {
-                    asset.amount.map_or(1, |amount| {
-                        i128::from(fathomline_contract::decode_number(&super::instance(coin).1[amount]))
-                    })
-                };
-                let supply = coins().filter(|coin| coin.covenant_id[..] == id).map(amount).sum();
-                gains.push((
-                    asset,
-                    self.total(|made| made.token_gain(asset, std::slice::from_ref(&id), actor)),
-                    supply,
-                ));
-            }
-        }
-        gains
+    pub fn token_gain(&self, token: &Token, actor: &Actor) -> Term {
+        self.total(|made| made.token_gain(token, actor))
+    }
+
+    /// Each asset under each id that it has in the world, with what the actor gains of it.
+    pub fn token_gains(&self, actor: &Actor) -> Vec<(Token, Term)> {
+        let whole = self.world.tokens(self.system).into_iter().filter(|token| token.item.is_none());
+        whole.map(|token| (token.clone(), self.token_gain(&token, actor))).collect()
     }
 
     /// The actor gives up no token, and brings none of a stand-in.

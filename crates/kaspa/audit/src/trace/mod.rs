@@ -17,7 +17,7 @@ use fathomline_smt::{Term, all, any};
 pub use transaction::Move;
 pub use typical::first_of;
 pub use witness::{Outcome, Witness};
-pub use world::{Number, World, instance, time_at};
+pub use world::{Number, Token, World, instance, time_at};
 
 use crate::claim::Assumption;
 use crate::system::{EntryId, Frame, Member, System};

@@ -97,7 +97,7 @@ impl Move {
         let mut checks = Vec::new();
         for input in self.tx.inputs() {
             checks.extend(checks_of(&input));
-            let (key, passed) = (input.coin.lock.word, input.used);
+            let (key, passed) = (input.coin.lock.word, input.used & input.coin.lock.is_key());
             checks.extend(input.call.is_none().then(|| SignatureCheck {
                 op: 0,
                 made: passed,

@@ -44,7 +44,8 @@ impl Move {
             .zip(&self.own)
             .filter(|(input, _)| input.call.is_some())
             .map(|(input, own)| !(input.used & *own)));
-        let short = all(self
+        let is_standard = all(inputs.iter().filter(|input| input.call.is_none()).map(|input| input.used.implies(input.coin.lock.is_key())));
+let short = all(self
             .calls(|_, _, call| all(call.arguments.iter().map(|argument| argument.len().le(2_000))))
             .into_iter()
             .map(|(taken, short)| taken.implies(short)));
@@ -53,8 +54,7 @@ impl Move {
             heavy(KAS / 20),
             short,
             self.tx.payload.len().le(2_000),
-            plain,
-            lean,
+            plain, lean, is_standard,
             !self.has_void_lock(),
         ]
     }
