@@ -53,7 +53,8 @@ fn each_hole_in_the_gallery_is_found_and_each_mended_twin_is_clean() {
 #[test]
 fn a_pair_that_is_not_decided_is_never_judged_wrongly() {
     for Pair { name, twins, .. } in gallery().1 {
-        let [holed, sound] = twins.map(|source| Place::with(&source, "").run(&["audit", "c.sil", "--time", "10"]).status);
+        let [holed, sound] =
+            twins.map(|source| Place::with(&source, "").run(&["audit", "c.sil", "--time", "10"]).status);
         assert!([1, 3].contains(&holed) && [0, 3].contains(&sound), "{name}: {holed}, {sound}");
     }
 }

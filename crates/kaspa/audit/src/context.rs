@@ -6,7 +6,7 @@ use fathomline_smt::{Session, Solver};
 
 use crate::claim::Assumption;
 use crate::explore::Exploration;
-use crate::proof::Invariants;
+use crate::proof::{Invariants, OpenCall};
 use crate::system::{EntryId, System};
 use crate::trace::{Layouts, Trace, World};
 
@@ -76,6 +76,14 @@ impl Bench<'_> {
 }
 
 impl Context<'_> {
+    /// Whether it is proved that no reachable state accepts a call of `entry`.
+    pub fn rules_out(&self, entry: EntryId) -> bool {
+        self.system.scope(&[], || {
+            let call = OpenCall::new(&self.system.general_scripts(), entry);
+            Session::new(self.solver).check(self.invariants.hold_in(self.system, &call) & call.accepted()).is_unsat()
+        })
+    }
+
     /// Runs `job` on a trace from any coins that meet the invariants.
     pub fn search_invariant<T>(&self, job: impl FnOnce(Trace<'_>, &mut Session<'_>) -> T) -> T {
         self.search_anywhere(|trace, session| {

@@ -76,6 +76,9 @@ pub fn role(system: &System<'_>, key: &[u8]) -> String {
 
 /// The same in a sentence.
 pub fn party(system: &System<'_>, key: &[u8]) -> String {
+    if key.len() > 33 {
+        return format!("{} together", list(key.chunks(32).map(|own| party(system, own))));
+    }
     let (role, name) =
         (role(system, key), system.chain.keys.holder(key).map(|key| key.name().to_owned()).unwrap_or_default());
     match () {
@@ -92,7 +95,8 @@ pub fn coalition(system: &System<'_>, keys: &[Value]) -> String {
 /// A sentence on whose funds they are.
 pub fn losers(system: &System<'_>, world: &World, attacker: Option<&[u8]>) -> String {
     const MOST_NAMED: usize = 4;
-    let mut others: Vec<Value> = world.parties(system).into_iter().filter(|key| Some(&key[..]) != attacker).collect();
+    let mut others = world.parties(system);
+    others.retain(|key| attacker.unwrap_or_default().chunks(32).all(|own| own != key));
     let more = others.len() > MOST_NAMED;
     others.truncate(MOST_NAMED);
     match others.len() {

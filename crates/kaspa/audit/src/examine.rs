@@ -95,8 +95,10 @@ impl Examination {
         );
         let entries = examination.entries.clone();
         let context = Context { bench, explored: &explored, invariants: &invariants, entries: &entries };
-        (examination.worlds, examination.unreached) =
-            (explored.worlds.len(), entries.iter().copied().filter(|entry| !explored.reaches(*entry)).collect());
+        (examination.worlds, examination.unreached) = (
+            explored.worlds.len(),
+            entries.iter().copied().filter(|entry| !explored.reaches(*entry) && !context.rules_out(*entry)).collect(),
+        );
         bench.progress("measuring limits");
         let meters = Meters::of(&context);
 

@@ -214,7 +214,8 @@ impl Asker<'_> {
 
     fn token_rows(&self, world: &World) -> Vec<Row> {
         self.in_world(world, |trace, session, nobody| {
-            let rows = trace.token_gains(nobody).into_iter().filter_map(|(token, gain)| { let (asset, supply) = (&token.asset, world.supply(&token));
+            let rows = trace.token_gains(nobody).into_iter().filter_map(|(token, gain)| {
+                let (asset, supply) = (&token.asset, world.supply(&token));
                 let most = session.assuming(gain.gt(0), |session| best(session, gain, 0))?.int(gain);
                 let price = session
                     .assuming(gain.ge(most), |session| best(session, trace.gain(nobody), 64))?

@@ -206,11 +206,14 @@ impl Program {
     }
 
     /// Whether it may look at only a part of an input's locking script.
-pub fn cuts_input_scripts(&self) -> bool {
-(0..self.entries.len()).any(|entry| self.uses(entry, &[OpTxInputSpkSubstr]) || self.uses(entry, &[OpTxInputSpk]) && self.uses(entry, &[OpSubstr]))
-}
+    pub fn cuts_input_scripts(&self) -> bool {
+        (0..self.entries.len()).any(|entry| {
+            self.uses(entry, &[OpTxInputSpkSubstr])
+                || self.uses(entry, &[OpTxInputSpk]) && self.uses(entry, &[OpSubstr])
+        })
+    }
 
-pub fn reads_outpoint(&self, entry: usize) -> bool {
+    pub fn reads_outpoint(&self, entry: usize) -> bool {
         self.uses(entry, &[OpOutpointTxId])
     }
 
@@ -244,6 +247,11 @@ pub fn reads_outpoint(&self, entry: usize) -> bool {
 
     pub fn verifies_proof(&self, entry: usize) -> bool {
         self.uses(entry, &[OpZkPrecompile])
+    }
+
+    /// Whether an operation is arithmetic, which aborts where its result does not fit.
+    pub fn calculates(&self, op: usize) -> bool {
+        matches!(self.ops[op].code, Op1Add..=OpMod | OpNum2Bin)
     }
 
     /// Whether an operation is one of the comparisons that a `require` spells out.

@@ -12,12 +12,12 @@ pub fn is_public_key(bytes: &[u8]) -> bool {
 
 /// Whether `signature` is good for `digest`, under an x-only key or, for ECDSA, a compressed one.
 pub fn verifies(signature: &[u8], digest: [u8; 32], key: &[u8]) -> bool {
-let message = Message::from_digest(digest);
-let verdict = || match key.len() {
-33 => ecdsa::Signature::from_compact(signature)?.verify(&message, &PublicKey::from_slice(key)?),
-_ => schnorr::Signature::from_slice(signature)?.verify(&message, &XOnlyPublicKey::from_slice(key)?),
-};
-verdict().is_ok()
+    let message = Message::from_digest(digest);
+    let verdict = || match key.len() {
+        33 => ecdsa::Signature::from_compact(signature)?.verify(&message, &PublicKey::from_slice(key)?),
+        _ => schnorr::Signature::from_slice(signature)?.verify(&message, &XOnlyPublicKey::from_slice(key)?),
+    };
+    verdict().is_ok()
 }
 
 pub struct Key {

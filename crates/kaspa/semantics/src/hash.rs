@@ -72,6 +72,15 @@ impl Hash {
         self.algorithm == Algorithm::Blake2b && self.key.width() == Some(0)
     }
 
+    /// It has the form of a template's hash: a length comes first.
+    pub(crate) fn is_of_template(&self) -> bool {
+        let pieces = self.preimage.pieces();
+        self.algorithm == Algorithm::Blake3
+            && pieces.len() >= 3
+            && pieces[0].width() == Some(8)
+            && self.preimage.len().range().most > 128
+    }
+
     pub(crate) fn equals(self: &Rc<Self>, other: &Rc<Self>) -> Term {
         let is_digest = |piece: &&Bytes| matches!(piece.node(), Node::Digest(hash) if hash.known.is_none());
         // Nested hashes are compared by value, since a tree of preimages can be exponentially large.

@@ -128,12 +128,12 @@ impl Lock {
     }
 
     /// A key's script, or with `is_open` the same with its last operation replaced, so that anyone can spend it.
-pub fn like_key(word: Term, is_open: Term) -> Self {
-let unusual = Bytes::join([Bytes::constant(&TO_KEY), Bytes::of_word(word, 32), Bytes::constant(&[OpNop])]);
-Self { kind: is_open.choose(UNUSUAL, KEY), unusual, ..Self::to_key(word) }
-}
+    pub fn like_key(word: Term, is_open: Term) -> Self {
+        let unusual = Bytes::join([Bytes::constant(&TO_KEY), Bytes::of_word(word, 32), Bytes::constant(&[OpNop])]);
+        Self { kind: is_open.choose(UNUSUAL, KEY), unusual, ..Self::to_key(word) }
+    }
 
-pub fn instance(program: usize, state: Vec<Bytes>) -> Self {
+    pub fn instance(program: usize, state: Vec<Bytes>) -> Self {
         Self::of(
             FIRST_PROGRAM + program,
             0.into(),

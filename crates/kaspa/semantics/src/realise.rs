@@ -238,7 +238,7 @@ impl<'a> Realiser<'a> {
                 nonce: 0,
             });
             let signature = Argument { bytes: vec![0; 65], signatures: signing.into_iter().collect() };
-let arguments = model.holds(input.coin.lock.is_key()).then_some(signature).into_iter().collect();
+            let arguments = model.holds(input.coin.lock.is_key()).then_some(signature).into_iter().collect();
             return ledger::Input { origin, entry: 0, arguments, sequence, pushes: Vec::new() };
         };
         let arguments = invocation.arguments.iter().map(|argument| self.argument(argument)).collect();

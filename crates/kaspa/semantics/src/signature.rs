@@ -64,13 +64,13 @@ pub(crate) fn check(
         matches = matches | recovered.is(1);
     }
     // A signature that is spelt out can be built on only for a digest that it is seen to be good for.
-let is_real = |(signature, key): (Vec<u8>, Vec<u8>)| {
-let digests: Vec<_> = theory::with(|theory| theory.opened.iter().filter_map(|hash| hash.known).collect());
-let signed = digests.into_iter().filter(|digest| verifies(&signature, *digest, &key));
-any(signed.map(|digest| subject.is(Bytes::constant(&digest).word())))
-};
-let can_be_built = any(signature.known().zip(key.known()).map(is_real)) | body.constant().is_none().into();
-let valid = readable & matches & exact().implies(can_be_built);
+    let is_real = |(signature, key): (Vec<u8>, Vec<u8>)| {
+        let digests: Vec<_> = theory::with(|theory| theory.opened.iter().filter_map(|hash| hash.known).collect());
+        let signed = digests.into_iter().filter(|digest| verifies(&signature, *digest, &key));
+        any(signed.map(|digest| subject.is(Bytes::constant(&digest).word())))
+    };
+    let can_be_built = any(signature.known().zip(key.known()).map(is_real)) | body.constant().is_none().into();
+    let valid = readable & matches & exact().implies(can_be_built);
     let check = SignatureCheck {
         op: 0,
         made: readable,

@@ -258,8 +258,9 @@ impl Exploration {
                         (true, _) => 1..=2,
                         (false, false) => 1..=1,
                     };
-                    let mut starts =
-                        depths.flat_map(|depth| self.worlds.iter().rev().take(3).map(move |world| (world, depth)));
+                    // A commitment is often made once, at the start, and the states since hold one that nobody can open.
+                    let worlds = || self.worlds.iter().skip(1).rev().take(3).chain(&self.worlds[..1]);
+                    let mut starts = depths.flat_map(|depth| worlds().map(move |world| (world, depth)));
                     starts
                         .by_ref()
                         .take_while(|_| effort() < limit)
@@ -300,5 +301,16 @@ fn approach(
             model = trace.make_typical(session, model, at, &format!("person {}", world.plan.steps.len() + at + 1));
         }
         trace.witness(&model, depth).ok().map(|witness| witness.world)
+    })
+}
+
+/// The state after an honest call of `entry`.
+pub fn honest_call(bench: &Bench<'_>, world: &World, entry: EntryId) -> Option<World> {
+    bench.search(world, |mut trace, session| {
+        let made = trace.step(&Turn::of(entry).laid_out());
+        session.assert(made.valid & made.signed_by(&|key| !is_among(key, &bench.system.stranger_keys()), &[]));
+        let model = session.check(Term::TRUE).model()?;
+        let model = trace.make_typical(session, model, 0, &format!("person {}", world.plan.steps.len() + 1));
+        trace.witness(&model, 1).ok().map(|witness| witness.world)
     })
 }

@@ -1,19 +1,21 @@
 //! One authorisation, one effect: a signed message or a committed leaf pays what it was meant to, once, on one instance.
 
-use fathomline_contract::{Count, KAS, Value};
+use fathomline_contract::{Count, KAS, Meaning, Slot, Value, decode_number};
 use fathomline_ledger::{Argument, Recipe};
 use fathomline_semantics::Bytes;
 use fathomline_smt::{Session, Term, all, any};
 
 use super::{FEE, Search, keeps_it};
 use crate::describe::kas;
-use crate::explore::Edge;
+use crate::explore::{Edge, honest_call};
 use crate::finding::{Attack, Kind};
 use crate::system::EntryId;
 use crate::trace::{Actor, Trace, Turn, World, word};
 
 /// How many honest calls of an entrypoint are tried.
 const MOST_CALLS: usize = 2;
+/// An argument with no more values than this picks a rate.
+const MOST_TIERS: i64 = 16;
 
 /// An honest call that somebody has seen, and who he is.
 struct Seen<'a> {
@@ -29,7 +31,7 @@ pub fn search(search: &mut Search<'_>) {
     let (context, system) = (search.context, search.context.system);
     for &entry in context.entries {
         let program = system.program(entry.program);
-        if !program.checks_messages(entry.entry) && (system.openings.is_empty() || !program.hashes(entry.entry)) {
+        if !program.checks_messages(entry.entry) && !system.frame.openers.contains(&entry) {
             search.found.proved.push((Kind::Replay, entry));
             continue;
         }
@@ -59,22 +61,32 @@ pub fn search(search: &mut Search<'_>) {
                 _ => continue,
             };
             let seen = Seen { edge, before, arguments: &input.arguments, key, messages };
-            if seen.messages.is_empty() && !seen.opens_commitment(search) {
+            if seen.messages.is_empty() && !seen.opens_commitment() {
                 continue;
             }
             let _ = reread(search, &seen)
                 .or_else(|| replay(search, &seen))
+                .or_else(|| replay_later(search, &seen))
+                .or_else(|| rescale(search, &seen))
                 .or_else(|| replay_elsewhere(search, &seen))
-                .or_else(|| repurpose(search, &seen));
+                .or_else(|| [before, &edge.after].into_iter().find_map(|world| repurpose(search, &seen, world)));
         }
+    }
+}
+
+fn is_seen(slot: &Slot, own: &Bytes, seen: &Argument) -> Term {
+    match slot.count {
+        Count::One if slot.element.is_number() => own.number().is(decode_number(&seen.bytes)),
+        _ if slot.element.width() == 32 => own.equals(&Bytes::join(seen.bytes.chunks(32).map(Bytes::constant))),
+        _ => own.equals(&Bytes::constant(&seen.bytes)),
     }
 }
 
 impl Seen<'_> {
     /// Its arguments hold a piece of what a parameter commits to, other than a signer's key.
-    fn opens_commitment(&self, search: &Search<'_>) -> bool {
-        let pieces = search
-            .system()
+    fn opens_commitment(&self) -> bool {
+        let pieces = self
+            .before
             .openings
             .iter()
             .flat_map(|opening| &opening.pieces)
@@ -84,7 +96,7 @@ impl Seen<'_> {
     }
 
     fn actor(&self, search: &Search<'_>, world: &World) -> Actor {
-        let mut actor = Actor::new(search.system(), world, word(&self.key)).knowing(
+        let mut actor = Actor::of(search.system(), world, &self.key).knowing(
             &self.arguments.iter().flat_map(|argument| search.system().keys_in(&argument.bytes)).collect::<Vec<_>>(),
         );
         actor.messages.clone_from(&self.messages);
@@ -95,23 +107,10 @@ impl Seen<'_> {
     fn is_copied(&self, trace: &Trace<'_>) -> Term {
         let (input, entry) = (trace.last().main(), self.edge.entry);
         let slots = &trace.system.program(entry.program).entries[entry.entry].arguments;
-        let is_signature = |slot: &fathomline_contract::Slot| [64, 65].contains(&slot.element.width());
         any(input.invocations().map(|(taken, call)| {
-            taken
-                & all(slots
-                    .iter()
-                    .zip(&call.arguments)
-                    .zip(self.arguments)
-                    .filter(|((slot, _), _)| !is_signature(slot))
-                    .map(|((slot, own), seen)| match slot.count {
-                        Count::One if slot.element.is_number() => {
-                            own.number().is(fathomline_contract::decode_number(&seen.bytes))
-                        }
-                        _ if slot.element.width() == 32 => {
-                            own.equals(&Bytes::join(seen.bytes.chunks(32).map(Bytes::constant)))
-                        }
-                        _ => own.equals(&Bytes::constant(&seen.bytes)),
-                    }))
+            let pairs = slots.iter().zip(&call.arguments).zip(self.arguments);
+            let unsigned = pairs.filter(|((slot, _), _)| ![64, 65].contains(&slot.element.width()));
+            taken & all(unsigned.map(|((slot, own), seen)| is_seen(slot, own, seen)))
         }))
     }
 
@@ -318,8 +317,8 @@ fn replay_elsewhere(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
 }
 
 /// A message that was signed for a call which pays nothing is taken by another entrypoint as an order to pay its amount.
-fn repurpose(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
-    let (system, world) = (search.context.system, seen.knowing_messages(&seen.edge.after));
+fn repurpose(search: &mut Search<'_>, seen: &Seen<'_>, world: &World) -> Option<()> {
+    let (system, world) = (search.context.system, seen.knowing_messages(world));
     let pays = |entry: EntryId| search.meters.get(entry).is_some_and(|meter| meter.outflow > i128::from(FEE));
     let others: Vec<EntryId> = system
         .entries()
@@ -331,6 +330,10 @@ fn repurpose(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
     let amounts: Vec<i64> = numbers
         .map(|argument| fathomline_contract::decode_number(&argument.bytes))
         .filter(|amount| *amount > FEE)
+        // A message that books a debt to its holder may as well pay it.
+        .filter(|amount| {
+            !seen.edge.after.parties(system).iter().any(|key| is_credited(search, seen, key, (*amount).into()))
+        })
         .collect();
     search.context.search(&world, |mut trace, session| {
         let (valid, actor) =
@@ -350,5 +353,95 @@ fn repurpose(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
             "use for a payment",
             "The message does not say what it is for, so another entrypoint takes it as an order to pay.",
         )
+    })
+}
+
+/// Whether the honest call lets a party take about this much more than he could, without its message.
+fn is_credited(search: &Search<'_>, seen: &Seen<'_>, key: &Value, amount: i128) -> bool {
+    let mut after = seen.edge.after.clone();
+    after.plan.derived.retain(|derived| {
+        seen.messages
+            .iter()
+            .all(|message| !matches!(&derived.from, Recipe::Signature { digest, .. } if *digest == message.1))
+    });
+    let [before, after] =
+        [seen.before, &after].map(|world| search.exit_values(world, std::slice::from_ref(key), None, 2)[0]);
+    after - before >= amount / 2
+}
+
+/// A message whose plain copy is refused pays once more after an honest call has opened the way again.
+fn replay_later(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
+    let (context, entry) = (search.context, seen.edge.entry);
+    (!seen.messages.is_empty()
+        && seen.edge.after.has(entry.program)
+        && seen.edge.after.funds() < seen.before.funds() - i128::from(KAS))
+    .then_some(())?;
+    let pays = |search: &mut Search<'_>, world: &World, shows: bool| {
+        let world = seen.knowing_messages(world);
+        context.search(&world, |mut trace, session| {
+            let (valid, actor) = (trace.step(&Turn::of(entry).laid_out()).valid, seen.actor(search, &world));
+            let goal = valid
+                & trace.sent_by(&actor)
+                & seen.is_used(&trace)
+                & trace.costs_no_tokens(&actor)
+                & trace.last().outflow(context.system, &actor).gt(FEE);
+            let how = "An honest call has used it already, and after another honest call the script accepts it again.";
+            if shows {
+                show(search, seen, &trace, session, goal, "use again", how)
+            } else {
+                (!session.check(goal).is_unsat()).then_some(())
+            }
+        })
+    };
+    pays(search, &seen.edge.after, false).is_none().then_some(())?;
+    let mut others = context
+        .system
+        .entries_of(entry.program)
+        .filter(|other| !context.system.program(other.program).checks_messages(other.entry));
+    others.find_map(|other| pays(search, &honest_call(context, &seen.edge.after, other)?, true))
+}
+
+/// A leaf settles one number of a payment, and another that is no amount scales it as its caller pleases.
+fn rescale(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
+    let (world, entry) = (seen.before, seen.edge.entry);
+    let paid = world.funds() - seen.edge.after.funds();
+    (seen.messages.is_empty() && paid > i128::from(FEE) && seen.edge.after.has(entry.program)).then_some(())?;
+    search.context.search(world, |mut trace, session| {
+        let (valid, actor) = (trace.step(&Turn::of(entry).laid_out()).valid, seen.actor(search, world));
+        session.assert(
+            valid
+                & trace.sent_by(&actor)
+                & trace.last().wait.le(seen.edge.after.daa - world.daa)
+                & trace.last().continues(),
+        );
+        let (slots, input) = (&trace.system.program(entry.program).entries[entry.entry].arguments, trace.last().main());
+        let is_same = |at: usize| {
+            any(input
+                .invocations()
+                .map(|(taken, call)| taken & is_seen(&slots[at], &call.arguments[at], &seen.arguments[at])))
+        };
+        let is_factor =
+            |at: &usize| slots[*at].is_int() && slots[*at].meaning == Meaning::Plain && slots[*at].mirrors.is_none();
+        let is_fixed = |at: &usize| {
+            slots[*at].element.width() == 32 && slots[*at].mirrors.is_none()
+                || slots[*at].meaning == Meaning::Amount && slots[*at].mirrors.is_none()
+        };
+        session.assert(all((0..slots.len()).filter(is_fixed).map(is_same)));
+        let numbers: Vec<usize> = (0..slots.len()).filter(|at| slots[*at].is_int()).collect();
+        numbers.iter().any(|at| session.check(!is_same(*at)).is_unsat()).then_some(())?;
+        let outflow = trace.last().outflow(trace.system, &actor);
+        let is_large = |at: &usize| {
+            any(input.invocations().map(|(taken, call)| taken & call.arguments[*at].number().abs().gt(MOST_TIERS)))
+        };
+        let is_alone = |at: usize| {
+            !is_same(at) & all(numbers.iter().copied().filter(|other| *other != at).filter(is_factor).map(is_same))
+        };
+        let tiers = numbers.iter().copied().filter(|at| is_factor(at) && session.check(is_large(at)).is_unsat());
+        let scales: Vec<Term> = tiers.map(is_alone).collect();
+        let least = -most(session, any(scales.iter().copied()) & outflow.gt(FEE), -outflow)?;
+        let goal = outflow.ge(2 * least.min(paid)) & (any(scales) | seen.is_copied(&trace));
+        let how =
+            "The leaf leaves out an argument on which the payment depends, so its caller picks the one that pays most.";
+        show(search, seen, &trace, session, goal, "reread", how)
     })
 }

@@ -46,7 +46,7 @@ pub fn search(search: &mut Search<'_>) {
 
 fn terms(search: &Search<'_>, world: &World, entry: EntryId, key: &Value) -> Option<Terms> {
     search.context.search(world, |mut trace, session| {
-        let (system, actor) = (trace.system, Actor::new(trace.system, world, word(key)));
+        let (system, actor) = (trace.system, Actor::of(trace.system, world, key));
         session.assert(trace.step(&Turn::of(entry).laid_out()).valid & !trace.last().has_void_lock());
         let (made, gain) = (trace.last(), trace.gain(&actor));
         let checks = made.main_signatures();
@@ -83,7 +83,7 @@ fn is_pointless(search: &mut Search<'_>, world: &World, entry: EntryId, key: &Va
         None => return false,
     };
     search.context.search(world, |mut trace, session| {
-        let actor = Actor::new(system, world, word(key));
+        let actor = Actor::of(system, world, key);
         let others = system
             .entries()
             .into_iter()

@@ -3,7 +3,7 @@
 
 use fathomline_contract::{KAS, Value};
 use fathomline_semantics::Bytes;
-use fathomline_smt::{Answer, Model, Session, Term, all, any};
+use fathomline_smt::{Answer, Model, Session, Term, all, any, effort};
 
 use super::escape::free_exit;
 use super::{FEE, LEAST_FEE, Search, entries_of, keeps_it, last_pin};
@@ -13,17 +13,18 @@ use crate::system::EntryId;
 use crate::trace::{Actor, Holding, Move, Number, Trace, Turn, World, word};
 
 const KINDS: [Kind; 4] = [Kind::Drain, Kind::Theft, Kind::LimitReset, Kind::GainfulCycle];
-/// The calls before the round, the calls in it, whether it may change the state, and from how many states that is tried.
-const SHAPES: [(usize, usize, bool, usize); 9] = [
-    (0, 1, true, usize::MAX),
-    (0, 2, false, usize::MAX),
-    (0, 2, true, usize::MAX),
-    (1, 1, true, 4),
-    (0, 3, false, 4),
-    (1, 2, false, 3),
-    (0, 4, false, 3),
-    (1, 2, true, 2),
-    (0, 3, true, 2),
+/// The calls before the round, the calls in it, whether it may change the state, from how many states that is tried,
+/// and how many quarters of the usual allowance it gets.
+const SHAPES: [(usize, usize, bool, usize, u64); 9] = [
+    (0, 1, true, usize::MAX, 4),
+    (0, 2, false, usize::MAX, 4),
+    (0, 2, true, usize::MAX, 3),
+    (1, 1, true, 4, 1),
+    (0, 3, false, 4, 1),
+    (1, 2, false, 3, 1),
+    (0, 4, false, 3, 1),
+    (1, 2, true, 2, 1),
+    (0, 3, true, 2, 1),
 ];
 /// How many rounds ahead the test can lie, in bits. A small change needs many, and a large one would overflow.
 const JUMPS: [u32; 5] = [37, 30, 23, 16, 9];
@@ -203,9 +204,10 @@ pub fn search(search: &mut Search<'_>) {
     let context = search.context;
     let mut tried = Tried::default();
     let mut possible: [Option<Vec<EntryId>>; 3] = Default::default();
-    // Its questions are twice as large as those of the other properties.
-    search.allowance += search.allowance - fathomline_smt::effort();
-    for (lead, length, drifts, most) in SHAPES {
+    let (start, quarter) = (effort(), (search.allowance - effort()) / 4);
+    for (rank, (lead, length, drifts, most, quarters)) in SHAPES.into_iter().enumerate() {
+        // A hard question about one of the first shapes must not use up the allowance of the next.
+        search.allowance = (effort() + quarters * quarter).min(if rank < 3 { u64::MAX } else { start + 8 * quarter });
         if !search.affords(Kind::LimitReset, lead + length) {
             return;
         }
@@ -255,7 +257,8 @@ fn attack(
     turns: &[Turn],
     tried: &mut Tried,
 ) {
-    let (world, (actor, _)) = (trace.world, search.one_of(trace.world, &search.suspects(trace.world)));
+    let world = trace.world;
+    let (actor, _) = search.one_of(world, &[search.suspects(world), search.coalitions(world)].concat());
     session.is_thorough = false;
     session.assert(trace.steps(lead, &Turn::attack().laid_out()));
     // With more he could buy the coin, and what he then takes from it would be his own.
@@ -263,6 +266,14 @@ fn attack(
     let round = round(search, &mut trace, turns, drifts, &actor);
     session.assert(round.is_endless & trace.sent_by(&actor));
     let pays = round.pays(search, &trace, &actor);
+    let signs_whole = |keys: &Value| {
+        any(trace.moves[lead..].iter().map(|made| all(keys.chunks(32).map(|key| made.is_signed_by(word(key))))))
+    };
+    let keeps = total(&trace.moves[lead..], |made| made.gain(trace.system, &actor)).gt(FEE);
+    session.assert(all(actor
+        .coalitions
+        .iter()
+        .map(|keys| actor.key.is(word(keys)).implies(pays & keeps & signs_whole(keys)))));
     let is_he = |key: &Value| actor.key.is(word(key)) | search.is_stranger(key).into();
     let uses = |entry: &EntryId| any(trace.moves[lead..].iter().map(|made| made.takes(*entry)));
     let is_tried = |(key, calls): &(Value, Vec<EntryId>)| {
@@ -312,10 +323,53 @@ fn attack(
 /// One call of the round can take most of the funds at once, so there is no limit for repeating to pass.
 fn needs_no_round(search: &Search<'_>, world: &World, key: &[u8], entry: EntryId, wait: i128) -> bool {
     search.context.search(world, |mut trace, session| {
-        let actor = Actor::new(trace.system, world, word(key));
+        let actor = Actor::of(trace.system, world, key);
         let valid = trace.step(&Turn::of(entry).laid_out()).valid;
         let takes = trace.gain(&actor).ge(world.funds() / 10 * 8) & trace.last().wait.le(wait.max(1));
         session.check(valid & trace.sent_by(&actor) & takes).is_sat()
+    })
+}
+
+/// Whether a test for equality ends the round within this many repeats. A look far ahead steps over that one count.
+fn is_cut_off(
+    search: &Search<'_>,
+    world: &World,
+    repeated: &[EntryId],
+    changes: &[(Number, i128)],
+    rounds: i128,
+) -> bool {
+    search.context.search(world, |start, session| {
+        let count = Term::between(0, rounds.max(1));
+        let moved = |holding: &Holding| {
+            let own = changes.iter().filter(|change| change.0.program == holding.program && change.1 != 0);
+            own.fold(holding.clone(), |later, (number, change)| {
+                later.with(*number, number.term(holding.state()) + count * *change)
+            })
+        };
+        let mut trace = start.supposing(start.holdings.iter().map(moved).collect());
+        let (mut valid, mut ties) = (Term::TRUE, Vec::new());
+        for entry in repeated {
+            let made = trace.step(&Turn::of(*entry).forging().laid_out());
+            for (taken, comparisons) in made.calls(|_, _, call| call.run().comparisons.clone()) {
+                let open = comparisons
+                    .into_iter()
+                    .filter(|comparison| (comparison.sides[0] - comparison.sides[1]).constant().is_none());
+                ties.extend(open.map(|comparison| {
+                    valid & made.well_formed & taken & comparison.reached & comparison.sides[0].is(comparison.sides[1])
+                }));
+            }
+            valid = valid & made.valid;
+        }
+        let repeats = valid
+            & all(changes.iter().map(|(number, change)| {
+                trace.total(|made| made.change(number.program, |state, _| number.term(state))).is(*change)
+            }));
+        ties.into_iter().any(|tie| {
+            let Some(there) = session.check(tie).model().map(|model| count.is(model.value(count))) else {
+                return false;
+            };
+            session.check(tie & !there).is_unsat() && session.check(repeats & there).is_unsat()
+        })
     })
 }
 
@@ -355,7 +409,11 @@ fn show_payments(
     };
     let (from, each, repeated) = (first.from, model.int(outflow), &calls[round.first..]);
     longer.clone_from(&first.world);
-    let is_closed = round.changes.iter().all(|change| model.int(change.1) == 0);
+    let changes: Vec<(Number, i128)> = round.changes.iter().map(|change| (change.0, model.int(change.1))).collect();
+    let is_closed = changes.iter().all(|change| change.1 == 0);
+    if !is_closed && is_cut_off(search, &first.world, repeated, &changes, first.world.funds() / each.max(1)) {
+        return;
+    }
     let is_alike = |moves: &[Move], actor: &Actor| {
         let stays =
             |number: Number| total(moves, |made| made.change(number.program, |state, _| number.term(state))).is(0);
@@ -364,7 +422,7 @@ fn show_payments(
     };
     // Two more rounds run on the engine, so that the finding shows the repeating and not only the solver's word for it.
     let again = search.context.search(&longer, |mut trace, session| {
-        let actor = Actor::new(system, &first.world, word(key));
+        let actor = Actor::of(system, &first.world, key);
         let valid = all([repeated, repeated]
             .concat()
             .into_iter()
@@ -421,7 +479,7 @@ fn cash_in(search: &mut Search<'_>, world: &World, key: &Value, lead: usize, rep
     for (lead, last) in shapes.collect::<std::collections::BTreeSet<_>>() {
         let found = search.context.search(world, |mut trace, session| {
             session.is_thorough = false;
-            let actor = Actor::new(system, world, word(key));
+            let actor = Actor::of(system, world, key);
             session.assert(trace.steps(lead, &Turn::default().laid_out()));
             [repeated, repeated]
                 .concat()

@@ -125,7 +125,7 @@ fn apart(
         ..world.clone()
     };
     search.context.search(&world, |mut trace, session| {
-        let mut actor = Actor::new(trace.system, &world, word(key));
+        let mut actor = Actor::of(trace.system, &world, key);
         actor.hears_all = true;
         session.assert(trace.step(&Turn::of(entry)).valid & trace.sent_by(&actor) & trace.last().wait.le(wait));
         let input = trace.last().main();

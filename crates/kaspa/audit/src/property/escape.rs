@@ -205,7 +205,7 @@ fn supposing<T>(
     job: impl FnOnce(&mut dyn FnMut(&dyn Fn(&Holding) -> Holding) -> (Term, Term, Vec<Term>), &mut Session<'_>) -> T,
 ) -> T {
     search.context.search(way.world, |start, session| {
-        let actor = Actor::new(start.system, way.world, word(&way.key));
+        let actor = Actor::of(start.system, way.world, &way.key);
         let mut call = |change: &dyn Fn(&Holding) -> Holding| {
             let holdings = start
                 .holdings
@@ -344,8 +344,7 @@ fn is_declared(search: &Search<'_>, way: &Way<'_>) -> bool {
 /// On some path, the entrypoint demands a payment to somebody other than its caller.
 fn pays_others(search: &Search<'_>, way: &Way<'_>) -> bool {
     search.context.search(way.world, |mut trace, session| {
-        let (valid, actor) =
-            (trace.step(&Turn::of(way.entry)).valid, Actor::new(trace.system, way.world, word(&way.key)));
+        let (valid, actor) = (trace.step(&Turn::of(way.entry)).valid, Actor::of(trace.system, way.world, &way.key));
         let made = trace.last();
         let pays = made
             .tx

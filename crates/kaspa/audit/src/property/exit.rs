@@ -4,7 +4,7 @@ use fathomline_contract::DAY;
 use fathomline_smt::{Session, Term, all};
 
 use super::{DUST, Search};
-use crate::trace::{Actor, Token, Trace, Turn, World, word};
+use crate::trace::{Actor, Token, Trace, Turn, World};
 
 /// How long a party is taken to wait for his money.
 pub const PATIENCE: i64 = 6 * 365 * DAY;
@@ -22,7 +22,11 @@ fn gain(trace: &Trace<'_>, actor: &Actor, unit: Unit) -> (Term, Term) {
         & !trace.uses_stand_in();
     match unit {
         None => (trace.gain(actor), alone),
-        Some(token) => (trace.token_gain(token, actor), alone & trace.gain(actor).ge(-DUST)),
+        // An item that is for sale, however cheaply, is not his yet.
+        Some(token) => (
+            trace.token_gain(token, actor),
+            alone & trace.gain(actor).ge(if token.asset.amount.is_some() { -DUST } else { 0 }),
+        ),
     }
 }
 
@@ -52,7 +56,7 @@ impl Search<'_> {
                 .zip(&mut best)
                 .filter(|(_, best)| unit.is_some() || **best < world.funds() - world.funds() / 1_000)
             {
-                let (gain, alone) = gain(trace, &Actor::new(self.system(), world, word(key)), unit);
+                let (gain, alone) = gain(trace, &Actor::of(self.system(), world, key), unit);
                 session.assuming(alone, |session| {
                     if let Some(model) = session.check(gain.gt(*best + *best / PRECISION)).model() {
                         *best = session.maximise(model, gain, PRECISION).0.int(gain);
@@ -67,20 +71,10 @@ impl Search<'_> {
     /// Whether the solver shows that a party cannot get this much in up to `depth` calls.
     pub(super) fn cannot_get(&self, world: &World, key: &[u8], unit: Unit, amount: i128, depth: usize) -> bool {
         let may_get = |trace: &Trace<'_>, session: &mut Session<'_>| {
-            let (gain, alone) = gain(trace, &Actor::new(self.system(), world, word(key)), unit);
+            let (gain, alone) = gain(trace, &Actor::of(self.system(), world, key), unit);
             (!session.check(alone & gain.ge(amount)).is_unsat()).then_some(())
         };
         amount > 0 && (world.coins.is_empty() || self.deepen(world, depth, may_get).is_none())
-    }
-
-    /// Whether all parties together, however long they wait, can move this much. `None` if the solver cannot tell.
-    pub(super) fn can_move(&self, world: &World, amount: i128, depth: usize) -> Option<bool> {
-        let moves = |trace: &Trace<'_>, session: &mut Session<'_>| {
-            let nobody = Actor::stranger(self.system(), world);
-            let answer = session.check(trace.total(|made| made.outflow(trace.system, &nobody)).ge(amount));
-            (!answer.is_unsat()).then(|| answer.is_sat().then_some(true))
-        };
-        self.deepen(world, depth, moves).unwrap_or(Some(false))
     }
 
     /// The least wait after which a party can take most of the funds in one call that meets `how`.
@@ -92,7 +86,7 @@ impl Search<'_> {
     ) -> Option<i128> {
         self.deepen(world, 1, |trace, session| {
             let (actor, coin) =
-                (Actor::new(self.system(), world, word(key)), world.coins.iter().map(|coin| coin.value).max()?);
+                (Actor::of(self.system(), world, key), world.coins.iter().map(|coin| coin.value).max()?);
             session.assert(all([
                 trace.sent_by(&actor),
                 trace.gain(&actor).ge(coin / 10 * 8),

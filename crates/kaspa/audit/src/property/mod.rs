@@ -8,12 +8,16 @@ mod double;
 mod escape;
 mod exit;
 mod forgery;
+mod freeze;
 mod lunch;
 mod meter;
 mod pace;
+mod payment;
 mod quorum;
 mod shift;
 mod takeover;
+
+use std::collections::BTreeSet;
 
 use fathomline_contract::{KAS, Value};
 use fathomline_evidence::Note;
@@ -79,7 +83,7 @@ pub struct Search<'a> {
 
 pub type Property = fn(&mut Search<'_>);
 
-pub const PROPERTIES: [Property; 12] = [
+pub const PROPERTIES: [Property; 14] = [
     lunch::search,
     shift::search,
     escape::search,
@@ -92,6 +96,8 @@ pub const PROPERTIES: [Property; 12] = [
     pace::search,
     bypass::search,
     forgery::search,
+    payment::search,
+    freeze::search,
 ];
 
 /// Those that the self-check runs on each mutant.
@@ -180,18 +186,34 @@ impl<'a> Search<'a> {
         world.parties(system).into_iter().filter(|key| !system.trusted.contains(key)).collect()
     }
 
+    /// The sets of suspects who sign some honest call together, and who leave a party out.
+    fn coalitions(&self, world: &World) -> Vec<Value> {
+        let (suspects, parties) = (self.suspects(world), world.parties(self.system()).len());
+        let signers = self.context.explored.edges.iter().map(|edge| &edge.signers);
+        let together =
+            signers.filter(|keys| (2..parties).contains(&keys.len()) && keys.iter().all(|key| suspects.contains(key)));
+        together.map(|keys| keys.concat()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// An actor who is a stranger or any one of `keys`, and the condition for that.
     fn one_of(&self, world: &World, keys: &[Value]) -> (Actor, Term) {
         let key = keys
             .iter()
             .fold(word(&self.system().stranger_keys()[0]), |others, key| Term::flag().choose(word(key), others));
-        (Actor::new(self.system(), world, key), is_among(key, keys))
+        let mut actor = Actor::new(self.system(), world, key);
+        actor.coalitions = keys.iter().filter(|key| key.len() > 32).cloned().collect();
+        (actor, is_among(key, keys))
     }
 
     /// Whose key the actor holds in a model.
     fn key_of(&self, world: &World, actor: &Actor, model: &Model) -> Value {
         let [stranger, _] = self.system().stranger_keys();
-        world.parties(self.system()).into_iter().find(|key| model.holds(actor.key.is(word(key)))).unwrap_or(stranger)
+        world
+            .parties(self.system())
+            .into_iter()
+            .chain(actor.coalitions.clone())
+            .find(|key| model.holds(actor.key.is(word(key))))
+            .unwrap_or(stranger)
     }
 
     fn is_stranger(&self, key: &[u8]) -> bool {

@@ -1,27 +1,29 @@
-//! No silent shift, and no freeze: a call does not lower what another party can take, nor leave funds that nobody can
-//! move, where another call of the same entrypoint leaves things whole. And shares do not outgrow the funds.
+//! No silent shift: a call does not lower what another party can take, where another call of the same entrypoint
+//! leaves him whole. And shares do not outgrow the funds.
 
 use fathomline_contract::{KAS, Value};
 use fathomline_smt::{Model, Session, Term, all, any};
 
 use super::exit::{PATIENCE, Unit};
-use super::{FEE, Search, entry_of, keeps_it, large, last_pin};
+use super::{FEE, Search, entry_of, freeze, keeps_it, large, last_pin};
 use crate::describe::{self, kas};
 use crate::explore::Edge;
 use crate::finding::{Attack, Kind};
 use crate::trace::{Actor, Number, Token, Trace, Turn, Witness, World, instance, is_among, word};
 
-/// From how many states each entrypoint's extreme calls are tried.
-const MOST_STARTS: usize = 2;
+/// From how many states each entrypoint's extreme calls are tried, besides those in which another party has a share.
+const USUAL_STARTS: usize = 3;
 
 /// One call that was built, and who could have sent it.
-struct Trial {
-    witness: Witness,
+pub(super) struct Trial {
+    pub witness: Witness,
+    /// It stores a number near the end of the range.
+    pub is_at_limit: bool,
     signers: Vec<Value>,
     /// What it pays to each party of the state before it, and what its sender takes.
     payments: Vec<i128>,
-    gain: i128,
-    op: Option<usize>,
+    pub gain: i128,
+    pub op: Option<usize>,
 }
 
 /// What one party can take from a state.
@@ -39,8 +41,7 @@ pub fn search(search: &mut Search<'_>) {
         let mut edges: Vec<&Edge> = explored.edges.iter().filter(|edge| edge.entry == entry).collect();
         edges.sort_by_key(|edge| std::cmp::Reverse(richness(edge)));
         edges.dedup_by_key(|edge| edge.from);
-        let plainest = edges.last().copied().filter(|_| edges.len() > MOST_STARTS);
-        edges.truncate(MOST_STARTS);
+        let plainest = edges.pop();
         edges.splice(1.min(edges.len())..1.min(edges.len()), plainest);
         chosen.extend(edges.into_iter().enumerate());
     }
@@ -50,8 +51,15 @@ pub fn search(search: &mut Search<'_>) {
         overdraw(search, world);
     }
     for (rank, edge) in chosen {
-        if search.affords(Kind::Shift, rank + 1) {
-            examine(search, &explored.worlds[edge.from], edge, &stakes[edge.from]);
+        let (world, known) = (&explored.worlds[edge.from], &stakes[edge.from]);
+        let is_at_stake = |search: &Search<'_>| {
+            let parties = world.parties(search.system());
+            let is_share =
+                |stake: &Stake| !edge.signers.contains(&parties[stake.party]) && stake.value < world.funds() / 10 * 8;
+            known.get_or_init(|| self::stakes(search, world)).iter().any(is_share)
+        };
+        if search.affords(Kind::Shift, rank + 1) && (rank < USUAL_STARTS || is_at_stake(search)) {
+            examine(search, world, edge, known);
         }
     }
 }
@@ -133,6 +141,13 @@ fn extremes(search: &Search<'_>, world: &World, edge: &Edge) -> Vec<Trial> {
                 attempt(session, goal & objective.ge(best));
             }
         }
+        for (number, end) in numbers
+            .iter()
+            .filter(|number| number.width == 8)
+            .flat_map(|number| [(number, i64::MAX), (number, -i64::MAX)])
+        {
+            attempt(session, made.continues() & costs_little & change(number).is(i128::from(end) - usual(number)[1]));
+        }
         for number in numbers.iter().filter(|number| usual(number).iter().all(|value| *value != 0)) {
             attempt(session, made.continues() & change(number).is(-usual(number)[1]));
             attempt(
@@ -140,17 +155,8 @@ fn extremes(search: &Search<'_>, world: &World, edge: &Edge) -> Vec<Trial> {
                 made.continues() & change(number).is(0) & any(numbers.iter().map(|other| change(other).is_not(0))),
             );
         }
-        let names = |key: &Value| {
-            (0..system.members.len())
-                .map(|program| {
-                    made.change(program, |state, _| {
-                        state.iter().flat_map(|field| field.words()).map(|own| own.is(word(key)).count()).sum()
-                    })
-                })
-                .sum::<Term>()
-        };
         for key in parties.iter().filter(|key| !edge.signers.contains(key)) {
-            attempt(session, names(key).lt(0) & made.paid_to(word(key)).le(super::DUST));
+            attempt(session, made.mentions(system, word(key)).lt(0) & made.paid_to(word(key)).le(super::DUST));
         }
         for coin in world
             .coins
@@ -168,7 +174,11 @@ fn extremes(search: &Search<'_>, world: &World, edge: &Edge) -> Vec<Trial> {
 
 fn trial(trace: &Trace<'_>, model: &Model, witness: Witness, parties: &[Value], (gain, edge): (Term, &Edge)) -> Trial {
     let made = trace.last();
+    let is_vast = |(program, state): (usize, &[Value])| {
+        Number::all(trace.system, program).iter().any(|number| number.of(state).abs() > i64::MAX / 2)
+    };
     Trial {
+        is_at_limit: witness.world.coins.iter().map(instance).any(is_vast),
         witness,
         signers: parties.iter().filter(|key| model.holds(made.is_signed_by(word(key)))).cloned().collect(),
         payments: parties.iter().map(|key| model.int(made.paid_to(word(key)))).collect(),
@@ -193,28 +203,20 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
     let sender = edge.signers.first().cloned().unwrap_or(system.stranger_keys()[0].clone());
     let stakes = known.get_or_init(|| stakes(search, world));
     let own = |key: &Value, unit: Unit| {
-        stakes.iter().find(|stake| parties[stake.party] == *key && stake.token.as_ref() == unit).map_or(0, |stake| stake.value)
+        stakes
+            .iter()
+            .find(|stake| parties[stake.party] == *key && stake.token.as_ref() == unit)
+            .map_or(0, |stake| stake.value)
     };
     let is_master = edge.signers.iter().any(|key| own(key, None) >= world.funds() / 10 * 8);
     // To throw away one's own token is no fault of the contracts that would have paid for it.
     let moves_own_token = system.asset(edge.entry.program).is_some() && system.members.len() > system.assets.len();
-    if let Some(trial) = (!moves_own_token).then(|| frozen(search, world, edge, &trials)).flatten() {
-        let title = format!(
-            "{} can leave {} where nobody can move it, through `{}`",
-            search.name(&sender),
-            kas(trial.witness.world.funds()),
-            system.label(edge.entry)
-        );
-        let details = vec![
-            "After this call, no three calls by all parties together let anything out, however long they wait."
-                .to_owned(),
-            describe::losers(system, world, Some(&sender)),
-        ];
-        return search.report(
-            Attack::new(Kind::Freeze, edge.entry, title, details, trial.witness.clone()),
-            &sender,
-            trial.op,
-        );
+    if !moves_own_token
+        && freeze::by_extreme(search, world, edge, &trials)
+            .or_else(|| freeze::by_abort(search, world, edge, &trials))
+            .is_some()
+    {
+        return;
     }
     // A stake that a signer could take anyway, with all the rest, is not lowered by anything else that he does.
     let is_at_mercy = |stake: &Stake| {
@@ -228,7 +230,8 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
     for Stake { party, token, value } in
         stakes.iter().filter(|stake| !edge.signers.contains(&parties[stake.party]) && !is_at_mercy(stake))
     {
-        let unit = &token.as_ref(); let (victim, is_residual) = (&parties[*party], unit.is_none() && *value >= world.funds() / 10 * 8);
+        let unit = &token.as_ref();
+        let (victim, is_residual) = (&parties[*party], unit.is_none() && *value >= world.funds() / 10 * 8);
         let left = |paid: i128| {
             if unit.is_some() && paid > i128::from(super::DUST) {
                 0
@@ -298,17 +301,6 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
             harmful.op,
         );
     }
-}
-
-/// A call after which the funds cannot move, where after another they can, and not only to those who sign it.
-fn frozen<'t>(search: &Search<'_>, world: &World, edge: &Edge, trials: &'t [Trial]) -> Option<&'t Trial> {
-    let can_move = |after: &World| search.can_move(after, i128::from(KAS) / 2, 3);
-    let keeps_funds =
-        |after: &World| after.funds() >= world.funds() - i128::from(KAS) && after.funds() > world.funds() / 2;
-    let frozen = trials.iter().find(|trial| keeps_funds(&trial.witness.world) && can_move(&trial.witness.world) == Some(false))?;
-    let mut others = [&edge.after].into_iter().chain(trials.iter().map(|trial| &trial.witness.world));
-    let free = others.find(|after| keeps_funds(after) && can_move(after) == Some(true))?;
-    edge.signers.iter().all(|key| search.cannot_get(free, key, None, free.funds() / 10 * 8, 2)).then_some(frozen)
 }
 
 /// At one moment, two parties are each entitled to so much that the funds cannot pay both.

@@ -25,6 +25,8 @@ struct Limited {
     key: Value,
     /// No honest state lets him take a large amount himself.
     is_strictly: bool,
+    /// No honest call of his lets anything out: he only votes, attests or rules.
+    is_unpaid: bool,
 }
 
 fn limited_parties(search: &Search<'_>) -> Vec<Limited> {
@@ -46,10 +48,18 @@ fn limited_parties(search: &Search<'_>) -> Vec<Limited> {
                     own.collect::<std::collections::BTreeSet<_>>().into_iter().map(|at| &explored.worlds[at]);
                 let is_strictly = worlds.all(|world| search.cannot_get(world, key, None, large(world), 1));
                 let restricts = system.program(edge.entry.program).pins_outputs(edge.entry.entry);
-                limited.extend((restricts || is_strictly).then(|| Limited { key: key.clone(), is_strictly }));
+                limited.extend((restricts || is_strictly).then(|| Limited {
+                    key: key.clone(),
+                    is_strictly,
+                    is_unpaid: false,
+                }));
             }
         }
     }
+    let unpaid = explored.worlds[0].parties(system).into_iter().filter(|key| {
+        tried.iter().all(|paying| paying.0 != key) && explored.edges.iter().any(|edge| edge.signers.contains(key))
+    });
+    limited.extend(unpaid.map(|key| Limited { key, is_strictly: true, is_unpaid: true }));
     limited
 }
 
@@ -83,6 +93,14 @@ fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Li
         );
         session
             .assert(all(trace.moves[..depth - 1].iter().map(|made| made.gain(trace.system, &actor).lt(large(world)))));
+        // One who is never paid must have written himself in, which no honest call of another can be blamed for.
+        let is_unpaid = |key: &Value| limited.iter().any(|limited| limited.key == *key && limited.is_unpaid);
+        let names_himself =
+            |key: &Value| any(trace.moves.iter().map(|made| made.mentions(trace.system, word(key)).gt(0)));
+        session.assert(all(suspects
+            .iter()
+            .filter(|key| is_unpaid(key))
+            .map(|key| actor.key.is(word(key)).implies(names_himself(key)))));
         let mut asked: Vec<Value> = Vec::new();
         while let Some((model, goal)) =
             search.ask(Kind::Escape, &trace, session, search.is_news(&trace, &[Kind::Escape]))
@@ -96,7 +114,14 @@ fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Li
                 continue;
             }
             let entry = entry_of(&trace, first, &model);
-            if is_usual(search, world, entry, &key, depth - 1) {
+            if is_unpaid(&key) && needs_nobody(search, &key) {
+                search.wonder(
+                    entry,
+                    &key,
+                    "He can name himself, and then take everything. Is he trusted so far?".into(),
+                );
+                session.assert(!is_him);
+            } else if is_usual(search, world, entry, &key, depth - 1) {
                 search.wonder(entry, &key, "After this call he can take everything at once. Is that meant?".into());
             } else {
                 show(
@@ -121,7 +146,7 @@ fn is_usual(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], dept
         explored.edges.iter().filter(|edge| edge.entry == entry && std::ptr::eq(&explored.worlds[edge.from], world));
     edges.into_iter().any(|edge| {
         let sweeps = |trace: &Trace<'_>, session: &mut Session<'_>| {
-            let actor = Actor::new(trace.system, &edge.after, word(key));
+            let actor = Actor::of(trace.system, &edge.after, key);
             session.check(trace.sent_by(&actor) & trace.gain(&actor).ge(world.funds() / 10 * 7)).is_sat().then_some(())
         };
         !edge.after.coins.is_empty()
@@ -134,7 +159,7 @@ fn is_usual(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], dept
 fn is_by_choice(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], depth: usize) -> bool {
     let numbers = search.meters.get(entry).map(|meter| meter.changes.clone()).unwrap_or_default();
     let modest = search.context.search(world, |mut trace, session| {
-        let actor = Actor::new(trace.system, world, word(key));
+        let actor = Actor::of(trace.system, world, key);
         session.assert(
             trace.step(&Turn::of(entry)).valid
                 & trace.sent_by(&actor)
@@ -148,4 +173,10 @@ fn is_by_choice(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], 
         trace.solve(session, size.spans(1, least), &[]).found().map(|found| found.0.world)
     });
     modest.is_some_and(|after| search.cannot_get(&after, key, None, world.funds() / 10 * 7, depth))
+}
+
+/// Whether he may be able to take the funds from genesis on, with no call by anybody else.
+fn needs_nobody(search: &Search<'_>, key: &[u8]) -> bool {
+    let genesis = &search.context.explored.worlds[0];
+    !search.cannot_get(genesis, key, None, genesis.funds() / 10 * 8, DEPTHS[DEPTHS.len() - 1].0 + 1)
 }

@@ -53,6 +53,10 @@ fn properties(system: &System<'_>, examination: &Examination) -> Vec<Property> {
                     Status::Undecided,
                     Some("it verifies a zero-knowledge proof, and the audit cannot tell who can make one".into()),
                 ),
+                None if kind == Kind::Escape && examination.unreached.contains(&entry) => (
+Status::Undecided,
+Some("no history reached it, and none is shown not to; a history, parameters or a genesis may lead there".into()),
+),
                 None if searched.narrowed.iter().any(|narrowed| narrowed.0 == kind) => {
                     let how = searched.narrowed.iter().filter(|narrowed| narrowed.0 == kind).map(|narrowed| narrowed.1);
                     (Status::Bounded, Some([&bounds[..]].into_iter().chain(how).collect::<Vec<_>>().join("; ")))

@@ -36,7 +36,7 @@ impl System<'_> {
         if self.entries().into_iter().any(|entry| !self.is_callable(solver, entry, None)) {
             self.widen_frame(solver);
             self.choose_numbers(solver)?;
-self.choose_bytes(solver)?;
+            self.choose_bytes(solver)?;
         }
         if !self.states_balance {
             self.choose_balances(solver);
@@ -89,9 +89,9 @@ self.choose_bytes(solver)?;
             for (own, parameter) in member.parameters.iter().enumerate().filter(|(_, parameter)| wanted(parameter)) {
                 let Some(holes) = member.holes(self.program(at), own) else { continue };
                 let value = match parameter.slot.element.width() {
-64 | 65 => Unknowns::Fresh.argument(&parameter.slot, Some(parameter.value.len())),
-_ => Unknowns::Fresh.field(&parameter.slot, parameter.value.len()),
-};
+                    64 | 65 => Unknowns::Fresh.argument(&parameter.slot, Some(parameter.value.len())),
+                    _ => Unknowns::Fresh.field(&parameter.slot, parameter.value.len()),
+                };
                 scripts[at].fill(&holes, &value);
                 open.push(Open { member: at, parameter: own, value });
             }
@@ -139,34 +139,49 @@ _ => Unknowns::Fresh.field(&parameter.slot, parameter.value.len()),
     }
 
     /// Where an entrypoint still cannot be called, changes as few longer parameters as lets it, such as a signature.
-fn choose_bytes(&mut self, solver: &Solver) -> Result<()> {
-for entry in self.entries() {
-if self.is_callable(solver, entry, None) { continue; }
-let world = World::empty(self);
-let chosen = self.scope(&world.openings, || {
-let is_plain = |parameter: &super::Parameter| {
-let is_opened = world.openings.iter().any(|opening| opening.algorithm.digest(&opening.key, &opening.pieces.concat()).is_some_and(|digest| digest[..] == parameter.value));
-parameter.basis == Basis::Chosen && parameter.value.len() > 8 && parameter.slot.meaning == Meaning::Plain && matches!(parameter.slot.element, Element::Bytes(width) if width != 33) && !is_opened
-};
-let (scripts, open) = self.leave_open(is_plain);
-let usual = |open: &Open| &self.members[open.member].parameters[open.parameter].value;
-let kept: Vec<Term> = open.iter().map(|open| open.value.equals(&Bytes::constant(usual(open)))).collect();
-let mut trace = Trace::from_any_state(self, &world, scripts);
-let works = trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid & (!open.is_empty()).into();
-let model = Session::new(solver).prefer(works, &kept).model()?;
-let mut realiser = Realiser::new(&model, &self.chain.keys, "member", &[&trace.last().tx]);
-let values: Vec<_> = open.iter().map(|open| (open.member, open.parameter, realiser.bytes(&open.value))).collect();
-Some((values, realiser.openings))
-});
-let Some((values, openings)) = chosen else { continue };
-values.into_iter().for_each(|(member, parameter, value)| self.members[member].parameters[parameter].value = value);
-self.openings.extend(openings);
-self.rebuild()?;
-}
-Ok(())
-}
+    fn choose_bytes(&mut self, solver: &Solver) -> Result<()> {
+        for entry in self.entries() {
+            if self.is_callable(solver, entry, None) {
+                continue;
+            }
+            let world = World::empty(self);
+            let chosen = self.scope(&world.openings, || {
+                let is_plain = |parameter: &super::Parameter| {
+                    let is_opened = world.openings.iter().any(|opening| {
+                        opening
+                            .algorithm
+                            .digest(&opening.key, &opening.pieces.concat())
+                            .is_some_and(|digest| digest[..] == parameter.value)
+                    });
+                    parameter.basis == Basis::Chosen
+                        && parameter.value.len() > 8
+                        && parameter.slot.meaning == Meaning::Plain
+                        && matches!(parameter.slot.element, Element::Bytes(width) if width != 33)
+                        && !is_opened
+                };
+                let (scripts, open) = self.leave_open(is_plain);
+                let usual = |open: &Open| &self.members[open.member].parameters[open.parameter].value;
+                let kept: Vec<Term> =
+                    open.iter().map(|open| open.value.equals(&Bytes::constant(usual(open)))).collect();
+                let mut trace = Trace::from_any_state(self, &world, scripts);
+                let works = trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid & (!open.is_empty()).into();
+                let model = Session::new(solver).prefer(works, &kept).model()?;
+                let mut realiser = Realiser::new(&model, &self.chain.keys, "member", &[&trace.last().tx]);
+                let values: Vec<_> =
+                    open.iter().map(|open| (open.member, open.parameter, realiser.bytes(&open.value))).collect();
+                Some((values, realiser.openings))
+            });
+            let Some((values, openings)) = chosen else { continue };
+            values
+                .into_iter()
+                .for_each(|(member, parameter, value)| self.members[member].parameters[parameter].value = value);
+            self.openings.extend(openings);
+            self.rebuild()?;
+        }
+        Ok(())
+    }
 
-/// Gives each parameter that a script compares with a hash the digest of what an honest call would show.
+    /// Gives each parameter that a script compares with a hash the digest of what an honest call would show.
     fn open_hashes(&mut self, solver: &Solver) -> Result<()> {
         let mut opened: Vec<(usize, usize)> = Vec::new();
         let hashes = |entry: &EntryId| self.program(entry.program).hashes(entry.entry);

@@ -50,12 +50,14 @@ impl System<'_> {
     }
 
     fn asset_of(&self, program: usize, owner: usize, amount: Option<usize>) -> Asset {
-let is_fixed = |(at, field): &(usize, &Slot)| *at != owner && field.width() >= Some(4) && !self.members[program].contract.rewrites(field.leaf());
-let identity = self.program(program).fields.iter().enumerate().find(is_fixed).map(|field| field.0);
-Asset { program, owner, amount, identity: identity.filter(|_| amount.is_none()) }
-}
+        let is_fixed = |(at, field): &(usize, &Slot)| {
+            *at != owner && field.width() >= Some(4) && !self.members[program].contract.rewrites(field.leaf())
+        };
+        let identity = self.program(program).fields.iter().enumerate().find(is_fixed).map(|field| field.0);
+        Asset { program, owner, amount, identity: identity.filter(|_| amount.is_none()) }
+    }
 
-/// An asset is a contract that others know by its id or issue, and whose coins each have an owner.
+    /// An asset is a contract that others know by its id or issue, and whose coins each have an owner.
     pub(super) fn find_assets(&mut self, config: &Config) -> Result<()> {
         for name in config.file.system.assets.iter().flatten() {
             let (contract, field) = name
@@ -86,8 +88,10 @@ Asset { program, owner, amount, identity: identity.filter(|_| amount.is_none()) 
             });
             let moves_value = fields.iter().any(|field| field.meaning == Meaning::Amount) && amount.is_none();
             // A receipt has no id of its own: it lives under that of the contract which issues and redeems it.
-let is_receipt = amount.is_some() && self.is_linked(program, CREATES) && self.is_linked(program, READS);
-if (is_known || is_receipt) && !moves_value { self.assets.push(self.asset_of(program, owner, amount)); }
+            let is_receipt = amount.is_some() && self.is_linked(program, CREATES) && self.is_linked(program, READS);
+            if (is_known || is_receipt) && !moves_value {
+                self.assets.push(self.asset_of(program, owner, amount));
+            }
         }
         Ok(())
     }

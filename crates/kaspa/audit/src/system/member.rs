@@ -101,7 +101,7 @@ impl Member<'_> {
     pub fn holes(&self, program: &Program, parameter: usize) -> Option<Vec<Hole>> {
         let Parameter { slot, value, .. } = &self.parameters[parameter];
         let is_unique = value.len() >= 32 || value.iter().collect::<BTreeSet<_>>().len() >= 4;
-if is_unique && !slot.element.is_number() {
+        if is_unique && !slot.element.is_number() {
             return Some(program.holes(value));
         }
         let (slots, _) = self.constructor();

@@ -24,6 +24,8 @@ pub struct Frame {
     pub ids_matter: bool,
     /// The entrypoints that are proved to allow no other input.
     pub alone: Vec<EntryId>,
+    /// Those that compare a hash which they compute with a value, as to open a commitment.
+    pub openers: Vec<EntryId>,
 }
 
 struct Needs {
@@ -35,6 +37,7 @@ struct Needs {
     /// It looks into the signature script, the script or the id of an input other than its own.
     reads_others: bool,
     is_alone: bool,
+    opens: bool,
 }
 
 fn needs(system: &System<'_>, solver: &Solver, entry: EntryId) -> Option<Needs> {
@@ -59,6 +62,7 @@ fn needs(system: &System<'_>, solver: &Solver, entry: EntryId) -> Option<Needs> 
             named,
             pinned,
             reads_others,
+            opens: run.compares_digests,
             is_alone: session.check_roughly(call.tx.input_count.gt(1)).is_unsat(),
         })
     })
@@ -107,6 +111,9 @@ impl System<'_> {
             .clone()
             .map(|program| most(program, |needs| needs.outputs.max(needs.named.min(needs.outputs.max(1) + 2).min(4))));
         let (widest, together) = (outputs.clone().max().unwrap_or(0), outputs.sum::<usize>());
+        let those = |fits: fn(&Needs) -> bool| {
+            entries.iter().zip(&needs).filter(|pair| pair.1.as_ref().is_some_and(fits)).map(|pair| *pair.0).collect()
+        };
         self.frame = Frame {
             successors: programs
                 .clone()
@@ -127,12 +134,8 @@ impl System<'_> {
             outputs: (widest + 1).max(together.min(widest + 2)).max(3),
             forged: programs.map(|program| is_read(program) || reads_itself(program)).collect(),
             binds: self.programs().iter().any(|program| program.knows_covenants()),
-            alone: entries
-                .iter()
-                .zip(&needs)
-                .filter(|pair| pair.1.as_ref().is_some_and(|needs| needs.is_alone))
-                .map(|pair| *pair.0)
-                .collect(),
+            alone: those(|needs| needs.is_alone),
+            openers: those(|needs| needs.opens),
             spends,
             ids_matter,
         };

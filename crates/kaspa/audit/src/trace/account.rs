@@ -7,11 +7,14 @@ use fathomline_smt::{Term, all, any};
 use super::{Move, Token, Trace, World, is_among, word};
 use crate::system::System;
 
-/// Whoever sends the transactions: a stranger, who may also hold one party's key.
+/// Whoever sends the transactions: a stranger, who may also hold the key of one party or those of a coalition.
+/// A coalition goes by its members' keys, joined.
 #[derive(Clone)]
 pub struct Actor {
     pub key: Term,
     strangers: [Value; 2],
+    /// The coalitions that `key` may stand for.
+    pub coalitions: Vec<Value>,
     /// Every key and hash that belongs to somebody, the actor's included.
     known: Vec<Value>,
     pub messages: Vec<(Value, Value)>,
@@ -45,10 +48,19 @@ impl Actor {
         Self {
             key,
             strangers: system.stranger_keys(),
+            coalitions: Vec::new(),
             known,
             messages: world.messages(system),
             hears_all: false,
             stand_ins,
+        }
+    }
+
+    /// One party, or a coalition.
+    pub fn of(system: &System<'_>, world: &World, key: &[u8]) -> Self {
+        Self {
+            coalitions: (key.len() > 32).then(|| key.to_vec()).into_iter().collect(),
+            ..Self::new(system, world, word(key))
         }
     }
 
@@ -63,11 +75,16 @@ impl Actor {
     }
 
     pub fn holds(&self, key: Term) -> Term {
-        key.is(self.key) | is_among(key, &self.strangers)
+        self.is_party(key) | is_among(key, &self.strangers)
+    }
+
+    fn is_party(&self, key: Term) -> Term {
+        let is_member = |keys: &Value| self.key.is(word(keys)) & any(keys.chunks(32).map(|own| key.is(word(own))));
+        key.is(self.key) | any(self.coalitions.iter().map(is_member))
     }
 
     pub fn is_anothers(&self, key: Term) -> Term {
-        is_among(key, &self.known) & key.is_not(self.key)
+        is_among(key, &self.known) & !self.is_party(key)
     }
 
     pub fn is_stranger(&self) -> Term {
@@ -187,11 +204,18 @@ impl Move {
         made.sum::<Term>() - spent.sum::<Term>()
     }
 
+    /// How many more times the states name a key afterwards.
+    pub fn mentions(&self, system: &System<'_>, key: Term) -> Term {
+        let count = |state: &[Bytes], _| state.iter().flat_map(Bytes::words).map(|own| own.is(key).count()).sum();
+        (0..system.members.len()).map(|program| self.change(program, count)).sum()
+    }
+
     /// How many more of a token the actor owns afterwards.
     fn token_gain(&self, Token { asset, id, item }: &Token, actor: &Actor) -> Term {
         self.change(asset.program, |state, own| {
             let amount = asset.amount.map_or(1.into(), |amount| state[amount].number().max(0));
-            let is_it = all(asset.identity.zip(item.as_ref()).map(|(field, item)| state[field].equals(&Bytes::constant(item))));
+            let is_it =
+                all(asset.identity.zip(item.as_ref()).map(|(field, item)| state[field].equals(&Bytes::constant(item))));
             (actor.holds(state[asset.owner].word()) & own.is(word(id)) & is_it).choose(amount, 0)
         })
     }

@@ -81,14 +81,15 @@ impl<'a> Trace<'a> {
 
     fn plain_coin(&self, at: usize) -> (Coin, Term) {
         let cuts_scripts = self.system.programs().iter().any(|program| program.cuts_input_scripts());
-let lock = Lock::like_key(Unknowns::Fresh.word(32), if cuts_scripts { Term::flag() } else { Term::FALSE });
+        let lock = Lock::like_key(Unknowns::Fresh.word(32), if cuts_scripts { Term::flag() } else { Term::FALSE });
         let transaction = word(&self.noise(&format!("funds {at}")));
         let mut coin = Coin { id: 0.into(), transaction, ..Coin::unknown(lock, &mut Unknowns::Fresh) };
         let mut is_his = Term::TRUE;
         for lineage in self.system.lineages.iter().filter(|lineage| lineage.program.is_none()) {
             let under = Term::flag();
             coin.id = under.choose(word(&lineage.id), coin.id);
-            is_his = is_his & under.implies(coin.lock.is_key() & coin.lock.word.is(word(&self.system.outside_holder(lineage))));
+            is_his = is_his
+                & under.implies(coin.lock.is_key() & coin.lock.word.is(word(&self.system.outside_holder(lineage))));
         }
         if self.system.frame.ids_matter && self.system.frame.binds {
             coin.id = Term::flag().choose(word(&self.noise(&format!("own id {at}"))), coin.id);

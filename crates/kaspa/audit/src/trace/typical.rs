@@ -44,8 +44,11 @@ impl Move {
             .zip(&self.own)
             .filter(|(input, _)| input.call.is_some())
             .map(|(input, own)| !(input.used & *own)));
-        let is_standard = all(inputs.iter().filter(|input| input.call.is_none()).map(|input| input.used.implies(input.coin.lock.is_key())));
-let short = all(self
+        let is_standard = all(inputs
+            .iter()
+            .filter(|input| input.call.is_none())
+            .map(|input| input.used.implies(input.coin.lock.is_key())));
+        let short = all(self
             .calls(|_, _, call| all(call.arguments.iter().map(|argument| argument.len().le(2_000))))
             .into_iter()
             .map(|(taken, short)| taken.implies(short)));
@@ -54,7 +57,9 @@ let short = all(self
             heavy(KAS / 20),
             short,
             self.tx.payload.len().le(2_000),
-            plain, lean, is_standard,
+            plain,
+            lean,
+            is_standard,
             !self.has_void_lock(),
         ]
     }
@@ -112,7 +117,7 @@ impl Trace<'_> {
             ],
             Meaning::Amount => within(&amounts),
             Meaning::Position => Vec::new(),
-            _ => within(&counts),
+            _ => [within(&counts), within(&amounts[2..])].concat(),
         };
         before.map(|before| value.is(before.number())).into_iter().chain(usual).chain([value.ge(1)]).collect()
     }

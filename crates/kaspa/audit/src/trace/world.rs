@@ -20,7 +20,11 @@ pub struct World {
 
 /// An asset under one covenant id, or one unique item of it.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Token { pub asset: Asset, pub id: Value, pub item: Option<Value> }
+pub struct Token {
+    pub asset: Asset,
+    pub id: Value,
+    pub item: Option<Value>,
+}
 
 /// One element of a field that is a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,21 +125,22 @@ impl World {
     }
 
     pub fn tokens(&self, system: &System<'_>) -> Vec<Token> {
-let mut tokens = Vec::new();
-for (coin, asset) in self.coins.iter().filter_map(|coin| Some((coin, system.asset(instance(coin).0)?))) {
-for item in [None, asset.identity.map(|field| instance(coin).1[field].clone())] {
-let token = Token { asset: asset.clone(), id: coin.covenant_id.to_vec(), item };
-tokens.extend((!tokens.contains(&token)).then_some(token));
-}}
-tokens
-}
+        let mut tokens = Vec::new();
+        for (coin, asset) in self.coins.iter().filter_map(|coin| Some((coin, system.asset(instance(coin).0)?))) {
+            for item in [None, asset.identity.map(|field| instance(coin).1[field].clone())] {
+                let token = Token { asset: asset.clone(), id: coin.covenant_id.to_vec(), item };
+                tokens.extend((!tokens.contains(&token)).then_some(token));
+            }
+        }
+        tokens
+    }
 
-pub fn supply(&self, Token { asset, id, .. }: &Token) -> i128 {
-let coins = self.coins.iter().filter(|coin| instance(coin).0 == asset.program && coin.covenant_id[..] == *id);
-coins.map(|coin| asset.amount.map_or(1, |amount| i128::from(decode_number(&instance(coin).1[amount])))).sum()
-}
+    pub fn supply(&self, Token { asset, id, .. }: &Token) -> i128 {
+        let coins = self.coins.iter().filter(|coin| instance(coin).0 == asset.program && coin.covenant_id[..] == *id);
+        coins.map(|coin| asset.amount.map_or(1, |amount| i128::from(decode_number(&instance(coin).1[amount])))).sum()
+    }
 
-/// How many coins it has, and how many of their fields differ from genesis.
+    /// How many coins it has, and how many of their fields differ from genesis.
     pub fn richness(&self, system: &System<'_>) -> usize {
         let changed = |(program, state): (usize, &[Value])| {
             state.iter().zip(system.program(program).genesis()).filter(|(own, first)| *own != first).count()

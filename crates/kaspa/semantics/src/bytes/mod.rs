@@ -269,6 +269,18 @@ impl Bytes {
         }
     }
 
+    /// Whether it may be a hash of something other than a template.
+    pub(crate) fn is_commitment(&self) -> bool {
+        match self.node() {
+            Node::Digest(hash) => !hash.is_of_template(),
+            Node::Choice(..) => true,
+            Node::Word(word) => theory::with(|theory| theory.hashes.clone())
+                .iter()
+                .any(|hash| word.alternatives().contains(&hash.value())),
+            _ => false,
+        }
+    }
+
     /// Whether it is a locking script around a hash that is passed in, or around that of a program with its state
     /// spliced in wrongly.
     pub(crate) fn is_improvised(&self) -> bool {

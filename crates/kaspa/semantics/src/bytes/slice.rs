@@ -129,8 +129,9 @@ impl Bytes {
             return each.fold(Self::constant(&[]), |rest, (taken, part)| Self::either(taken, &part, &rest));
         };
         // A known offset has come back from `slice_pieces`, which could not place it.
-let is_open = from.known::<usize>().is_none();
-let offsets = self.width().filter(|_| is_open).and_then(|_| few_values(from, longest - width as i128, MOST_OFFSETS));
+        let is_open = from.known::<usize>().is_none();
+        let offsets =
+            self.width().filter(|_| is_open).and_then(|_| few_values(from, longest - width as i128, MOST_OFFSETS));
         if let Some(offsets) = offsets {
             let each = offsets.into_iter().map(|offset| (from.is(offset), self.slice(offset, width)));
             let merged = each.reduce(|(_, rest), (taken, part)| (taken, Self::merge(taken, &part, &rest)));

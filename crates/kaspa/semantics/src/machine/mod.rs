@@ -58,6 +58,8 @@ pub struct Run {
     pub inputs_seen: Vec<(Term, Term)>,
     /// It cuts a value at a place that the caller decides.
     pub cuts_openly: bool,
+    /// It compares a hash that it has computed, other than that of a locking script or a template.
+    pub compares_digests: bool,
     /// It reads a signature script from its end.
     pub(crate) reads_tail: bool,
     /// The digests that it computes, with their preimages.

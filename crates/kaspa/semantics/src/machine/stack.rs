@@ -107,6 +107,7 @@ impl Step<'_> {
             }));
         }
         if [&a, &b].iter().all(|side| side.bytes.width() == Some(32)) {
+            self.run.compares_digests |= a.bytes.is_commitment() || b.bytes.is_commitment();
             self.run.word_comparisons.push(Comparison { op, reached, sides: [a.bytes.word(), b.bytes.word()] });
         }
         Ok(equal)
