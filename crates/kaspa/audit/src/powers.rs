@@ -1,5 +1,7 @@
 //! Who can take what: for each party and entrypoint, how much, how often, from when and to where.
 
+use std::collections::BTreeSet;
+
 use fathomline_contract::{DAY, KAS, Value};
 use fathomline_evidence::{Power, Status};
 use fathomline_smt::{Model, Session, Term, any};
@@ -34,12 +36,14 @@ struct Asker<'a> {
     signers: &'a [Value],
 }
 
-fn share(amount: i128, funds: i128) -> String {
+/// `amount` as a part of a coin that holds `funds`, in a system that holds `whole`.
+fn share(amount: i128, funds: i128, whole: i128) -> String {
     match amount {
         ..=0 => "nothing".into(),
+        _ if amount < whole / 1_000 => kas(amount),
         _ if amount >= funds - i128::from(KAS) * 2 && amount > funds / 2 => "everything".into(),
-        _ => format!("{} of {} ({:.3}%)", kas(amount), kas(funds), amount as f64 * 100.0 / funds as f64)
-            .replace(".000%", "%"),
+        _ => format!("{} of {} ({:.1}%)", kas(amount), kas(funds), amount as f64 * 100.0 / funds as f64)
+            .replace(".0%", "%"),
     }
 }
 
@@ -179,7 +183,7 @@ impl Asker<'_> {
             ))
         })?;
         let cap = (amount < funds / 2 && self.is_cap(amount.max(0))).then_some(amount.max(0));
-        power.at_once = cap.filter(|cap| *cap > 0).map_or_else(|| share(amount, funds), kas);
+        power.at_once = cap.filter(|cap| *cap > 0).map_or_else(|| share(amount, funds, world.funds()), kas);
         power.status = if cap.is_some() || power.at_once == "everything" && power.to.as_deref() == Some("anywhere") {
             Status::Proved
         } else {
@@ -187,9 +191,8 @@ impl Asker<'_> {
         };
         power.from = (amount > 0).then(|| {
             let since = wait + i128::from(world.daa) - i128::from(fathomline_contract::PRESENT_DAA);
-            let mut earlier: Vec<String> =
-                world.calls().concat().into_iter().map(|entry| format!("`{}`", system.label(entry))).collect();
-            earlier.dedup();
+            let earlier: BTreeSet<EntryId> = world.calls().concat().into_iter().collect();
+            let earlier: Vec<String> = earlier.into_iter().map(|entry| format!("`{}`", system.label(entry))).collect();
             let after = [(since > 600).then(|| describe::wait(since)), (!earlier.is_empty()).then(|| list(earlier))];
             Some(list(after.into_iter().flatten()))
                 .filter(|after| !after.is_empty())
@@ -245,39 +248,46 @@ impl Asker<'_> {
         })
     }
 
-    fn rows(&self, edges: &[&Edge]) -> Vec<Row> {
-        let worlds = &self.context.explored.worlds;
-        let reach = |edge: &&&Edge| {
-            self.in_world(&worlds[edge.from], |trace, session, nobody| {
-                let outflow = trace.last().outflow(trace.system, nobody);
-                (
-                    best(session, outflow, 4).map_or(0, |model| model.int(outflow).max(1).ilog2()),
-                    std::cmp::Reverse(edge.from),
-                )
-            })
-        };
-        let Some(edge) =
-            (if edges.len() == 1 { edges.first() } else { edges.iter().take(MOST_STARTS).max_by_key(reach) })
-        else {
-            return Vec::new();
-        };
-        let is_token = self.context.system.asset(self.entry.program).is_some();
-        let mut rows: Vec<Row> = self
-            .kas_row(&worlds[edge.from])
-            .filter(|_| !is_token)
-            .into_iter()
-            .chain(if is_token { Vec::new() } else { self.token_rows(&worlds[edge.from]) })
-            .collect();
-        let party = if self.signers.is_empty() {
-            "a stranger".into()
-        } else {
-            list(self.signers.iter().map(|key| describe::role(self.context.system, key)))
-        };
-        rows.iter_mut().for_each(|row| {
-            (row.power.party, row.power.entrypoint) = (party.clone(), Some(self.context.system.label(self.entry)))
-        });
-        rows
+    /// The number of binary digits in the most that the call lets out.
+    fn reach(&self, world: &World) -> u32 {
+        self.in_world(world, |trace, session, nobody| {
+            let outflow = trace.last().outflow(trace.system, nobody);
+            best(session, outflow, 4).map_or(0, |model| model.int(outflow).max(1).ilog2())
+        })
     }
+}
+
+/// The rows of one party and entrypoint, from the state in which he can take the most.
+fn rows(context: &Context<'_>, meters: &Meters, edges: &[&Edge]) -> Vec<Row> {
+    let world = |edge: &Edge| &context.explored.worlds[edge.from];
+    let reach = |edge: &&&Edge| {
+        let asker = Asker { context, meters, entry: edge.entry, signers: &edge.signers };
+        (if edges.len() > 1 { asker.reach(world(edge)) } else { 0 }, std::cmp::Reverse(edge.from))
+    };
+    let best = edges.iter().take(MOST_STARTS).max_by_key(reach);
+    let Some(edge) = best.filter(|edge| context.system.asset(edge.entry.program).is_none()) else { return Vec::new() };
+    let asker = Asker { context, meters, entry: edge.entry, signers: &edge.signers };
+    asker.kas_row(world(edge)).into_iter().chain(asker.token_rows(world(edge))).collect()
+}
+
+/// Who signs a call. Somebody who has come since genesis goes by the place in the state that holds his key.
+fn party(context: &Context<'_>, edge: &Edge) -> String {
+    let (system, worlds) = (context.system, &context.explored.worlds);
+    let place = |key: &Value| {
+        let coins = worlds[edge.from].coins.iter().map(instance);
+        let mut fields = coins.flat_map(|(program, state)| state.iter().enumerate().map(move |own| (program, own)));
+        let (program, (field, _)) = fields.find(|(_, (_, value))| system.keys_in(value).contains(key))?;
+        Some(match &system.keys_in(&system.program(program).genesis()[field])[..] {
+            [first] => describe::role(system, first),
+            _ => system.qualified(program, &system.program(program).fields[field].name),
+        })
+    };
+    let founders = worlds[0].parties(system);
+    let names = edge.signers.iter().map(|key| match founders.contains(key) {
+        true => describe::role(system, key),
+        false => place(key).unwrap_or_else(|| "a newcomer".into()),
+    });
+    if edge.signers.is_empty() { "a stranger".into() } else { list(names) }
 }
 
 fn sentence(power: &Power) -> String {
@@ -303,24 +313,27 @@ fn sentence(power: &Power) -> String {
 pub fn table(context: &Context<'_>, meters: &Meters, questions: &[Question], locked: bool) -> Vec<Row> {
     const MOST_SIGNER_SETS: usize = 3;
     let system = context.system;
-    let mut groups: Vec<(EntryId, &[Value], Vec<&Edge>)> = Vec::new();
+    let mut groups: Vec<(EntryId, String, Vec<&Edge>)> = Vec::new();
     for edge in context.explored.edges.iter().filter(|edge| context.entries.contains(&edge.entry)) {
-        let known = groups.iter().filter(|group| group.0 == edge.entry).count();
-        match groups.iter_mut().find(|group| (group.0, group.1) == (edge.entry, &edge.signers[..])) {
+        let (known, party) = (groups.iter().filter(|group| group.0 == edge.entry).count(), party(context, edge));
+        match groups.iter_mut().find(|group| (group.0, &group.1) == (edge.entry, &party)) {
             Some(group) => group.2.extend((group.2.iter().all(|other| other.from != edge.from)).then_some(edge)),
-            None if known < MOST_SIGNER_SETS => groups.push((edge.entry, &edge.signers, vec![edge])),
+            None if known < MOST_SIGNER_SETS => groups.push((edge.entry, party, vec![edge])),
             None => {}
         }
     }
-    groups.sort_by_key(|group| group.1.len());
-    let rows = workers::each(context.run.jobs, &groups, |(entry, signers, edges)| {
-        let mut rows = Asker { context, meters, entry: *entry, signers }.rows(edges);
+    groups.sort_by_key(|group| group.2[0].signers.len());
+    let rows = workers::each(context.run.jobs, &groups, |(entry, party, edges)| {
+        let mut rows = rows(context, meters, edges);
         let is_his = |question: &&Question| {
-            question.entry == *entry && (signers.contains(&question.party) || signers.is_empty())
+            question.entry == *entry
+                && edges.iter().any(|edge| edge.signers.contains(&question.party) || edge.signers.is_empty())
         };
-        rows.first_mut()
-            .into_iter()
-            .for_each(|row| row.power.question = questions.iter().find(is_his).map(|question| question.asks.clone()));
+        let mut question = questions.iter().find(is_his).map(|question| question.asks.clone());
+        for Row { power, .. } in &mut rows {
+            (power.party, power.entrypoint) = (party.clone(), Some(system.label(*entry)));
+            power.question = question.take();
+        }
         rows
     });
     let mut rows: Vec<Row> = rows.into_iter().flatten().collect();

@@ -21,6 +21,7 @@ pub(crate) struct Theory {
     /// The constants that stand for the ids of covenants still to be made.
     pub future_ids: Vec<Term>,
     pub reads: Vec<Read>,
+    pub read_values: HashSet<Term>,
     /// Constants too long to be numbers, each known by its position.
     pub long_constants: Vec<Rc<[u8]>>,
     pub words: HashSet<IBig>,
@@ -44,6 +45,7 @@ pub fn scope<T>(programs: &[Arc<Program>], openings: &[Opening], job: impl FnOnc
             hashes: Vec::new(),
             future_ids: Vec::new(),
             reads: Vec::new(),
+            read_values: HashSet::default(),
             long_constants: Vec::new(),
             words: HashSet::default(),
             bits: HashMap::default(),

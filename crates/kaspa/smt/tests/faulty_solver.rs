@@ -16,7 +16,7 @@ fn answer(verdict: &str, model: &str, patience: Duration) -> Answer {
     let (_alone, folder) = (ALONE.lock(), tempfile::tempdir().unwrap());
     let script = format!(
         "#!/bin/sh\nwhile read -r line; do\n\
-         case $line in *get-info*) echo '(:version \"0\")';; *check-sat*) {verdict};; *get-value*) {model};; esac\n\
+         case $line in *:version*) echo '(:version \"0\")';; *check-sat*) {verdict};; *get-value*) {model};; esac\n\
          case $line in *'(echo '*) echo \"$line\";; esac\ndone\n"
     );
     let program = folder.path().join("solver");

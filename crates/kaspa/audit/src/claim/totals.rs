@@ -2,7 +2,7 @@
 
 use fathomline_contract::Mistake;
 use fathomline_evidence::Status;
-use fathomline_semantics::{Coin, Family, Lock, Unknowns};
+use fathomline_semantics::{Coin, Family, Input, Lock, Transaction};
 use fathomline_smt::{Answer, Range, Session, Term, all, any};
 
 use super::invariant::{NOT_INDUCTIVE, refute};
@@ -13,7 +13,7 @@ use crate::system::{EntryId, System};
 use crate::trace::{Number, Trace, Turn, World, word};
 
 const FUNCTIONS: [&str; 3] = ["sum", "balance", "count"];
-/// How many inputs and outputs under one id a proof takes one by one. It shows that there are no more.
+/// How many inputs and outputs under one id a proof takes together.
 const MOST_MEMBERS: usize = 4;
 /// No total is larger, so that the claim's own sums do not overflow.
 const LARGEST_TOTAL: i128 = 1 << 61;
@@ -118,14 +118,22 @@ impl Totals {
         self.totals.iter().map(|_| Term::within(Range::NATURAL)).collect()
     }
 
-    /// Whether every transaction with a call of `entry` keeps it, however many other inputs and outputs it has.
+    /// The totals of the first few outputs of a family.
+    fn of_outputs(&self, tx: &Transaction, family: Family, key: Term) -> Vec<Term> {
+        let outputs: Vec<_> = (0..MOST_MEMBERS).map(|rank| tx.output(tx.member(family, key, rank.into()))).collect();
+        let count = tx.count(family, key);
+        self.sums(outputs.iter().enumerate().map(|(rank, output)| (count.gt(rank), &output.lock, output.value)))
+    }
+
+    /// Whether every transaction with a call of `entry` keeps it. One with few coins of the system is taken whole. In
+    /// a larger one each call must keep it alone, with the outputs that it authorises, and then so do all together.
     fn is_kept_by(&self, context: &Context<'_>, entry: EntryId) -> bool {
         let (system, invariants) = (context.system, context.invariants);
         system.scope(&[], || {
             let scripts = system.general_scripts();
             let call = OpenCall::new(&scripts, entry);
-            let (mut spent, mut made, mut is_small) =
-                (Vec::<(Term, Coin)>::new(), Vec::<(Term, Coin)>::new(), Term::TRUE);
+            let (mut spent, mut is_small) = (Vec::<(Term, Coin)>::new(), Term::TRUE);
+            let mut made = vec![Term::from(0); self.totals.len()];
             for (id, programs) in invariants.lineages() {
                 let [inputs, outputs] = [Family::Inputs, Family::Outputs].map(|family| call.tx.count(family, word(id)));
                 let most = programs
@@ -139,19 +147,17 @@ impl Totals {
                     call.run_at(system, &scripts, at, inputs.gt(rank), programs);
                     spent.push((inputs.gt(rank), call.tx.input(at).coin.clone()));
                 }
-                for rank in 0..MOST_MEMBERS {
-                    let output = call.tx.output(call.tx.member(Family::Outputs, word(id), rank.into()));
-                    made.push((
-                        outputs.gt(rank),
-                        Coin { value: output.value, ..Coin::unknown(output.lock.clone(), &mut Unknowns::Fresh) },
-                    ));
-                }
+                let own = self.of_outputs(&call.tx, Family::Outputs, word(id));
+                made.iter_mut().zip(own).for_each(|(total, own)| *total = *total + own);
                 is_small = is_small & inputs.le(most) & outputs.le(MOST_MEMBERS);
             }
-            let [spent, made] = [spent, made]
-                .map(|coins| self.sums(coins.iter().map(|(counts, coin)| (*counts, &coin.lock, coin.value))));
+            let spent = self.sums(spent.iter().map(|(counts, coin)| (*counts, &coin.lock, coin.value)));
+            let (Input { coin, position, .. }, others) = (&*call.input, self.others());
+            let own = self.sums([(Term::TRUE, &coin.lock, coin.value)].into_iter());
+            let breaks_alone = call.tx.count(Family::Authorised, *position).gt(MOST_MEMBERS)
+                | self.is_broken(system, &own, &self.of_outputs(&call.tx, Family::Authorised, *position), &others);
             let is_sealed = any(invariants.lineages().map(|(id, _)| call.input.coin.id.is(word(id))));
-            let goal = !is_sealed | !is_small | self.is_broken(system, &spent, &made, &self.others());
+            let goal = !is_sealed | is_small.choose(self.is_broken(system, &spent, &made, &others), breaks_alone);
             let mut session = Session::new(context.solver);
             session.assert(assumed(context.assumptions, &call) & invariants.hold_in(system, &call) & call.accepted());
             session.check(goal).is_unsat()

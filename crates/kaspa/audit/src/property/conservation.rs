@@ -2,6 +2,7 @@
 
 use fathomline_contract::Value;
 use fathomline_evidence::form::words::grouped;
+use fathomline_semantics::Output;
 use fathomline_smt::{Term, all, any};
 
 use super::{Search, entry_of, last_pin};
@@ -308,7 +309,8 @@ fn attack(
         let last = trace.last();
 let (outflow, outputs) = (last.outflow(system, &nobody), last.tx.outputs());
 // What goes into a coin whose value no script reads is postage, and buys nothing.
-let postage = outputs.iter().zip(&last.kept).map(|(output, kept)| (*kept & !last.weighs(output)).choose(output.value, 0));
+let is_counted = |output: &Output| !Move::is_postage(system, &nobody, &output.lock);
+        let postage = outputs.iter().zip(&last.kept).map(|(output, kept)| (*kept & is_counted(output) & !last.weighs(output)).choose(output.value, 0));
 let is_free = (outflow + postage.sum::<Term>()).ge(0) & last.paid(&actor).le(outflow.max(0));
 // A number that rises by just what the call must pay out is a tally of payments, and nobody's holding.
 let pays_as_much = outputs.iter().zip(&last.kept).map(|(output, kept)| !*kept & last.pins(output, |_| true) & output.value.is(growth));

@@ -85,6 +85,10 @@ pub fn untested(system: &System<'_>, examination: &Examination) -> Vec<String> {
         let name = &system.program(entry.program).entries[entry.entry].arguments[lengths.argument].name;
         format!("Attacks in which `{name}` of `{}` has a length other than {tried}", system.label(entry))
     });
+    let sampled = system.forced.iter().filter(|forced| forced.is_sample).map(|forced| {
+        let name = &system.program(forced.entry.program).entries[forced.entry.entry].arguments[forced.argument].name;
+        format!("Attacks in which `{name}` of `{}` fits none of the known templates", system.label(forced.entry))
+    });
     let sentences = [
         (!left_out.is_empty()).then(|| format!("{}, which `--entry` leaves out", labels(&left_out))),
         (!examination.unreached.is_empty()).then(|| {
@@ -103,5 +107,5 @@ pub fn untested(system: &System<'_>, examination: &Examination) -> Vec<String> {
             .then(|| format!("In proofs these are left free, and in attacks they are not tried: {}", free.join("; "))),
         Some("Whether a limit is the one that the author meant: only a claim can say that".to_owned()),
     ];
-    lengths.chain(sentences.into_iter().flatten()).collect()
+    lengths.chain(sampled).chain(sentences.into_iter().flatten()).collect()
 }

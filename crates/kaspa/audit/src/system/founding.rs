@@ -90,6 +90,10 @@ impl System<'_> {
                 let Some(holes) = member.holes(self.program(at), own) else { continue };
                 let value = match parameter.slot.element.width() {
                     64 | 65 => Unknowns::Fresh.argument(&parameter.slot, Some(parameter.value.len())),
+                    // The bits of a short string are far easier to choose byte by byte than as one number.
+                    width @ 2..=8 if !parameter.slot.element.is_number() && parameter.value.len() == width => {
+                        Bytes::join((0..width).map(|_| Bytes::of_word(Unknowns::Fresh.word(1), 1)))
+                    }
                     _ => Unknowns::Fresh.field(&parameter.slot, parameter.value.len()),
                 };
                 scripts[at].fill(&holes, &value);
@@ -112,14 +116,19 @@ impl System<'_> {
                 wishes.push(trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid);
             }
             let usual = |open: &Open| decode_number(&self.members[open.member].parameters[open.parameter].value);
-            wishes.extend(open.iter().map(|open| open.value.number().is(usual(open))));
+            let slot = |open: &Open| &self.members[open.member].parameters[open.parameter].slot;
+            let is_number = |open: &&Open| slot(open).element.is_number() || open.value.width() == Some(1);
+            let bytes = |open: &Open| Bytes::constant(&self.members[open.member].parameters[open.parameter].value);
+            wishes.extend(open.iter().map(|open| match is_number(&open) {
+                true => open.value.number().is(usual(open)),
+                false => open.value.equals(&bytes(open)),
+            }));
             for factor in [2, 10, 1_000] {
-                wishes.extend(open.iter().map(|open| {
+                wishes.extend(open.iter().filter(is_number).map(|open| {
                     open.value.number().spans((usual(open) / factor).max(1), usual(open).max(1).saturating_mul(factor))
                 }));
             }
-            let is_flag =
-                |open: &&Open| self.members[open.member].parameters[open.parameter].slot.element == Element::Bool;
+            let is_flag = |open: &&Open| slot(open).element == Element::Bool;
             let flags = all(open.iter().filter(is_flag).map(|open| open.value.number().spans(0, 1)));
             let model = Session::new(solver)
                 .prefer(flags & fathomline_semantics::exact(), &wishes)

@@ -92,7 +92,7 @@ pub struct System<'s> {
     pub frame: Frame,
     /// The entrypoints that the compiler's own code never lets anyone call.
     pub dead: Vec<EntryId>,
-    forced: Vec<templates::Forced>,
+    pub forced: Vec<templates::Forced>,
     pub lengths: Vec<lengths::Lengths>,
     /// The places of each parameter that has a range.
     pub ranged: Vec<Ranged>,

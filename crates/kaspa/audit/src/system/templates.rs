@@ -18,6 +18,8 @@ pub struct Forced {
     of: Vec<usize>,
     /// That holds in every state, and not only while the state holds the templates of genesis.
     pub is_always: bool,
+    /// Other values are possible, and a search leaves them out.
+    pub is_sample: bool,
 }
 
 impl Forced {
@@ -48,7 +50,7 @@ impl System<'_> {
     /// Where it can, the proof leaves out the author's own checks, so that each of them can still be seen to refuse.
     pub(super) fn forced_arguments(&self, solver: &Solver, entry: EntryId) -> Vec<Forced> {
         let forced = self.forced_by(solver, entry, false);
-        if forced.is_empty() { self.forced_by(solver, entry, true) } else { forced }
+        if forced.iter().all(|forced| forced.is_sample) { self.forced_by(solver, entry, true) } else { forced }
     }
 
     fn forced_by(&self, solver: &Solver, entry: EntryId, with_checks: bool) -> Vec<Forced> {
@@ -73,6 +75,7 @@ impl System<'_> {
                     part,
                     of: (0..self.programs().len()).collect(),
                     is_always: usual == Term::TRUE && !with_checks,
+                    is_sample: false,
                 };
                 let is = |value: Bytes| match part {
                     TemplatePart::Prefix | TemplatePart::Suffix => given.equals(&value),
@@ -85,7 +88,11 @@ impl System<'_> {
                     let is_new = |is: &Term| !values.contains(is) && !session.check_roughly(*is).is_unsat();
                     matches.next().filter(is_new).map(|is| values.push(is)).is_some()
                 });
-                (!values.is_empty() && session.check_roughly(!any(values)).is_unsat()).then_some(forced)
+                forced.is_sample = !session.check_roughly(!any(values)).is_unsat();
+                forced.is_always &= !forced.is_sample;
+                // A template of the caller's own can be written, but no coin of one is there to be read.
+                let is_length = matches!(part, TemplatePart::PrefixLen | TemplatePart::SuffixLen);
+                (!forced.of.is_empty() && (is_length || !forced.is_sample)).then_some(forced)
             });
             forced.collect()
         })

@@ -107,7 +107,7 @@ impl Actor {
 
 impl Move {
     /// Among other contracts, a token's coin holds KAS only as postage.
-    fn is_postage(system: &System<'_>, actor: &Actor, lock: &fathomline_semantics::Lock) -> Term {
+    pub fn is_postage(system: &System<'_>, actor: &Actor, lock: &fathomline_semantics::Lock) -> Term {
         let owned =
             system.assets.iter().filter_map(|asset| Some((asset.program, lock.state(asset.program).get(asset.owner)?)));
         let is_beside_others = system.members.len() > system.assets.len();

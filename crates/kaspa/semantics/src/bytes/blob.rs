@@ -7,6 +7,9 @@ use fathomline_smt::{Range, Term};
 use super::{Bytes, Node, WIDEST_WORD, word_range};
 use crate::theory::{self, exact};
 
+/// How many earlier reads of a blob a new one is made to agree with. The pairs of all would grow without bound.
+const MOST_NEIGHBOURS: usize = 64;
+
 /// One of a family of strings, such as the scripts of a transaction's outputs.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Blob {
@@ -39,14 +42,15 @@ impl Blob {
         Self { family: theory::fresh_name("bytes"), member: 0.into() }
     }
 
-    /// The earlier reads of this blob, unless this one is among them.
+    /// The latest earlier reads of this blob, unless this one is among them.
     fn note(&self, read: Read) -> Vec<Read> {
         theory::with(|theory| {
-            if theory.reads.iter().any(|earlier| earlier.value == read.value) {
+            if !theory.read_values.insert(read.value) {
                 return Vec::new();
             }
-            let earlier =
-                theory.reads.iter().filter(|earlier| earlier.blob == *self && !earlier.is_code).cloned().collect();
+            let earlier = theory.reads.iter().rev().filter(|earlier| earlier.blob == *self && !earlier.is_code);
+            let mut earlier: Vec<Read> = earlier.take(MOST_NEIGHBOURS).cloned().collect();
+            earlier.reverse();
             theory.reads.push(read);
             earlier
         })

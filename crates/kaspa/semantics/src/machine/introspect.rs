@@ -5,7 +5,7 @@ use kaspa_txscript::LOCK_TIME_THRESHOLD;
 use kaspa_txscript::opcodes::codes::*;
 
 use super::{Abort, Flow, Item, Step};
-use crate::{Bytes, Family, theory};
+use crate::{Bytes, Family, LARGEST_NUMBER, theory};
 
 const TOP_BIT: i128 = 1 << 63;
 
@@ -112,7 +112,14 @@ impl Step<'_> {
     fn push_tail(&mut self, at: Term, span: [Term; 2]) -> Flow {
         let tx = self.transaction;
         self.run.reads_tail = true;
-        self.push_part(&tx.bytes_of_input(at, |input| input.with_unread_head()), span)?;
+        let whole = tx.bytes_of_input(at, |input| input.with_unread_head());
+        // Every place that the caller could name makes a vast formula, from which no proof would follow.
+        if tx.is_open() && (whole.len() - span[0]).range().width() > LARGEST_NUMBER {
+            self.need(span[0].ge(0) & span[0].le(span[1]) & span[1].le(whole.len()))?;
+            let part = Bytes::free(span[1] - span[0], "a signature script's bytes at a place that the caller decides");
+            return self.push(part.slice(0, part.len()));
+        }
+        self.push_part(&whole, span)?;
         if !tx.is_open() {
             self.require(theory::exact().implies(span[0].ge(tx.of_input(at, |input| input.head_len()))));
         }
