@@ -57,7 +57,9 @@ pub fn role(system: &System<'_>, key: &[u8]) -> String {
                 .parameters
                 .iter()
                 .find(|parameter| format!("{}.{}", member.name(), parameter.slot.name) == name)?;
-            Some((member.name(), member.field_name(parameter)))
+            // A key that the code reads is its holder's for good, whatever field it also starts in.
+            let is_fixed = member.contract.reads_in_code(&parameter.slot.name);
+            Some((member.name(), if is_fixed { &parameter.slot.name } else { member.field_name(parameter) }))
         })
     };
     match (key.name(), system.role_names.get(key.name())) {
@@ -83,7 +85,7 @@ pub fn party(system: &System<'_>, key: &[u8]) -> String {
         (role(system, key), system.chain.keys.holder(key).map(|key| key.name().to_owned()).unwrap_or_default());
     match () {
         () if system.role_names.contains_key(&name) => format!("the {role}"),
-        () if name.starts_with('#') || name.contains(' ') && !name.contains('.') => role,
+        () if name.starts_with('#') || name.split('.').next().is_some_and(|first| first.contains(' ')) => role,
         () => format!("the holder of `{role}`"),
     }
 }

@@ -21,7 +21,7 @@ use crate::{describe, report, self_check, workers};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
     Whole,
-    /// For a shape: no self-check, and no table of powers.
+    /// For a shape: shorter searches, no self-check and no table of powers.
     Shape,
     /// For another value of a flag or of a range: only what can give a finding.
     Variant,
@@ -147,7 +147,8 @@ impl Examination {
         let system = context.system;
         let searched = workers::each(context.run.jobs, &PROPERTIES, |property| {
             context.progress("attacking");
-            let mut search = Search::new(context, meters);
+            let search = Search::new(context, meters);
+            let mut search = if task.depth == Depth::Shape { search.briefly() } else { search };
             if !context.run.out_of_time() {
                 property(&mut search);
             }

@@ -45,12 +45,14 @@ impl Context<'_> {
                 .iter()
                 .filter(|world| lead > 0 || last.entry.is_none_or(|entry| world.has(entry.program)));
             let limit = effort() + if lead == 0 { 4 * ALLOWANCE } else { ALLOWANCE };
-            if let Some(found) =
-                worlds.take(most).take_while(|_| effort() < limit).find_map(|world| attempt(world, lead))
+            if let Some(found) = worlds
+                .take(most)
+                .take_while(|_| effort() < limit && !self.run.out_of_time())
+                .find_map(|world| attempt(world, lead))
             {
                 return Ok(found);
             }
-            let far = (lead == 1).then(|| self.explored.jump(self, last, goal)).flatten();
+            let far = (lead == 1 && !self.run.out_of_time()).then(|| self.explored.jump(self, last, goal)).flatten();
             if let Some(found) = far.and_then(|world| attempt(&world, 0)) {
                 return Ok(found);
             }

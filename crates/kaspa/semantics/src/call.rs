@@ -57,7 +57,7 @@ fn pushed(form: Term, item: &Bytes) -> Bytes {
 impl Call {
     /// A call through any of `entries` with any arguments. `lengths` may fix that of an argument where it is open.
     pub fn new(program: usize, script: Script, entries: &[usize], lengths: &dyn Fn(usize) -> Option<usize>) -> Self {
-        let selector = Term::between(0, entries.len() as i128 - 1);
+        let selector = Term::between(0, entries.len().max(1) as i128 - 1);
         let invocations = entries.iter().enumerate().map(|(position, &entry)| {
             let slots = &script.program.entries[entry].arguments;
             let arguments = slots.iter().enumerate().map(|(at, slot)| {

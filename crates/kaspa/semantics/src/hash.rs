@@ -143,8 +143,9 @@ impl Hash {
             value.axiom(of("function of hash", value).is(label(&function)));
             others.retain(|other| other.function().is_none_or(|theirs| theirs == function));
         }
+        value.axiom(of("length of preimage", value).is(self.preimage.len()));
+        others.retain(|other| other.preimage.len().is(self.preimage.len()) != Term::FALSE);
         if let Some((name, (kind, widths))) = name.zip(shape.as_ref()) {
-            value.axiom(of("kind of hash", value).is(label(kind)));
             value.axiom(all(words
                 .iter()
                 .enumerate()

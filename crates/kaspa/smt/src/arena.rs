@@ -31,6 +31,8 @@ pub(crate) enum Node {
     IsZero(Term),
     Not(Term),
     All(Vec<Term>),
+    /// The same truth value, which a solver need not be told of until the rest of a question has a model.
+    Deferred(Term),
 }
 
 impl Node {
@@ -41,9 +43,8 @@ impl Node {
             Self::Sum(parts, _) => parts.iter().map(|part| part.0).collect(),
             Self::Product(a, b) => vec![*a, *b],
             Self::Choice(condition, a, b) => vec![*condition, *a, *b],
-            Self::Quotient(a, _) | Self::Remainder(a, _) | Self::AtMostZero(a) | Self::IsZero(a) | Self::Not(a) => {
-                vec![*a]
-            }
+            Self::Quotient(a, _) | Self::Remainder(a, _) => vec![*a],
+            Self::AtMostZero(a) | Self::IsZero(a) | Self::Not(a) | Self::Deferred(a) => vec![*a],
         }
     }
 }

@@ -75,6 +75,11 @@ impl Term {
         self.choose(other, !other)
     }
 
+    /// The same, for a truth value that is costly to decide and on which most questions do not turn.
+    pub fn deferred(self) -> Term {
+        if let Node::Truth(_) = *self.node() { self } else { Term::make(Node::Deferred(self), None) }
+    }
+
     /// 1 or 0.
     pub fn count(self) -> Term {
         self.choose(1, 0)

@@ -47,6 +47,7 @@ impl Model {
             Node::Choice(condition, a, b) => self.value(if self.holds(*condition) { *a } else { *b }),
             Node::AtMostZero(a) => (self.value(*a) <= IBig::ZERO).into(),
             Node::IsZero(a) | Node::Not(a) => self.value(*a).is_zero().into(),
+            Node::Deferred(truth) => self.value(*truth),
             Node::All(terms) => terms.iter().all(|term| self.holds(*term)).into(),
         };
         self.values.borrow_mut().insert(term, value.clone());

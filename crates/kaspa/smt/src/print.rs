@@ -15,6 +15,8 @@ pub(crate) struct Printer {
     defined: HashSet<Term>,
     terms: Vec<Term>,
     functions: Vec<Rc<str>>,
+    /// Without this, a deferred truth value is an unknown.
+    spells_out: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -54,21 +56,34 @@ fn comparison(operator: &str, difference: Term) -> String {
     format!("({operator} {} {right})", sum(left.into_iter(), &IBig::ZERO))
 }
 
-/// A product is an unknown too, so that every question is linear until `Printer::products` says more.
-fn is_unknown(node: &Node) -> bool {
-    matches!(node, Node::Variable(_) | Node::Apply(..) | Node::Product(..))
-}
-
-fn operands(node: &Node) -> Vec<Term> {
-    match node {
-        Node::AtMostZero(difference) | Node::IsZero(difference) => {
-            difference.linear().0.into_iter().map(|part| part.0).collect()
-        }
-        _ => node.children(),
-    }
-}
-
 impl Printer {
+    pub(crate) fn spelling_out() -> Self {
+        Self { spells_out: true, ..Self::default() }
+    }
+
+    /// A product is an unknown too, so that every question is linear until `Printer::products` says more.
+    fn is_unknown(&self, node: &Node) -> bool {
+        matches!(node, Node::Variable(_) | Node::Apply(..) | Node::Product(..)) || self.defers(node)
+    }
+
+    fn defers(&self, node: &Node) -> bool {
+        matches!(node, Node::Deferred(_)) && !self.spells_out
+    }
+
+    pub(crate) fn has_deferred(&self) -> bool {
+        self.terms.iter().any(|term| self.defers(&term.node()))
+    }
+
+    fn operands(&self, node: &Node) -> Vec<Term> {
+        match node {
+            Node::AtMostZero(difference) | Node::IsZero(difference) => {
+                difference.linear().0.into_iter().map(|part| part.0).collect()
+            }
+            _ if self.defers(node) => Vec::new(),
+            _ => node.children(),
+        }
+    }
+
     pub(crate) fn mark(&self) -> Mark {
         Mark(self.terms.len(), self.functions.len())
     }
@@ -82,7 +97,7 @@ impl Printer {
 
     /// The terms whose values make up a model.
     pub(crate) fn unknowns(&self) -> Vec<Term> {
-        self.terms.iter().copied().filter(|term| is_unknown(&term.node())).collect()
+        self.terms.iter().copied().filter(|term| self.is_unknown(&term.node())).collect()
     }
 
     /// Whether something is multiplied by an unknown, or divided by more than the width of an array's element.
@@ -111,13 +126,13 @@ impl Printer {
             let mut open = vec![(root, false)];
             while let Some((term, ready)) = open.pop() {
                 let node = term.node();
-                let (is_unknown, is_new) = (is_unknown(&node), !self.defined.contains(&term));
+                let (is_unknown, is_new) = (self.is_unknown(&node), !self.defined.contains(&term));
                 if bound.contains(&term) || is_unknown && !is_new {
                     continue;
                 }
                 if !ready {
                     open.push((term, true));
-                    open.extend(operands(&node).into_iter().map(|child| (child, false)));
+                    open.extend(self.operands(&node).into_iter().map(|child| (child, false)));
                     continue;
                 }
                 bound.insert(term);
@@ -174,5 +189,6 @@ fn body(node: &Node) -> Option<String> {
         Node::AtMostZero(difference) => comparison("<=", *difference),
         Node::IsZero(difference) => comparison("=", *difference),
         Node::All(_) => list("and", names()),
+        Node::Deferred(truth) => name(*truth),
     })
 }

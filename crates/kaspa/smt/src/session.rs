@@ -160,6 +160,12 @@ impl<'s> Session<'s> {
     /// Products start as unknowns. While a model gets one wrong, its factors are fixed to look for a right model
     /// nearby, and the tangents at that point are added to rule the wrong one out.
     fn decide(&mut self) -> Result<Answer, String> {
+        if self.printer.has_deferred() {
+            if self.decide_linear()?.is_unsat() {
+                return Ok(Answer::Unsat);
+            }
+            self.spell_out();
+        }
         if self.is_patient
             && !self.printer.products().is_empty()
             && self.assuming(Term::TRUE, |session| session.is_refuted(MOST_BUDGETS_FOR_CASES * session.budget))?
@@ -208,6 +214,16 @@ impl<'s> Session<'s> {
         if self.is_patient { self.decide_nonlinear() } else { Ok(Answer::Unknown(NONLINEAR.into())) }
     }
 
+    /// States the facts again, and from now on with all that is deferred in them.
+    fn spell_out(&mut self) {
+        self.printer = Printer::spelling_out();
+        self.process.take().into_iter().for_each(|(process, _)| self.solver.give_back(process));
+        for (_, facts, _) in std::mem::take(&mut self.levels) {
+            self.levels.push((self.printer.mark(), Vec::new(), String::new()));
+            facts.into_iter().for_each(|fact| self.assert(fact));
+        }
+    }
+
     /// Whether the facts clash with what is true of their products, which is stated for one case after another.
     fn is_refuted(&mut self, allowance: u64) -> Result<bool, String> {
         let (facts, mut stated): (Vec<Term>, _) = (self.facts().collect(), HashSet::default());
@@ -244,7 +260,8 @@ impl<'s> Session<'s> {
         Ok(if let Answer::Unknown(_) = answer { Answer::Unknown(NONLINEAR.into()) } else { answer })
     }
 
-    /// Whether `goal` may hold for all that linear reasoning can tell. A model can get products wrong.
+    /// Whether `goal` may hold for all that linear reasoning can tell. A model can get products and
+    /// deferred truth values wrong.
     pub fn check_roughly(&mut self, goal: Term) -> Answer {
         self.assuming(goal, |session| session.decide_linear().unwrap_or_else(Answer::Unknown))
     }

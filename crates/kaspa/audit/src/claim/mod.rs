@@ -180,6 +180,7 @@ impl Claim {
         let says = &self.says;
         let (mut verdict, expression) = match &self.form {
             Form::Words(_) => (Verdict::default(), None),
+            _ if context.run.out_of_time() => (Verdict::undecided("the run was cut short"), None),
             Form::Must(entry, condition) => {
                 (must::decide(context, *entry, condition, says, graded), Some(&condition.text))
             }

@@ -13,8 +13,10 @@ use crate::system::{EntryId, System};
 use crate::trace::{Number, Trace, Turn, World, word};
 
 const FUNCTIONS: [&str; 3] = ["sum", "balance", "count"];
-/// How many inputs and outputs under one id a proof takes together.
-const MOST_MEMBERS: usize = 4;
+/// How many outputs of one input a proof takes together.
+const MOST_OUTPUTS: usize = 3;
+/// From the quickest proof on: how many inputs under one id it takes together, and whether it runs their scripts.
+const PROOFS: [(usize, bool); 5] = [(0, false), (2, false), (1, true), (2, true), (3, true)];
 /// No total is larger, so that the claim's own sums do not overflow.
 const LARGEST_TOTAL: i128 = 1 << 61;
 
@@ -118,44 +120,39 @@ impl Totals {
         self.totals.iter().map(|_| Term::within(Range::NATURAL)).collect()
     }
 
-    /// The totals of the first few outputs of a family.
-    fn of_outputs(&self, tx: &Transaction, family: Family, key: Term) -> Vec<Term> {
-        let outputs: Vec<_> = (0..MOST_MEMBERS).map(|rank| tx.output(tx.member(family, key, rank.into()))).collect();
-        let count = tx.count(family, key);
+    /// The totals of the first few outputs that an input authorises.
+    fn of_outputs(&self, tx: &Transaction, input: Term) -> Vec<Term> {
+        let nth = |rank: usize| tx.output(tx.member(Family::Authorised, input, rank.into()));
+        let (outputs, count): (Vec<_>, _) = ((0..MOST_OUTPUTS).map(nth).collect(), tx.count(Family::Authorised, input));
         self.sums(outputs.iter().enumerate().map(|(rank, output)| (count.gt(rank), &output.lock, output.value)))
     }
 
-    /// Whether every transaction with a call of `entry` keeps it. One with few coins of the system is taken whole. In
-    /// a larger one each call must keep it alone, with the outputs that it authorises, and then so do all together.
-    fn is_kept_by(&self, context: &Context<'_>, entry: EntryId) -> bool {
+    /// Whether every transaction with a call of `entry` keeps it. One with at most `most` coins under each id is taken
+    /// whole. In a larger one each call must keep it alone, with the outputs that it authorises, and then so do all.
+    fn is_kept_by(&self, context: &Context<'_>, entry: EntryId, (most, runs_others): (usize, bool)) -> bool {
         let (system, invariants) = (context.system, context.invariants);
         system.scope(&[], || {
             let scripts = system.general_scripts();
             let call = OpenCall::new(&scripts, entry);
-            let (mut spent, mut is_small) = (Vec::<(Term, Coin)>::new(), Term::TRUE);
+            let (mut spent, mut is_small) = (Vec::<(Term, Coin)>::new(), Term::from(most > 0));
             let mut made = vec![Term::from(0); self.totals.len()];
             for (id, programs) in invariants.lineages() {
-                let [inputs, outputs] = [Family::Inputs, Family::Outputs].map(|family| call.tx.count(family, word(id)));
-                let most = programs
-                    .iter()
-                    .map(|program| system.frame.spends[*program] + 1)
-                    .max()
-                    .unwrap_or(1)
-                    .min(MOST_MEMBERS);
+                let inputs = call.tx.count(Family::Inputs, word(id));
                 for rank in 0..most {
-                    let at = call.tx.member(Family::Inputs, word(id), rank.into());
-                    call.run_at(system, &scripts, at, inputs.gt(rank), programs);
-                    spent.push((inputs.gt(rank), call.tx.input(at).coin.clone()));
+                    let (at, exists) = (call.tx.member(Family::Inputs, word(id), rank.into()), inputs.gt(rank));
+                    call.run_at(system, &scripts, at, exists, if runs_others { programs } else { &[] });
+                    spent.push((exists, call.tx.input(at).coin.clone()));
+                    let own = self.of_outputs(&call.tx, at);
+                    made.iter_mut().zip(own).for_each(|(total, own)| *total = *total + exists.choose(own, 0));
+                    is_small = is_small & exists.implies(call.tx.count(Family::Authorised, at).le(MOST_OUTPUTS));
                 }
-                let own = self.of_outputs(&call.tx, Family::Outputs, word(id));
-                made.iter_mut().zip(own).for_each(|(total, own)| *total = *total + own);
-                is_small = is_small & inputs.le(most) & outputs.le(MOST_MEMBERS);
+                is_small = is_small & inputs.le(most);
             }
             let spent = self.sums(spent.iter().map(|(counts, coin)| (*counts, &coin.lock, coin.value)));
             let (Input { coin, position, .. }, others) = (&*call.input, self.others());
             let own = self.sums([(Term::TRUE, &coin.lock, coin.value)].into_iter());
-            let breaks_alone = call.tx.count(Family::Authorised, *position).gt(MOST_MEMBERS)
-                | self.is_broken(system, &own, &self.of_outputs(&call.tx, Family::Authorised, *position), &others);
+            let breaks_alone = call.tx.count(Family::Authorised, *position).gt(MOST_OUTPUTS)
+                | self.is_broken(system, &own, &self.of_outputs(&call.tx, *position), &others);
             let is_sealed = any(invariants.lineages().map(|(id, _)| call.input.coin.id.is(word(id))));
             let goal = !is_sealed | is_small.choose(self.is_broken(system, &spent, &made, &others), breaks_alone);
             let mut session = Session::new(context.solver);
@@ -200,7 +197,8 @@ impl Totals {
         });
         let why = match step {
             Ok(()) if !is_false(&context.explored.worlds[0]) => {
-                let is_proved = system.entries().into_iter().all(|entry| self.is_kept_by(context, entry));
+                let is_kept = |entry| PROOFS.into_iter().any(|proof| self.is_kept_by(context, entry, proof));
+                let is_proved = system.entries().into_iter().all(is_kept);
                 return if is_proved {
                     Verdict::of(Status::Proved, None)
                 } else {

@@ -267,6 +267,10 @@ impl Exploration {
                         .find_map(|(world, depth)| approach(&self.bench(bench), world, depth, entry, &goal))
                 };
                 let Some(world) = self.jump(bench, &Turn::of(entry), &goal).or_else(ahead) else { break };
+                // A call that was aimed at a branch may still take another, and would lead here again.
+                if self.worlds.iter().any(|known| known.has_states_of(&world) && known.daa == world.daa) {
+                    break;
+                }
                 self.worlds.push(world);
                 let from = self.worlds.len() - 1;
                 let edges: Vec<Edge> = entries.iter().flat_map(|other| self.calls(bench, from, *other)).collect();

@@ -31,7 +31,7 @@ impl OpenCall {
         Self { input: tx.spend(Term::between(0, u16::MAX), Term::TRUE, call), tx, entry }
     }
 
-    /// Runs the script of the input at `position` too, if that is an instance of one of `programs`.
+    /// Runs the script of the input at `position` too, if that is another input and an instance of one of `programs`.
     pub fn run_at(
         &self,
         system: &System<'_>,
@@ -41,25 +41,20 @@ impl OpenCall {
         programs: &[usize],
     ) -> Vec<Rc<Input>> {
         let run = |&program: &usize| {
-            let entries: Vec<usize> = system.entries_of(program).map(|entry| entry.entry).collect();
-            self.tx.spend(position, applies, Call::new(program, scripts[program].clone(), &entries, &|_| None))
+            let entries = system.entries_of(program).filter(|entry| !system.solitary.contains(entry));
+            let entries: Vec<usize> = entries.map(|entry| entry.entry).collect();
+            let call = Call::new(program, scripts[program].clone(), &entries, &|_| None);
+            self.tx.spend(position, applies & position.is_not(self.input.position), call)
         };
         programs.iter().map(run).collect()
     }
 
     /// One input often checks for all that share its id, so this runs the first under each id of the system.
     pub fn with_leaders(self, system: &System<'_>, scripts: &[Script], invariants: &Invariants) -> Self {
-        for (id, programs) in
-            invariants.lineages().filter(|_| system.frame.ids_matter && system.members.len() <= MOST_COMPANIONS)
-        {
+        let may_be_led = system.frame.ids_matter && !system.solitary.contains(&self.entry);
+        for (id, programs) in invariants.lineages().filter(|_| may_be_led && system.members.len() <= MOST_COMPANIONS) {
             let leader = self.tx.member(Family::Inputs, word(id), 0.into());
-            self.run_at(
-                system,
-                scripts,
-                leader,
-                self.tx.count(Family::Inputs, word(id)).gt(0) & leader.is_not(self.input.position),
-                programs,
-            );
+            self.run_at(system, scripts, leader, self.tx.count(Family::Inputs, word(id)).gt(0), programs);
         }
         self
     }

@@ -81,7 +81,9 @@ fn sharers(search: &Search<'_>, number: Number) -> Vec<EntryId> {
                     & (count(&own) + count(&spent)).is(3)
                     & change(made, &[number]).is(0),
             );
-            let Some(model) = session.check(Term::TRUE).model() else { return false };
+            // A flag may lift the rule for one special coin, as for a minter's.
+            let is_usual = start.fields_are_first(|_, _, first| first.width() == Some(1));
+            let Some(model) = session.prefer(Term::TRUE, &[is_usual]).model() else { return false };
             // The same coins and the same outputs, but for one part that is far larger.
             let same_coins = all(start
                 .holdings
@@ -135,20 +137,10 @@ fn trades(search: &Search<'_>) -> Vec<Quantity> {
         .flat_map(|program| Number::all(system, program))
         .filter(|number| !number.is_flag() && number.is_declared(system))
         .collect();
-    let sum = |world: &World, number: Number| {
-        world
-            .coins
-            .iter()
-            .map(instance)
-            .filter(|coin| coin.0 == number.program)
-            .map(|coin| i128::from(number.of(coin.1)))
-            .sum::<i128>()
-    };
     let mut trades = Vec::new();
     for edge in explored.edges.iter().filter(|edge| !edge.after.coins.is_empty()) {
-        let changes = numbers
-            .iter()
-            .map(|number| (*number, sum(&edge.after, *number) - sum(&explored.worlds[edge.from], *number)));
+        let changes =
+            numbers.iter().map(|number| (*number, edge.after.sum(*number) - explored.worlds[edge.from].sum(*number)));
         let changes: Vec<(Number, i128)> = changes.filter(|change| change.1.abs() > 1).collect();
         let is_replaced =
             |number: Number| edge.after.has(number.program) != explored.worlds[edge.from].has(number.program);

@@ -149,7 +149,7 @@ impl Round {
             let counted =
                 search.meters.all().flat_map(|(entry, meter)| meter.caps.iter().map(move |number| (entry, *number)));
             let counted =
-                any(counted.map(|(entry, number)| made.takes(entry) & search.meters.is_changed_in(moves, number)));
+                any(counted.map(|(entry, number)| made.takes(entry) & search.meters.counts_in(moves, number)));
             let aged = made.calls_any(|entry| system.program(entry.program).reads_age(entry.entry));
             made.outflow(system, actor).gt(FEE) & (counted | aged)
         };
@@ -202,6 +202,10 @@ impl Round {
 
 pub fn search(search: &mut Search<'_>) {
     let context = search.context;
+    // Where no script looks at what an output holds, the KAS is postage, and one call can take it anyway.
+    if !context.system.programs().iter().any(|program| program.reads_output_values()) {
+        return;
+    }
     let mut tried = Tried::default();
     let mut possible: [Option<Vec<EntryId>>; 3] = Default::default();
     let (start, quarter) = (effort(), (search.allowance - effort()) / 4);

@@ -416,7 +416,7 @@ fn void_lock(search: &mut Search<'_>, trace: &Trace<'_>, session: &mut Session<'
         let Some((model, goal)) = search.ask(Kind::Escape, trace, session, early) else { continue };
         let model = session.prefer(goal, &[actor.is_stranger()]).model().unwrap_or(model);
         let key = search.key_of(trace.world, actor, &model);
-        if is_void(session, &model) && free_exit(search, trace.world, &key, None).is_none_or(|wait| wait > 1) {
+        if is_void(session, &model) && free_exit(search, trace.world, &key, Some(entry)).is_none_or(|wait| wait > 1) {
             let how = "The script reads the bare lock time, which the node does not enforce when every sequence number is final.";
             show(search, trace, session, actor, goal & actor.key.is(word(&key)), &key, how);
         }

@@ -15,9 +15,10 @@ pub const PRECISION: i128 = 50_000;
 pub type Unit<'a> = Option<&'a Token>;
 
 /// What the actor gains in one unit, and the condition that he loses nothing in another.
-fn gain(trace: &Trace<'_>, actor: &Actor, unit: Unit) -> (Term, Term) {
+fn gain(search: &Search<'_>, trace: &Trace<'_>, actor: &Actor, unit: Unit) -> (Term, Term) {
+    let patience = if search.apart_from.is_some() { 1 } else { PATIENCE };
     let alone = trace.sent_by(actor)
-        & trace.total(|made| made.wait).le(PATIENCE)
+        & trace.total(|made| made.wait).le(patience)
         & trace.costs_no_tokens(actor)
         & !trace.uses_stand_in();
     match unit {
@@ -40,8 +41,10 @@ impl Search<'_> {
     ) -> Option<T> {
         self.context.search(world, |mut trace, session| {
             session.is_thorough = false;
+            let others = |entry| self.system().entries().into_iter().filter(|other| *other != entry).collect();
+            let turn = Turn { only: self.apart_from.map(others), ..Turn::default().laid_out() };
             (0..depth).find_map(|_| {
-                session.assert(trace.step(&Turn::default().laid_out()).valid);
+                session.assert(trace.step(&turn).valid);
                 job(&trace, session)
             })
         })
@@ -56,7 +59,7 @@ impl Search<'_> {
                 .zip(&mut best)
                 .filter(|(_, best)| unit.is_some() || **best < world.funds() - world.funds() / 1_000)
             {
-                let (gain, alone) = gain(trace, &Actor::of(self.system(), world, key), unit);
+                let (gain, alone) = gain(self, trace, &Actor::of(self.system(), world, key), unit);
                 session.assuming(alone, |session| {
                     if let Some(model) = session.check(gain.gt(*best + *best / PRECISION)).model() {
                         *best = session.maximise(model, gain, PRECISION).0.int(gain);
@@ -71,7 +74,7 @@ impl Search<'_> {
     /// Whether the solver shows that a party cannot get this much in up to `depth` calls.
     pub(super) fn cannot_get(&self, world: &World, key: &[u8], unit: Unit, amount: i128, depth: usize) -> bool {
         let may_get = |trace: &Trace<'_>, session: &mut Session<'_>| {
-            let (gain, alone) = gain(trace, &Actor::of(self.system(), world, key), unit);
+            let (gain, alone) = gain(self, trace, &Actor::of(self.system(), world, key), unit);
             (!session.check(alone & gain.ge(amount)).is_unsat()).then_some(())
         };
         amount > 0 && (world.coins.is_empty() || self.deepen(world, depth, may_get).is_none())

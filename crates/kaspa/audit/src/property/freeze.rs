@@ -1,6 +1,6 @@
 //! No freeze: no call leaves funds that nobody can move, or makes the call abort that others need to get at them.
 
-use fathomline_contract::{KAS, Value};
+use fathomline_contract::{Element, KAS, Slot, Value};
 use fathomline_smt::{Session, Term};
 
 use super::shift::Trial;
@@ -27,15 +27,19 @@ fn can_move(search: &Search<'_>, world: &World, absent: &[Value], amount: i128, 
     search.deepen(world, depth, moves).unwrap_or(Some(false))
 }
 
-/// A made-up commitment in the state would stop honest parties too.
+/// A made-up commitment or key in the state would stop honest parties too.
 fn is_stuck(search: &Search<'_>, before: &World, after: &World) -> bool {
-    let words = |world: &World| {
-        let fields = world.coins.iter().flat_map(|coin| instance(coin).1);
-        fields.filter(|field| field.len() == 32 && **field != [0; 32]).cloned().collect::<Vec<_>>()
+    let system = search.system();
+    let is_old = |word: &Value| before.coins.iter().any(|coin| instance(coin).1.contains(word));
+    let is_made_up = |(slot, word): (&Slot, &Value)| match slot.element {
+        _ if word.len() != 32 || is_old(word) => false,
+        Element::Key => system.keys_in(word).is_empty(),
+        _ => !system.frame.openers.is_empty() && *word != [0; 32],
     };
-    let may_commit =
-        !search.system().frame.openers.is_empty() && words(after).iter().any(|word| !words(before).contains(word));
-    !may_commit
+    let mut coins = after.coins.iter().map(instance);
+    // Where no script looks at what an output holds, whoever makes a call could as well take the KAS.
+    coins.clone().any(|(program, _)| system.program(program).reads_output_values())
+        && !coins.any(|(program, state)| system.program(program).fields.iter().zip(state).any(is_made_up))
         && after.funds() > before.funds() / 2
         && can_move(search, after, &[], TRIFLE, LONGEST_WAY) == Some(false)
 }

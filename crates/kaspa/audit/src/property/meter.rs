@@ -21,6 +21,8 @@ pub struct Meter {
     pub limits: Vec<(Number, i64)>,
     /// Those that stop it, or one of its branches, however rich the coin is. A debt to others is no such number.
     pub caps: Vec<Number>,
+    /// The numbers that an honest call of it raises by just what it pays in.
+    pub books: Vec<Number>,
     /// For an entrypoint that pays nothing: the numbers that stop it in one direction only, each with that direction.
     pub gates: Vec<(Number, i64)>,
 }
@@ -139,7 +141,18 @@ fn meter(context: &Context<'_>, entry: EntryId) -> Meter {
         let gates = starts.first().map(|at| gates(context, &context.explored.worlds[*at], entry, &numbers));
         Meter { gates: gates.unwrap_or_default(), ..Meter::default() }
     };
-    Meter { changes, ..starts.iter().take(3).find_map(measure).unwrap_or_else(free) }
+    let is_book = |number: &&Number| {
+        context.explored.edges.iter().filter(|edge| edge.entry == entry).any(|edge| {
+            let before = &context.explored.worlds[edge.from];
+            let paid_in = edge.after.funds() - before.funds();
+            paid_in > i128::from(FEE) && edge.after.sum(**number) - before.sum(**number) == paid_in
+        })
+    };
+    Meter {
+        changes,
+        books: numbers.iter().filter(is_book).copied().collect(),
+        ..starts.iter().take(3).find_map(measure).unwrap_or_else(free)
+    }
 }
 
 impl Meters {
@@ -156,10 +169,11 @@ impl Meters {
         self.0.iter().map(|(entry, meter)| (*entry, meter))
     }
 
-    /// Some move goes through an entrypoint that can change this number.
-    pub fn is_changed_in(&self, moves: &[crate::trace::Move], number: Number) -> Term {
-        any(moves
-            .iter()
-            .map(|made| made.calls_any(|entry| self.get(entry).is_some_and(|meter| meter.changes.contains(&number)))))
+    /// The number is there to count payments: it records deposits, or some move's entrypoint can change it.
+    pub fn counts_in(&self, moves: &[crate::trace::Move], number: Number) -> Term {
+        Term::from(self.all().any(|(_, meter)| meter.books.contains(&number)))
+            | any(moves.iter().map(|made| {
+                made.calls_any(|entry| self.get(entry).is_some_and(|meter| meter.changes.contains(&number)))
+            }))
     }
 }

@@ -79,6 +79,8 @@ pub struct Search<'a> {
     allowance: u64,
     /// The part of it that single calls leave for them.
     reserve: u64,
+    /// With this, exit values count only what can be had at once, and without that entrypoint.
+    apart_from: Option<EntryId>,
 }
 
 pub type Property = fn(&mut Search<'_>);
@@ -136,7 +138,19 @@ fn last_pin(made: &Move, entry: EntryId, model: &Model) -> Option<usize> {
 impl<'a> Search<'a> {
     pub fn new(context: &'a Context<'a>, meters: &'a Meters) -> Self {
         let steps = ALLOWANCE * (context.entries.len().max(4) * context.system.members.len().min(2)) as u64;
-        Self { context, meters, found: Findings::default(), allowance: effort() + steps, reserve: steps / 2 }
+        Self {
+            context,
+            meters,
+            found: Findings::default(),
+            allowance: effort() + steps,
+            reserve: steps / 2,
+            apart_from: None,
+        }
+    }
+
+    /// With a quarter of the allowance, for a contract that has been searched in full under other parameters.
+    pub fn briefly(self) -> Self {
+        Self { allowance: effort() + self.reserve / 2, reserve: self.reserve / 4, ..self }
     }
 
     /// The honest states to search from. Where that is only some, they are genesis and those furthest from it.

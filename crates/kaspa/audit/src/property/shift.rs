@@ -2,6 +2,7 @@
 //! leaves him whole. And shares do not outgrow the funds.
 
 use fathomline_contract::{KAS, Value};
+use fathomline_semantics::Bytes;
 use fathomline_smt::{Model, Session, Term, all, any};
 
 use super::exit::{PATIENCE, Unit};
@@ -67,7 +68,7 @@ pub fn search(search: &mut Search<'_>) {
 fn stakes(search: &Search<'_>, world: &World) -> Vec<Stake> {
     let parties = world.parties(search.system());
     let each = [None].into_iter().chain(world.tokens(search.system()).into_iter().map(Some)).flat_map(|token| {
-        let depth = if token.is_none() && search.has_allowance() { 2 } else { 1 };
+        let depth = if token.is_none() && search.has_allowance() && search.apart_from.is_none() { 2 } else { 1 };
         let values = search.exit_values(world, &parties, token.as_ref(), depth).into_iter().enumerate();
         values.map(move |(party, value)| Stake { party, token: token.clone(), value })
     });
@@ -98,11 +99,12 @@ fn extremes(search: &Search<'_>, world: &World, edge: &Edge) -> Vec<Trial> {
                 & !trace.uses_stand_in(),
         );
         let gain = made.gain(system, &actor);
+        let words =
+            made.calls(|_, _, call| all(call.arguments.iter().flat_map(Bytes::words).map(|own| actor.holds(own))));
+        let names_himself = all(words.into_iter().map(|(taken, are_his)| taken.implies(are_his)));
+        let wishes = [gain.ge(0), keeps_it(&trace, &actor), names_himself];
         let mut attempt = |session: &mut Session<'_>, goal: Term| {
-            let Some((witness, model)) = trace.solve(session, goal, &[gain.ge(0), keeps_it(&trace, &actor)]).found()
-            else {
-                return;
-            };
+            let Some((witness, model)) = trace.solve(session, goal, &wishes).found() else { return };
             let is_new = |other: &World| {
                 other.coins.iter().map(|coin| (&coin.lock, coin.value)).ne(witness
                     .world
@@ -115,17 +117,7 @@ fn extremes(search: &Search<'_>, world: &World, edge: &Edge) -> Vec<Trial> {
             }
         };
         let change = |number: &Number| made.change(number.program, |state, _| number.term(state));
-        let usual = |number: &Number| {
-            [&edge.after, world].map(|world| {
-                world
-                    .coins
-                    .iter()
-                    .map(instance)
-                    .filter(|coin| coin.0 == number.program)
-                    .map(|coin| i128::from(number.of(coin.1)))
-                    .sum::<i128>()
-            })
-        };
+        let usual = |number: &Number| [&edge.after, world].map(|world| world.sum(*number));
         let costs_little = gain.ge(-world.funds());
         for (objective, usual) in numbers
             .iter()
@@ -200,8 +192,29 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
     if trials.is_empty() {
         return;
     }
+    // To throw away one's own token is no fault of the contracts that would have paid for it.
+    let moves_own_token = system.asset(edge.entry.program).is_some() && system.members.len() > system.assets.len();
+    let frozen = |search: &mut Search<'_>| {
+        freeze::by_extreme(search, world, edge, &trials).or_else(|| freeze::by_abort(search, world, edge, &trials))
+    };
+    if !moves_own_token && frozen(search).is_some()
+        || blame(search, world, edge, &trials, known.get_or_init(|| stakes(search, world)))
+    {
+        return;
+    }
+    // A fault that only moves the books is part of the sender's own stake, and may let its victim move them back.
+    let moves_books = |meter: &super::Meter| meter.outflow <= i128::from(FEE) && meter.changes.len() > 1;
+    if search.meters.get(edge.entry).is_some_and(moves_books) && !edge.signers.is_empty() && search.has_allowance() {
+        search.apart_from = Some(edge.entry);
+        blame(search, world, edge, &trials, &stakes(search, world));
+        search.apart_from = None;
+    }
+}
+
+/// Reports a trial that lowers a stake, and says whether there is one.
+fn blame(search: &mut Search<'_>, world: &World, edge: &Edge, trials: &[Trial], stakes: &[Stake]) -> bool {
+    let (system, parties) = (search.context.system, world.parties(search.system()));
     let sender = edge.signers.first().cloned().unwrap_or(system.stranger_keys()[0].clone());
-    let stakes = known.get_or_init(|| stakes(search, world));
     let own = |key: &Value, unit: Unit| {
         stakes
             .iter()
@@ -209,15 +222,6 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
             .map_or(0, |stake| stake.value)
     };
     let is_master = edge.signers.iter().any(|key| own(key, None) >= world.funds() / 10 * 8);
-    // To throw away one's own token is no fault of the contracts that would have paid for it.
-    let moves_own_token = system.asset(edge.entry.program).is_some() && system.members.len() > system.assets.len();
-    if !moves_own_token
-        && freeze::by_extreme(search, world, edge, &trials)
-            .or_else(|| freeze::by_abort(search, world, edge, &trials))
-            .is_some()
-    {
-        return;
-    }
     // A stake that a signer could take anyway, with all the rest, is not lowered by anything else that he does.
     let is_at_mercy = |stake: &Stake| {
         let is_taken = |key: &Value| own(key, None) + stake.value / 2 > world.funds();
@@ -295,12 +299,11 @@ fn examine(search: &mut Search<'_>, world: &World, edge: &Edge, known: &std::cel
             amount(*value),
             amount(after)
         )];
-        return search.report(
-            Attack::new(Kind::Shift, edge.entry, title, details, harmful.witness.clone()),
-            &sender,
-            harmful.op,
-        );
+        let attack = Attack::new(Kind::Shift, edge.entry, title, details, harmful.witness.clone());
+        search.report(attack, &sender, harmful.op);
+        return true;
     }
+    false
 }
 
 /// At one moment, two parties are each entitled to so much that the funds cannot pay both.

@@ -11,7 +11,7 @@ use crate::system::EntryId;
 use crate::trace::{Actor, Trace, Turn, World, word};
 
 /// How many calls are tried, and from how many states.
-const DEPTHS: [(usize, usize); 3] = [(2, usize::MAX), (3, 5), (4, 2)];
+const DEPTHS: [(usize, usize); 3] = [(2, usize::MAX), (3, 12), (4, 2)];
 
 pub fn search(search: &mut Search<'_>) {
     let limited = limited_parties(search);

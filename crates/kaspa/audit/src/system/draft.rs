@@ -60,6 +60,7 @@ impl<'s> System<'s> {
             role_names: BTreeMap::new(),
             frame: Frame::default(),
             dead: Vec::new(),
+            solitary: Vec::new(),
             forced: Vec::new(),
             lengths: Vec::new(),
             ranged: Vec::new(),

@@ -44,7 +44,15 @@ impl System<'_> {
         if !self.states_genesis {
             self.fill_custody(solver);
         }
-        self.place_ranges()
+        self.place_ranges()?;
+        let is_solitary = |entry: &EntryId| {
+            self.scope(&[], || {
+                let call = OpenCall::new(&self.general_scripts(), *entry);
+                Session::new(solver).check_roughly(call.accepted() & call.tx.input_count.gt(1)).is_unsat()
+            })
+        };
+        self.solitary = self.frame.alone.iter().copied().filter(is_solitary).collect();
+        Ok(())
     }
 
     /// It must follow another input under its id, and no entrypoint of its contract accepts such a follower.

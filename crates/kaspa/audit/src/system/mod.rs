@@ -92,6 +92,8 @@ pub struct System<'s> {
     pub frame: Frame,
     /// The entrypoints that the compiler's own code never lets anyone call.
     pub dead: Vec<EntryId>,
+    /// Those that allow no other input, with any arguments and in every deployment.
+    pub solitary: Vec<EntryId>,
     pub forced: Vec<templates::Forced>,
     pub lengths: Vec<lengths::Lengths>,
     /// The places of each parameter that has a range.

@@ -104,14 +104,16 @@ impl Trace<'_> {
         };
         let usual = match slot.meaning {
             _ if slot.element == Element::Bool => vec![value.spans(0, 1)],
+            // A time that may lie ahead is a deadline, and one that may not is the present.
             Meaning::Time if slot.element == Element::Temporal => vec![
+                value.spans(time_at(now + DAY), time_at(now + 400 * DAY)),
                 value.is(time_at(now) - 1),
-                value.spans(time_at(now), time_at(now + 400 * DAY)),
+                value.spans(time_at(now), time_at(now + DAY)),
                 value.spans(1_000, 100 * 400 * DAY),
             ],
             Meaning::Time => vec![
-                value.is(now - 1),
                 value.spans(now + DAY, now + 400 * DAY),
+                value.is(now - 1),
                 value.spans(DAY, 30 * DAY),
                 value.spans(1, now),
             ],
@@ -173,7 +175,8 @@ impl Trace<'_> {
                 };
                 let mut letters = Vec::new();
                 for part in parts {
-                    let before = before.filter(|_| slot.count == Count::One);
+                    let before =
+                        before.filter(|before| slot.count == Count::One || width == 1 && before.width() == Some(1));
                     if slot.element.is_number() {
                         let mut options = self.numbers(slot, part.number(), at, before, &factors);
                         // A second amount is often a fee, and is told from the first by being smaller.
@@ -192,9 +195,13 @@ impl Trace<'_> {
                             if people > 1 { format!(".{people}") } else { String::new() }
                         ))));
                         wishes.push(vec![newcomer, !is_among(part.word(), &system.stranger_keys())]);
-                    } else if width == 1 && slot.count == Count::Any && slot.meaning == Meaning::Plain {
+                    } else if width == 1
+                        && slot.count == Count::Any
+                        && slot.meaning == Meaning::Plain
+                        && before.is_none()
+                    {
                         letters.push(part.word().spans(i32::from(b'A'), i32::from(b'z')));
-                    } else if width == 1 && slot.count == Count::One {
+                    } else if width == 1 && (slot.count == Count::One || before.is_some()) {
                         wishes.push(
                             before.map(|before| part.equals(before)).into_iter().chain([part.word().is(0)]).collect(),
                         );

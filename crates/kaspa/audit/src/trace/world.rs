@@ -124,6 +124,12 @@ impl World {
         self.coins.iter().filter(|coin| instance(coin).0 == program).map(|coin| i128::from(coin.value)).sum()
     }
 
+    /// Of one number, over all coins that have it.
+    pub fn sum(&self, number: Number) -> i128 {
+        let states = self.coins.iter().map(instance).filter(|coin| coin.0 == number.program);
+        states.map(|coin| i128::from(number.of(coin.1))).sum()
+    }
+
     pub fn tokens(&self, system: &System<'_>) -> Vec<Token> {
         let mut tokens = Vec::new();
         for (coin, asset) in self.coins.iter().filter_map(|coin| Some((coin, system.asset(instance(coin).0)?))) {

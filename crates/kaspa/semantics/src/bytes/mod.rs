@@ -281,6 +281,15 @@ impl Bytes {
         }
     }
 
+    /// Whether it is worked out through many hashes, as at the end of a Merkle proof.
+    pub(crate) fn is_end_of_climb(&self) -> bool {
+        const MOST_PLAIN_HASHES: usize = 6;
+        let Node::Word(word) = self.node() else { return false };
+        let hashes = theory::with(|theory| theory.hashes.clone());
+        let support = if hashes.len() > MOST_PLAIN_HASHES { word.support() } else { return false };
+        hashes.iter().filter(|hash| support.contains(&hash.value())).count() > MOST_PLAIN_HASHES
+    }
+
     /// Whether it is a locking script around a hash that is passed in, or around that of a program with its state
     /// spliced in wrongly.
     pub(crate) fn is_improvised(&self) -> bool {

@@ -91,7 +91,9 @@ impl Step<'_> {
         let (op, reached) = (self.op, self.path.reached);
         let [a, b] = <[Item; 2]>::try_from(self.top(2)?.to_vec()).map_err(|_| Abort)?;
         self.pop_several(2)?;
+        let is_climbed = a.bytes.is_end_of_climb() || b.bytes.is_end_of_climb();
         let equal = a.bytes.equals(&b.bytes);
+        let equal = if is_climbed { equal.deferred() } else { equal };
         for (script, expected) in [(&a, &b.bytes), (&b, &a.bytes)] {
             let (is_fixed, is_constant) =
                 (!expected.has_blob() && !expected.is_improvised(), expected.known().is_some());
