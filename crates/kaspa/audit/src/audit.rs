@@ -16,12 +16,12 @@ use crate::system::{Layers, Sources, System};
 const MOST_SWITCHES: usize = 4;
 
 /// The other deployments that a verdict must cover, each with its description.
-fn variants(system: &System<'_>) -> Vec<(String, Layers<'static>)> {
+fn variants(system: &System<'_>, changing: &[(usize, String)]) -> Vec<(String, Layers<'static>)> {
     let name = |member: usize, parameter: usize| {
         system.qualified(member, &system.members[member].parameters[parameter].slot.name)
     };
     let layers = |member, parameter, value| Layers { shape: None, forced: vec![(member, parameter, value)] };
-    let flags = system.switches().into_iter().take(MOST_SWITCHES).map(|(member, parameter)| {
+    let flags = system.switches(changing).into_iter().take(MOST_SWITCHES).map(|(member, parameter)| {
         let other = system.members[member].parameters[parameter].value == [0];
         (format!("with `{}` {other}", name(member, parameter)), layers(member, parameter, vec![other.into()]))
     });
@@ -81,7 +81,7 @@ pub fn audit(
         found.append(&mut examined.found);
         Result::Ok(Some((report::parameters(&other), examined)))
     };
-    for (setting, layers) in variants(&system) {
+    for (setting, layers) in variants(&system, &examination.changing) {
         also(&mut report, draft(&layers)?, Depth::Variant, setting, true)?;
     }
     for (name, shape, other) in shapes {

@@ -57,6 +57,8 @@ pub struct Examination {
     pub notes: Vec<Note>,
     pub unreached: Vec<EntryId>,
     pub worlds: usize,
+    /// The fields that some honest call changes, each by its program and name.
+    pub changing: Vec<(usize, String)>,
 }
 
 fn chosen_entries(system: &System<'_>, names: &[String]) -> Result<Vec<EntryId>> {
@@ -99,6 +101,7 @@ impl Examination {
             explored.worlds.len(),
             entries.iter().copied().filter(|entry| !explored.reaches(*entry) && !context.rules_out(*entry)).collect(),
         );
+        examination.changing = explored.changing_fields(system);
         bench.progress("measuring limits");
         let meters = Meters::of(&context);
 

@@ -11,7 +11,7 @@ use fathomline_smt::{Model, Term, all, any, effort};
 
 pub use self::strides::MOST_REPEATS;
 use crate::context::Bench;
-use crate::system::EntryId;
+use crate::system::{EntryId, System};
 use crate::trace::{Actor, Layouts, Number, Trace, Turn, World, instance, is_among, word};
 use crate::workers;
 
@@ -224,6 +224,16 @@ impl Exploration {
         });
     }
 
+    /// The fields that some honest call changes, each by its program and name.
+    pub fn changing_fields(&self, system: &System<'_>) -> Vec<(usize, String)> {
+        let coins = self.edges.iter().flat_map(|edge| &edge.after.coins).map(instance);
+        let changed = coins.flat_map(|(program, state)| {
+            let fields = system.program(program).fields.iter().zip(state.iter().zip(system.program(program).genesis()));
+            fields.filter(|(_, (own, first))| *own != first).map(move |(field, _)| (program, field.name.clone()))
+        });
+        changed.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     pub fn reaches(&self, entry: EntryId) -> bool {
         self.edges.iter().any(|edge| edge.after.calls().last().is_some_and(|calls| calls.contains(&entry)))
     }
@@ -266,7 +276,15 @@ impl Exploration {
                         .take_while(|_| effort() < limit)
                         .find_map(|(world, depth)| approach(&self.bench(bench), world, depth, entry, &goal))
                 };
-                let Some(world) = self.jump(bench, &Turn::of(entry), &goal).or_else(ahead) else { break };
+                // With no covenant id, anyone can put a second coin at the same address.
+                let doubled = || {
+                    let is_wanted = !self.reaches(entry) && !bench.system.frame.binds;
+                    let twins = self.worlds[0].with_twin(bench.system, 0, "twin").filter(|_| is_wanted)?;
+                    honest_call(&self.bench(bench), &twins, entry).map(|_| twins)
+                };
+                let Some(world) = self.jump(bench, &Turn::of(entry), &goal).or_else(ahead).or_else(doubled) else {
+                    break;
+                };
                 // A call that was aimed at a branch may still take another, and would lead here again.
                 if self.worlds.iter().any(|known| known.has_states_of(&world) && known.daa == world.daa) {
                     break;
@@ -280,6 +298,23 @@ impl Exploration {
             }
         }
     }
+}
+
+/// Some coin is owned by its own covenant id or by a script that the solver made up, so that anyone may spend it.
+fn gives_away(system: &System<'_>, world: &World) -> bool {
+    world.coins.iter().any(|coin| {
+        let (program, state) = instance(coin);
+        let is_keeper = |owner: &Value| {
+            let mut others = world
+                .coins
+                .iter()
+                .map(|other| &other.covenant_id[..])
+                .chain(system.lineages.iter().map(|lineage| &lineage.id[..]));
+            *owner != coin.covenant_id && others.any(|id| id == owner)
+        };
+        let owner = system.owner_field(program).map(|field| &state[field]);
+        owner.is_some_and(|owner| *owner != [0; 32] && system.keys_in(owner).is_empty() && !is_keeper(owner))
+    })
 }
 
 /// A state `depth` honest calls after `world` in which a call of `entry` can meet `goal`.
@@ -304,7 +339,7 @@ fn approach(
         for at in 0..depth {
             model = trace.make_typical(session, model, at, &format!("person {}", world.plan.steps.len() + at + 1));
         }
-        trace.witness(&model, depth).ok().map(|witness| witness.world)
+        trace.witness(&model, depth).ok().map(|witness| witness.world).filter(|world| !gives_away(bench.system, world))
     })
 }
 

@@ -122,7 +122,7 @@ fn round(search: &Search<'_>, trace: &mut Trace<'_>, turns: &[Turn], drifts: boo
         & all(near.iter().map(Move::continues))
         & trace.moves[0].wait.le(super::exit::PATIENCE);
     // What he takes from a small coin of his own runs out at once.
-    let drawn = outflow[0].min(total(near, |made| made.outflow_of_richest(trace.world.funds() / 3)));
+    let drawn = outflow[0].min(total(near, |made| made.outflow_of_richest(trace.world)));
     // A lock time that has not come runs out of values, but only long after the funds.
     let reads_lock = |entry: EntryId| system.program(entry.program).reads_bare_lock_time(entry.entry);
     let is_void = any(near.iter().map(|made| made.has_void_lock() & made.calls_any(reads_lock)));

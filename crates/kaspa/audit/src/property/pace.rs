@@ -78,7 +78,7 @@ fn attack(search: &mut Search<'_>, world: &World, entry: EntryId, (number, sign)
         let made = trace.last();
         let (counted, outflow) = (
             made.change(number.program, |state, _| number.term(state)) * sign * rate,
-            made.outflow(system, &actor).min(made.outflow_of_richest(world.funds() / 3)),
+            made.outflow(system, &actor).min(made.outflow_of_richest(world)),
         );
         let outruns = counted.gt(0) & outflow.ge(counted * 2) & outflow.ge(counted + KAS) & made.continues();
         let goal = outruns

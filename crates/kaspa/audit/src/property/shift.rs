@@ -264,9 +264,10 @@ fn blame(search: &mut Search<'_>, world: &World, edge: &Edge, trials: &[Trial], 
             let differs = after.coins.iter().map(|coin| &coin.lock).ne(world.coins.iter().map(|coin| &coin.lock));
             differs && !search.cannot_get(after, victim, *unit, left(paid) - slack, 2)
         };
+        let is_no_gift = |trial: &&Trial| unit.is_some() || trial.gain > -value / 2;
         let mut others = [(&edge.after, honest_payments(victim))]
             .into_iter()
-            .chain(trials.iter().map(|trial| (&trial.witness.world, trial.payments[*party])));
+            .chain(trials.iter().filter(is_no_gift).map(|trial| (&trial.witness.world, trial.payments[*party])));
         let after = search.exit_values(&harmful.witness.world, std::slice::from_ref(victim), *unit, 2)[0];
         let loss = left(harmful.payments[*party]) - after;
         let gains = || {

@@ -114,7 +114,7 @@ fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Li
                 continue;
             }
             let entry = entry_of(&trace, first, &model);
-            if is_unpaid(&key) && needs_nobody(search, &key) {
+            if is_unpaid(&key) && (needs_nobody(search, &key) || is_owners_doing(search, world)) {
                 search.wonder(
                     entry,
                     &key,
@@ -179,4 +179,11 @@ fn is_by_choice(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], 
 fn needs_nobody(search: &Search<'_>, key: &[u8]) -> bool {
     let genesis = &search.context.explored.worlds[0];
     !search.cannot_get(genesis, key, None, genesis.funds() / 10 * 8, DEPTHS[DEPTHS.len() - 1].0 + 1)
+}
+
+/// Whether only calls by those who could take the funds themselves have led to this state.
+fn is_owners_doing(search: &Search<'_>, world: &World) -> bool {
+    let (genesis, signers) = (&search.context.explored.worlds[0], world.signers(search.system()));
+    let is_owner = |key: &Value| search.sweeps_after(genesis, key, &|trace, _| trace.last().wait.le(1)).is_some();
+    signers.len() >= world.plan.steps.len() && signers.iter().all(is_owner)
 }

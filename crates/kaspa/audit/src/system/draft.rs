@@ -302,7 +302,7 @@ impl<'s> System<'s> {
     }
 
     /// The flags that the audit chose and that no call changes, which are therefore options of a deployment.
-    pub fn switches(&self) -> Vec<(usize, usize)> {
+    pub fn switches(&self, changing: &[(usize, String)]) -> Vec<(usize, usize)> {
         let audited = self.members[..self.audited()].iter().enumerate();
         let all = audited.flat_map(|(at, member)| {
             member.parameters.iter().enumerate().map(move |(own, parameter)| (at, member, own, parameter))
@@ -315,6 +315,7 @@ impl<'s> System<'s> {
             is_flag
                 && parameter.basis == Basis::Chosen
                 && !member.contract.rewrites(member.field_name(parameter))
+                && !changing.contains(&(*at, member.field_name(parameter).to_owned()))
                 && !is_asset
         });
         switches.map(|(at, _, own, _)| (at, own)).collect()

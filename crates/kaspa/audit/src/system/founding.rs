@@ -26,7 +26,7 @@ impl System<'_> {
         self.forced = self.entries().into_iter().flat_map(|entry| self.forced_arguments(solver, entry)).collect();
         self.lengths = self.entries().into_iter().flat_map(|entry| self.choose_lengths(solver, entry)).collect();
         let mut impossible = self.measure(solver);
-        if !impossible.is_empty() && self.choose_numbers(solver)? {
+        if !impossible.is_empty() && self.choose_numbers(solver, &[])? {
             impossible = self.measure(solver);
         }
         let is_generated = |entry: &EntryId| self.program(entry.program).checks_of(entry.entry).next().is_none();
@@ -35,11 +35,11 @@ impl System<'_> {
         self.open_hashes(solver)?;
         if self.entries().into_iter().any(|entry| !self.is_callable(solver, entry, None)) {
             self.widen_frame(solver);
-            self.choose_numbers(solver)?;
+            self.choose_numbers(solver, &[])?;
             self.choose_bytes(solver)?;
         }
         if !self.states_balance {
-            self.choose_balances(solver);
+            self.choose_balances(solver)?;
         }
         if !self.states_genesis {
             self.fill_custody(solver);
@@ -111,8 +111,9 @@ impl System<'_> {
         (scripts, open)
     }
 
-    /// Changes as few numbers and flags as it can, so that as many entrypoints as possible work. Says whether any changed.
-    fn choose_numbers(&mut self, solver: &Solver) -> Result<bool> {
+    /// Changes as few numbers and flags as it can, so that as many entrypoints as possible work. Those in `rich`
+    /// must work with the generous balance. Says whether any number changed.
+    fn choose_numbers(&mut self, solver: &Solver, rich: &[EntryId]) -> Result<bool> {
         let world = World::empty(self);
         let chosen = self.scope(&world.openings, || {
             let is_small =
@@ -121,7 +122,10 @@ impl System<'_> {
             let mut wishes = Vec::new();
             for entry in self.entries().into_iter().filter(|_| !open.is_empty()) {
                 let mut trace = Trace::from_any_state(self, &world, scripts.clone());
-                wishes.push(trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid);
+                let works = trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid;
+                wishes.push(
+                    works & (trace.last().main().coin.value.is(GENEROUS_BALANCE) | (!rich.contains(&entry)).into()),
+                );
             }
             let usual = |open: &Open| decode_number(&self.members[open.member].parameters[open.parameter].value);
             let slot = |open: &Open| &self.members[open.member].parameters[open.parameter].slot;
@@ -310,7 +314,7 @@ impl System<'_> {
     }
 
     /// Each contract starts with the largest balance under which the most entrypoints work.
-    fn choose_balances(&mut self, solver: &Solver) {
+    fn choose_balances(&mut self, solver: &Solver) -> Result<()> {
         for at in 0..self.genesis.len() {
             let Lock::Program { program, .. } = self.genesis[at].lock else { continue };
             let mut blocked: Vec<EntryId> =
@@ -326,8 +330,21 @@ impl System<'_> {
                 let entries: Vec<EntryId> = self.entries_of(program).collect();
                 let best = BALANCES.into_iter().rev().max_by_key(|&balance| working(balance, &entries));
                 self.genesis[at].value = best.unwrap_or(GENEROUS_BALANCE) as u64;
+            } else if !blocked.is_empty() && !self.entries_of(program).any(|entry| self.may_continue(solver, entry)) {
+                self.choose_numbers(solver, &self.entries_of(program).collect::<Vec<_>>())?;
             }
         }
+        Ok(())
+    }
+
+    /// Whether a call can leave a successor, which may hold another balance.
+    fn may_continue(&self, solver: &Solver, entry: EntryId) -> bool {
+        self.scope(&[], || {
+            let call = OpenCall::new(&self.scripts(), entry);
+            let is_own = |at: Term| call.tx.of_output(at, |output| output.lock.is_instance_of(entry.program));
+            let continues = any(call.run().pins.iter().map(|pin| pin.holds & is_own(pin.output)));
+            !Session::new(solver).check_roughly(continues & call.accepted()).is_unsat()
+        })
     }
 
     /// Gives a contract the tokens that it must hold from the start, if some entrypoint works only then.

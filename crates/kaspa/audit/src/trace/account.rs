@@ -1,10 +1,12 @@
 //! Where a transaction sends the system's money.
 
+use std::collections::BTreeSet;
+
 use fathomline_contract::{Role, Value};
-use fathomline_semantics::{Bytes, Output};
+use fathomline_semantics::{Bytes, Lock, Output};
 use fathomline_smt::{Term, all, any};
 
-use super::{Move, Token, Trace, World, is_among, word};
+use super::{Move, Token, Trace, World, instance, is_among, word};
 use crate::system::System;
 
 /// Whoever sends the transactions: a stranger, who may also hold the key of one party or those of a coalition.
@@ -107,7 +109,7 @@ impl Actor {
 
 impl Move {
     /// Among other contracts, a token's coin holds KAS only as postage.
-    pub fn is_postage(system: &System<'_>, actor: &Actor, lock: &fathomline_semantics::Lock) -> Term {
+    pub fn is_postage(system: &System<'_>, actor: &Actor, lock: &Lock) -> Term {
         let owned =
             system.assets.iter().filter_map(|asset| Some((asset.program, lock.state(asset.program).get(asset.owner)?)));
         let is_beside_others = system.members.len() > system.assets.len();
@@ -129,15 +131,18 @@ impl Move {
         spent.sum::<Term>() - kept.sum::<Term>()
     }
 
-    /// How much less the richest coin holds afterwards, if it held at least `least`.
-    pub fn outflow_of_richest(&self, least: i128) -> Term {
-        let spent = self
-            .tx
-            .inputs()
-            .into_iter()
-            .zip(&self.own)
-            .map(|(input, own)| (input.used & !*own).choose(input.coin.value, 0));
-        let kept = self.tx.outputs().into_iter().zip(&self.kept).map(|(output, kept)| kept.choose(output.value, 0));
+    /// How much less the richest coin holds afterwards, if it held a third of the funds, as its contract does in `world`.
+    pub fn outflow_of_richest(&self, world: &World) -> Term {
+        let least = world.funds() / 3;
+        let rich: BTreeSet<usize> =
+            world.coins.iter().map(|coin| instance(coin).0).filter(|own| world.funds_of(*own) >= least).collect();
+        let is_rich =
+            |lock: &Lock| any(rich.iter().map(|program| lock.is_instance_of(*program))) | rich.is_empty().into();
+        let (inputs, outputs) =
+            (self.tx.inputs().into_iter().zip(&self.own), self.tx.outputs().into_iter().zip(&self.kept));
+        let spent =
+            inputs.map(|(input, own)| (input.used & !*own & is_rich(&input.coin.lock)).choose(input.coin.value, 0));
+        let kept = outputs.map(|(output, kept)| (*kept & is_rich(&output.lock)).choose(output.value, 0));
         let [before, after] = [spent.reduce(Term::max), kept.reduce(Term::max)].map(|most| most.unwrap_or(0.into()));
         before.ge(least).choose(before - after, 0)
     }
