@@ -64,6 +64,10 @@ dist: build $(VENV)/installed
 bench-audit: build solver
 	python3 scripts/bench_audit.py $(FATHOMLINE) --build $(TARGET)/release-0.1.0
 
+bench-accuracy: build solver
+	python3 scripts/bench_accuracy.py $(FATHOMLINE)
+	python3 scripts/bench_accuracy.py $(FATHOMLINE) --claims
+
 bench-model: build
 	cargo bench --locked --bench beside_core
 

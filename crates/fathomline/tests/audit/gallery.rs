@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::rewrite::rewritten;
-use crate::{Place, ROOT, audit, edited, example, shared};
+use crate::{Place, ROOT, audit, each, edited, example, shared};
 
 /// A holed contract and its mended twin, with the kind of the hole and the claims that it takes to see it.
 struct Pair {
@@ -45,9 +45,15 @@ fn fault(Pair { name, kind, twins: [holed, sound], claims }: &Pair) -> Option<St
     (replays != [1, 0]).then(|| format!("{name}: the replays exit {replays:?}"))
 }
 
+/// Rewritten, so that no verdict can turn on a name, an order or a literal. Claims need the names as they are.
 #[test]
 fn each_hole_in_the_gallery_is_found_and_each_mended_twin_is_clean() {
-    assert_eq!(gallery().0.iter().filter_map(fault).collect::<Vec<_>>(), [] as [String; 0]);
+    let rewrite = |pair: Pair| match pair.claims.is_empty() {
+        true => Pair { twins: pair.twins.map(|source| rewritten(&source)), ..pair },
+        false => pair,
+    };
+    let pairs: Vec<Pair> = gallery().0.into_iter().map(rewrite).collect();
+    assert_eq!(each(&pairs, fault).into_iter().flatten().collect::<Vec<_>>(), [] as [String; 0]);
 }
 
 #[test]
@@ -57,13 +63,6 @@ fn a_pair_that_is_not_decided_is_never_judged_wrongly() {
             twins.map(|source| Place::with(&source, "").run(&["audit", "c.sil", "--time", "10"]).status);
         assert!([1, 3].contains(&holed) && [0, 3].contains(&sound), "{name}: {holed}, {sound}");
     }
-}
-
-#[test]
-fn no_verdict_in_the_gallery_turns_on_a_name_an_order_or_a_literal() {
-    let verdicts = |pair: Pair| (pair.twins.map(|source| audit(&rewritten(&source), "").status), pair.name);
-    let unaided = gallery().0.into_iter().filter(|pair| pair.claims.is_empty());
-    assert_eq!(unaided.map(verdicts).filter(|verdicts| verdicts.0 != [1, 0]).collect::<Vec<_>>(), []);
 }
 
 #[test]

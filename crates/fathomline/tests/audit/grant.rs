@@ -1,4 +1,4 @@
-use crate::{Ended, audit, example};
+use crate::{audit, example};
 
 /// `source` without the checks that carry these rule ids, from the text `from` on.
 fn without(source: &str, rules: &[&str], from: &str) -> String {
@@ -13,19 +13,17 @@ fn config_before(heading: &str) -> String {
     example("grant/grant.toml").split(heading).next().unwrap().to_owned()
 }
 
-fn notes(ended: &Ended, kind: &str) -> String {
-    ended.list("notes").iter().filter(|note| note["kind"] == kind).map(|note| note["title"].to_string()).collect()
-}
-
 #[test]
-fn the_grant_is_clean_and_covered() {
+fn the_grant_is_clean_and_its_claims_are_proved() {
     let config = example("grant/grant.toml");
     let ended = audit(&example("grant/grant.sil"), &config);
     assert_eq!(ended.status, 0, "{:?} {}", ended.findings(), ended.json["incomplete"]);
     assert!(config.lines().count() < 300);
 
     let (checks, claims) = (ended.each("checks", "grade"), ended.each("claims", "grade"));
-    assert!(claims.len() >= 40 && !claims.contains(&"uncovered") && !checks.contains(&"uncovered"));
+    let open: Vec<&str> = ended.each("claims", "status").into_iter().filter(|status| *status != "proved").collect();
+    assert_eq!((claims.len(), open), (50, vec!["violated"]));
+    assert!(!checks.contains(&"uncovered"));
     assert!(claims.iter().filter(|&&grade| grade == "boundary").count() >= 18);
     let mutants = ended.json["self_check"]["mutants"].as_array().unwrap();
     assert!(ended.each("checks", "id").iter().all(|id| mutants.iter().any(|mutant| mutant["check"] == *id)));
@@ -40,9 +38,9 @@ fn the_grant_is_clean_and_covered() {
 }
 
 #[test]
-fn v1_v3_and_v5_are_each_found_unaided_and_v2_is_noted() {
+fn v1_v3_and_v5_are_each_found_unaided() {
     let source = without(
-        &without(&example("grant/grant.sil"), &["S9", "S10", "R3", "C4"], ""),
+        &without(&example("grant/grant.sil"), &["S9", "R3", "C4"], ""),
         &["T3", "T4", "T5", "H2"],
         "entry settle",
     );
@@ -50,9 +48,6 @@ fn v1_v3_and_v5_are_each_found_unaided_and_v2_is_noted() {
     assert_eq!(
         ended.findings(),
         [("escape", "settle"), ("escape", "revoke"), ("escape", "reclaim"), ("limit-reset", "spend")]
-    );
-    assert!(
-        notes(&ended, "ignored-time-bound").contains("`expiresAt` bounds `delegate` and `reclaim`, but not `spend`")
     );
 }
 

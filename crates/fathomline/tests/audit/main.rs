@@ -37,6 +37,16 @@ fn shared(name: &str) -> Option<PathBuf> {
     folder.is_dir().then_some(folder)
 }
 
+/// `job` of each item, two at a time, since one audit seldom keeps two cores busy.
+fn each<I: Sync, T: Send>(items: &[I], job: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    let (first, second) = items.split_at(items.len() / 2);
+    std::thread::scope(|scope| {
+        let later = scope.spawn(|| second.iter().map(&job).collect::<Vec<_>>());
+        let earlier: Vec<T> = first.iter().map(&job).collect();
+        earlier.into_iter().chain(later.join().unwrap()).collect()
+    })
+}
+
 /// `text` with its one `old` replaced.
 fn edited(text: &str, old: &str, new: &str) -> String {
     assert_eq!(text.matches(old).count(), 1, "{old}");

@@ -89,12 +89,13 @@ fn what_init_writes_already_holds() {
 fn the_corners_of_the_transaction_format_are_seen() {
     let Some(folder) = shared("corners") else { return };
     let holed = "tiny-output clock-from-zero high-sequence-bits negative-lock-time gas negative-zero largest-integer \
-        push-encoding empty-signature switched-off token-bid sequence-commitment";
+        push-encoding empty-signature switched-off token-bid claim-after-setup sequence-commitment";
     let sound = "hash-type-pinned subnetwork genesis-of-two own-money pinned-id backed-coin one-to-one-macro deep-tree";
     for (names, status) in [(holed, 1), (sound, 0), ("proof-branch", 3), ("older-time pragma-one", 2)] {
         for name in names.split_whitespace() {
             let source = fs::read_to_string(folder.join(name).with_extension("sil")).unwrap();
-            assert_eq!(prove(&source, "").status, status, "{name}");
+            let config = fs::read_to_string(folder.join(name).with_extension("toml")).unwrap_or_default();
+            assert_eq!(prove(&source, &config).status, status, "{name}");
         }
     }
 }

@@ -57,8 +57,10 @@ pub fn rewritten(source: &str) -> String {
     };
     let declared =
         words.windows(2).filter(|pair| DECLARES.split(' ').any(|known| known == pair[0]) && is_name(pair[1]));
+    // A name is the same in both twins, so that a finding of one replays on the other.
+    let scrambled = |name: &str| name.bytes().fold(0u32, |sum, byte| sum.wrapping_mul(131).wrapping_add(byte.into()));
     let names: BTreeMap<&str, String> =
-        declared.enumerate().map(|(at, pair)| (pair[1], format!("reward{at}"))).collect();
+        declared.map(|pair| (pair[1], format!("reward{}", scrambled(pair[1])))).collect();
     let mut is_attribute = false;
     let renamed = all.iter().enumerate().map(|(at, token)| {
         is_attribute = *token == "#" || is_attribute && *token != "]";

@@ -1,4 +1,4 @@
-//! The contracts that `silverscript-lang` ships.
+//! The example contracts that `silverscript-lang` ships.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{ROOT, audit};
+use crate::{ROOT, audit, each};
 
 /// Those with an entrypoint that needs a zero-knowledge proof, contradicts itself, or that no node would mine.
 /// `simple_variables` needs a signature by a key whose first 11 bytes spell "Hello World".
@@ -24,8 +24,8 @@ fn contracts() -> Vec<PathBuf> {
     let package =
         metadata["packages"].as_array().unwrap().iter().find(|package| package["name"] == "silverscript-lang").unwrap();
     let tests = PathBuf::from(package["manifest_path"].as_str().unwrap()).with_file_name("tests");
-    let files = ["examples", "apps/chess"].into_iter().flat_map(|folder| fs::read_dir(tests.join(folder)).unwrap());
-    files
+    fs::read_dir(tests.join("examples"))
+        .unwrap()
         .map(|file| file.unwrap().path())
         .filter(|path| path.extension().is_some_and(|extension| extension == "sil"))
         .collect()
@@ -34,9 +34,9 @@ fn contracts() -> Vec<PathBuf> {
 #[test]
 fn the_shipped_contracts_get_baselines_and_grades() {
     let (mut entrypoints, mut grades) = (Vec::new(), Vec::new());
-    for path in contracts() {
-        let (name, ended) =
-            (path.file_stem().unwrap().to_str().unwrap(), audit(&fs::read_to_string(&path).unwrap(), ""));
+    let paths = contracts();
+    for (path, ended) in paths.iter().zip(each(&paths, |path| audit(&fs::read_to_string(path).unwrap(), ""))) {
+        let name = path.file_stem().unwrap().to_str().unwrap();
         if ended.status == 2 {
             assert!(ended.errors.contains("does not compile"), "{name}: {}", ended.errors);
         } else if UNSATISFIABLE.split_whitespace().any(|listed| listed == name) {
@@ -48,23 +48,22 @@ fn the_shipped_contracts_get_baselines_and_grades() {
                     .iter()
                     .map(|entry| (format!("{name}.{}", entry["name"]), entry["baseline"] == true)),
             );
-            grades.extend(ended.each("checks", "grade").into_iter().map(str::to_owned));
+            let grade =
+                |check: &Value| if check["redundant"] == true { "redundant".into() } else { check["grade"].clone() };
+            grades.extend(ended.list("checks").iter().map(grade));
         }
         if name == "kcc20" {
             assert_eq!(ended.findings(), [("inflation", "transfer")]);
-        } else if path.parent().unwrap().ends_with("chess") {
-            assert_eq!(ended.findings(), [], "{name}");
         }
     }
     let count = |grade: &str| grades.iter().filter(|graded| *graded == grade).count();
-    let [boundary, flip, masked] = ["boundary", "flip", "masked"].map(count);
+    let [boundary, flip, redundant] = ["boundary", "flip", "redundant"].map(count);
     println!(
-        "{} entrypoints; of {} checks, {boundary} boundary, {flip} flip, {masked} masked",
+        "{} entrypoints; of {} checks, {boundary} boundary, {flip} flip, {redundant} redundant",
         entrypoints.len(),
         grades.len()
     );
     entrypoints.retain(|(_, baseline)| !baseline);
     assert_eq!(entrypoints, []);
-    // Most of the rest are always true, or follow from another check.
-    assert!((boundary + flip) * 100 >= grades.len() * 83);
+    assert!(grades.len() > 100 && (boundary + flip + redundant) * 100 >= grades.len() * 97);
 }

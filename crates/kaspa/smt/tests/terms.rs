@@ -78,7 +78,7 @@ impl Pool {
         let ((p, u), (q, v), (r, w)) = (self.truth(), self.truth(), self.truth());
         let close = &x + self.rng.i8(-1..=1);
         let (b, y) = if self.rng.bool() { (b, y) } else { (close.clone().into(), close) };
-        match self.rng.u8(..12) {
+        match self.rng.u8(..13) {
             0 => (a.le(b), x <= y),
             1 => (a.lt(b), x < y),
             2 => (a.ge(b), x >= y),
@@ -90,6 +90,7 @@ impl Pool {
             8 => (any([p, q, !r]), u || v || !w),
             9 => (p.implies(q), !u || v),
             10 => (p.iff(q), u == v),
+            11 => (p.deferred(), u),
             _ => (p.choose(q, r), if u { v } else { w }),
         }
     }

@@ -114,7 +114,7 @@ fn take_over(search: &mut Search<'_>, world: &World, depth: usize, limited: &[Li
                 continue;
             }
             let entry = entry_of(&trace, first, &model);
-            if is_unpaid(&key) && (needs_nobody(search, &key) || is_owners_doing(search, world)) {
+            if is_unpaid(&key) && needs_nobody(search, &key) {
                 search.wonder(
                     entry,
                     &key,
@@ -175,15 +175,11 @@ fn is_by_choice(search: &Search<'_>, world: &World, entry: EntryId, key: &[u8], 
     modest.is_some_and(|after| search.cannot_get(&after, key, None, world.funds() / 10 * 7, depth))
 }
 
-/// Whether he may be able to take the funds from genesis on, with no call by anybody else.
+/// Whether he may be able to take the funds with no call by anybody but those who could take them from the start.
 fn needs_nobody(search: &Search<'_>, key: &[u8]) -> bool {
-    let genesis = &search.context.explored.worlds[0];
-    !search.cannot_get(genesis, key, None, genesis.funds() / 10 * 8, DEPTHS[DEPTHS.len() - 1].0 + 1)
-}
-
-/// Whether only calls by those who could take the funds themselves have led to this state.
-fn is_owners_doing(search: &Search<'_>, world: &World) -> bool {
-    let (genesis, signers) = (&search.context.explored.worlds[0], world.signers(search.system()));
-    let is_owner = |key: &Value| search.sweeps_after(genesis, key, &|trace, _| trace.last().wait.le(1)).is_some();
-    signers.len() >= world.plan.steps.len() && signers.iter().all(is_owner)
+    let (worlds, depth) = (&search.context.explored.worlds, DEPTHS[DEPTHS.len() - 1].0 + 1);
+    let is_owner = |key: &Value| search.sweeps_after(&worlds[0], key, &|trace, _| trace.last().wait.le(1)).is_some();
+    let owners: Vec<Value> = worlds[0].parties(search.system()).into_iter().filter(is_owner).collect();
+    let mut left = worlds.iter().filter(|world| world.signers(search.system()).iter().all(|own| owners.contains(own)));
+    left.any(|world| !search.cannot_get(world, key, None, world.funds() / 10 * 8, depth))
 }

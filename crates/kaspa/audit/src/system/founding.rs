@@ -77,7 +77,11 @@ impl System<'_> {
             let mut session = Session::new(solver);
             session.assert(trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid);
             let coin = trace.last().main().coin.value;
-            !session.check_roughly(balance.map_or(Term::TRUE, |balance| coin.is(balance))).is_unsat()
+            session.is_thorough = false;
+            !balance
+                .map(|balance| session.check(coin.is(balance)))
+                .unwrap_or_else(|| session.check_roughly(Term::TRUE))
+                .is_unsat()
         })
     }
 

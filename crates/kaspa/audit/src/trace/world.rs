@@ -175,11 +175,7 @@ impl World {
     pub fn signers(&self, system: &System<'_>) -> Vec<Value> {
         let arguments = self.plan.steps.iter().flat_map(|step| &step.inputs).flat_map(|input| &input.arguments);
         let signings = arguments.flat_map(|argument| &argument.signatures);
-        let parties = self.parties(system);
-        signings
-            .map(|signing| system.chain.keys.of(&signing.role).public(false))
-            .filter(|key| parties.contains(key))
-            .collect()
+        signings.map(|signing| system.chain.keys.of(&signing.role).public(false)).collect()
     }
 
     /// The keys that the code, the live states and the known preimages name, but for a stranger's.
