@@ -64,6 +64,8 @@ impl Exploration {
                     &[vec![all(trace.moves.iter().flat_map(|made| made.niceties()))]],
                 );
                 model = session.maximise(model, -trace.moves[1].wait, 0).0;
+                let is_soonest = trace.moves[1].wait.le(model.int(trace.moves[1].wait));
+                model = session.prefer(is_soonest, &trace.steadiness(1)).model().unwrap_or(model);
                 Some((*entry, trace.witness(&model, 4).ok()?.world))
             })
         };

@@ -32,6 +32,12 @@ impl Trace<'_> {
         all(steady.chain(a.1.iter().zip(&b.1).zip(&c.1).map(|((a, b), c)| (*b - *a).is(*c - *b))))
     }
 
+    /// For each number of the move at `first`: it is the same in the next. One that drifts for no reason runs out.
+    pub fn steadiness(&self, first: usize) -> Vec<Term> {
+        let [a, b] = [0, 1].map(|at| figures(&self.moves[first + at]).1);
+        a.into_iter().zip(b).map(|(a, b)| a.is(b)).collect()
+    }
+
     /// Moves the start `count` repeats of the world's last transaction ahead. Gives the condition that the next move
     /// is one more such repeat, which shows that those between are possible too wherever the rules are linear.
     pub fn repeat_last(&mut self, count: Term) -> Option<impl Fn(&Trace<'_>) -> Term + use<>> {
