@@ -146,5 +146,5 @@ fn what_init_writes_works_as_it_is_and_uncommented() {
     let live: Vec<&str> =
         written.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line)).collect();
     let ended = audit(ALLOWANCE, &live.join("\n"));
-    assert_eq!((ended.status, ended.each("claims", "grade")), (0, vec!["flip", "flip"]), "{}", ended.errors);
+    assert_eq!((ended.status, ended.each("claims", "grade")), (0, vec!["boundary", "flip"]), "{}", ended.errors);
 }

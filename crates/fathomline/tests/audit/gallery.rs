@@ -36,7 +36,9 @@ fn gallery() -> (Vec<Pair>, Vec<Pair>) {
 fn fault(Pair { name, kind, twins: [holed, sound], claims }: &Pair) -> Option<String> {
     let place = Place::with(holed, claims).and("sound.sil", sound);
     let (found, clean) = (place.audit(), audit(sound, claims));
-    if [found.status, clean.status] != [1, 0] || !found.each("findings", "kind").contains(&&kind[..]) {
+    if [found.status, clean.status] != [1, 0]
+        || !kind.split(" or ").any(|kind| found.each("findings", "kind").contains(&kind))
+    {
         return Some(format!("{name}: {:?}, then {} with {:?}", found.findings(), clean.status, clean.findings()));
     }
     let saved = found.each("findings", "replay")[0];

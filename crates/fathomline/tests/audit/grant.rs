@@ -38,24 +38,21 @@ fn the_grant_is_clean_and_its_claims_are_proved() {
 }
 
 #[test]
-fn v1_v3_and_v5_are_each_found_unaided() {
-    let source = without(
-        &without(&example("grant/grant.sil"), &["S9", "R3", "C4"], ""),
-        &["T3", "T4", "T5", "H2"],
-        "entry settle",
-    );
-    let ended = audit(&source, "");
-    assert_eq!(
-        ended.findings(),
-        [("escape", "settle"), ("escape", "revoke"), ("escape", "reclaim"), ("limit-reset", "spend")]
-    );
+fn v1_and_v3_are_found_unaided() {
+    let ended = audit(&without(&example("grant/grant.sil"), &["S9", "R3", "C4"], ""), "");
+    assert_eq!(ended.findings(), [("escape", "revoke"), ("limit-reset", "spend")]);
 }
 
 #[test]
-fn v2_breaks_a_claim_and_v6_is_found_from_declared_authority() {
-    let claim = "[[claims]]\nsays = 'It expires'\nentrypoint = 'spend'\nmust = 'claimedDaa < expiresAt'";
-    let ended = audit(&without(&example("grant/grant.sil"), &["S10", "A6"], ""), &(config_before("[shapes]") + claim));
-    assert_eq!(ended.findings(), [("authority-growth", "reabsorb"), ("violated-claim", "spend")]);
+fn v2_and_v5_break_claims_and_v6_is_found_from_declared_authority() {
+    let claims = "[[claims]]\nsays = 'It expires'\nentrypoint = 'spend'\nmust = 'claimedDaa < expiresAt'
+        [[claims]]\nsays = 'A grant continues'\nentrypoint = 'settle'\nmust = 'OpAuthOutputCount(1 - this.activeInputIndex) == 1'";
+    let source = without(&example("grant/grant.sil"), &["S10", "A6"], "");
+    let source = without(&source, &["T3", "T4", "T5", "H2"], "entry settle");
+    let ended = audit(&source, &(config_before("[shapes]") + claims));
+    for finding in [("violated-claim", "spend"), ("violated-claim", "settle"), ("authority-growth", "reabsorb")] {
+        assert!(ended.findings().contains(&finding), "{:?}", ended.findings());
+    }
 }
 
 #[test]

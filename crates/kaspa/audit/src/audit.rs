@@ -74,6 +74,8 @@ pub fn audit(
         other.found(&solver)?;
         let mut examined =
             Examination::of(&other, &Task { depth, setting: Some(setting.clone()), known: &found, ..task })?;
+        // In a shape that is declared blocked, an entrypoint that no history reaches is no surprise.
+        examined.unreached.retain(|_| !(is_blocked && depth == Depth::Shape));
         report::fold_in(report, &other, &examined, &setting, is_blocked);
         // That a blocked shape refuses what it should allow is the very thing that was declared.
         examined.found.retain(|(attack, _)| !(is_blocked && attack.kind.ends_refused()));

@@ -151,7 +151,7 @@ impl Lab<'_, '_> {
     /// A case that meets `goal`, and on which the engine fails just the checks that the solver waived.
     fn case(&mut self, goal: Term) -> Option<(Model, Plan, Ruling, Vec<usize>)> {
         let chain = &self.trace.system.chain;
-        for wish in self.wishes.clone().into_iter().chain([Term::TRUE]) {
+        for wish in self.wishes.clone().into_iter().chain([Term::TRUE, self.trace.last().has_keyless_inputs()]) {
             let model = match self.session.check(goal & wish) {
                 Answer::Sat(model) => model,
                 _ if wish == self.wishes[0] && !self.session.check(goal).is_sat() => return None,

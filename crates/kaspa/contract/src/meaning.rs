@@ -75,7 +75,7 @@ impl Survey {
             return;
         }
         let changes = field.is_some_and(|field| self.rewritten.contains(field));
-        let tally = changes && (is(&self.added_to) || is(&self.addends));
+        let tally = changes && (is(&self.added_to) || is(&self.addends) && !is(&self.lessened));
         let product = self.factors.iter().find(|(factor, _)| same(factor)).map(|(_, product)| self.unit(product));
         let rate = self.rates.iter().find(|(factor, _)| same(factor)).map(|(_, whole)| (whole / 20).max(1));
         let only_subtracted = is(&self.subtracted_last) && !is(&self.floors) && !is(&self.ceilings) && !changes;

@@ -56,6 +56,10 @@ fn usual_digest() -> Term {
     (IBig::ONE << 200).into()
 }
 
+pub(crate) fn is_usual_digest(value: &IBig) -> bool {
+    value >> 200 == IBig::ONE
+}
+
 impl Bytes {
     pub fn hash(&self, algorithm: Algorithm, key: &Bytes) -> Bytes {
         let known = key.known().zip(self.known()).and_then(|(key, data)| algorithm.digest(&key, &data));

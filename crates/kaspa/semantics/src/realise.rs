@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use crate::bytes::{Blob, Node, power_of_256};
 use crate::call::PUSHES;
-use crate::hash::Hash;
+use crate::hash::{Hash, is_usual_digest};
 use crate::signature::HASH_TYPES;
 use crate::{Bytes, Coin, Input, Lock, Opening, SignatureCheck, Transaction, theory};
 
@@ -78,7 +78,10 @@ impl<'a> Realiser<'a> {
             let digest = self.digest(&hash);
             self.words.insert(value.clone(), digest);
         }
-        self.words.get(&value).cloned().unwrap_or_else(|| little_endian(&value, 32))
+        // Left as it is, a free word among the model's digests could pass for one in a later search.
+        let is_stray = || is_usual_digest(&value) && !theory::with(|theory| theory.words.contains(&value));
+        let noise = || is_stray().then(|| self.keys.noise(&format!("word {value}"), 32));
+        self.words.get(&value).cloned().or_else(noise).unwrap_or_else(|| little_endian(&value, 32))
     }
 
     fn digest(&mut self, hash: &Hash) -> Value {

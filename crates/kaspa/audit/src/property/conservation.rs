@@ -279,10 +279,11 @@ fn is_weighted(system: &System<'_>, worlds: [&World; 2], quantity: &[Number]) ->
     };
     let is_kept =
         |weight: Option<Number>| total(worlds[0], weight) > 0 && total(worlds[0], weight) == total(worlds[1], weight);
-    let is_positive = |weight: &Number| {
-        worlds[1].coins.iter().map(instance).all(|coin| coin.0 != number.program || weight.of(coin.1) > 0)
+    let is_weight = |weight: &Number| {
+        weight != number
+            && worlds[1].coins.iter().map(instance).all(|coin| coin.0 != number.program || weight.of(coin.1) > 0)
     };
-    !is_kept(None) && Number::all(system, number.program).into_iter().filter(is_positive).map(Some).any(is_kept)
+    !is_kept(None) && Number::all(system, number.program).into_iter().filter(is_weight).map(Some).any(is_kept)
 }
 
 fn attack(

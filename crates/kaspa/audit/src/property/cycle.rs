@@ -406,8 +406,9 @@ fn show_payments(
         session.check(Term::TRUE).model().map(|model| session.maximise(model, outflow, 2).0.int(outflow))
     });
     let goal = goal & outflow.spans(most.unwrap_or(model.int(outflow)) / 2, most.unwrap_or(model.int(outflow)));
+    let deposits = any(moves.iter().map(|made| made.outflow(system, actor).lt(-KAS / 2)));
     let Some((first, model)) =
-        search.show(Kind::LimitReset, trace, session, goal, &[keeps_it(trace, actor)], trace.moves.len())
+        search.show(Kind::LimitReset, trace, session, goal, &[keeps_it(trace, actor), !deposits], trace.moves.len())
     else {
         return;
     };
@@ -441,10 +442,10 @@ fn show_payments(
     });
     let Some((mut witness, _)) = again else { return };
     witness.from = from;
-    let has_deposit = moves.iter().any(|made| model.int(made.outflow(system, actor)) < -i128::from(KAS) / 2);
+
     let kind = match (
         search.is_stranger(key) && model.holds(round.feeds_stranger(trace, actor)),
-        has_deposit && model.holds(total(moves, |made| made.gain(system, actor)).gt(0)),
+        model.holds(deposits & total(moves, |made| made.gain(system, actor)).gt(0)),
     ) {
         (_, true) => Kind::GainfulCycle,
         (true, _) => Kind::Drain,

@@ -96,11 +96,18 @@ enum Judgement {
 
 /// The least wait before a party can take the funds through a call that puts no demand on him.
 pub(super) fn free_exit(search: &Search<'_>, world: &World, key: &[u8], but: Option<EntryId>) -> Option<i128> {
-    search.sweeps_after(world, key, &|trace, actor| {
-        let (made, system) = (trace.last(), trace.system);
-        let is_free = !made.calls_any(|entry| system.program(entry.program).pins_outputs(entry.entry));
-        (is_free | is_paid_out(trace, actor)) & !made.calls_any(|entry| Some(entry) == but)
-    })
+    let exit = |key: &[u8], needs_key: bool| {
+        search.sweeps_after(world, key, &|trace, actor| {
+            let (made, system) = (trace.last(), trace.system);
+            let is_free = !made.calls_any(|entry| system.program(entry.program).pins_outputs(entry.entry));
+            let signs = any(made.main_signatures().iter().map(|check| check.passed & check.key.is(actor.key)));
+            (is_free & (signs | (!needs_key).into()) | is_paid_out(trace, actor))
+                & !made.calls_any(|entry| Some(entry) == but)
+        })
+    };
+    // A way that is open to every stranger is a hole of its own, and excuses no other.
+    let is_open_to_all = || !search.is_stranger(key) && exit(&search.system().stranger_keys()[0], false).is_some();
+    exit(key, false).and_then(|wait| if is_open_to_all() { exit(key, true) } else { Some(wait) })
 }
 
 /// Somebody else is named by the code or by a coin of this program.

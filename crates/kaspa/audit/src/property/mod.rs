@@ -14,6 +14,7 @@ mod meter;
 mod pace;
 mod payment;
 mod quorum;
+mod rewind;
 mod shift;
 mod takeover;
 
@@ -85,7 +86,7 @@ pub struct Search<'a> {
 
 pub type Property = fn(&mut Search<'_>);
 
-pub const PROPERTIES: [Property; 14] = [
+pub const PROPERTIES: [Property; 15] = [
     lunch::search,
     shift::search,
     escape::search,
@@ -96,6 +97,7 @@ pub const PROPERTIES: [Property; 14] = [
     conservation::search,
     quorum::search,
     pace::search,
+    rewind::search,
     bypass::search,
     forgery::search,
     payment::search,

@@ -121,6 +121,12 @@ impl Move {
         }))
     }
 
+    /// No plain input is locked by a key. A script that looks into a key may want bytes that no real one has.
+    pub fn has_keyless_inputs(&self) -> Term {
+        let plain = self.tx.inputs().into_iter().filter(|input| input.call.is_none());
+        all(plain.map(|input| !(input.used & input.coin.lock.is_key())))
+    }
+
     pub fn is_signed_by(&self, key: Term) -> Term {
         any(self.signatures().iter().map(|check| check.passed & check.key.is(key)))
     }

@@ -183,6 +183,12 @@ impl Trace<'_> {
                 }
                 continue;
             }
+            let keyless = all(self.moves[..count].iter().map(super::Move::has_keyless_inputs));
+            let cuts_scripts = self.system.programs().iter().any(|program| program.cuts_input_scripts());
+            if cuts_scripts && !model.holds(keyless) && session.check(goal & keyless).is_sat() {
+                goal = goal & keyless;
+                continue;
+            }
             // A script may look at the bytes of a hash, which only trying other preimages can steer.
             let hashed = self.moves[..count].iter().flat_map(|made| made.calls(|_, _, call| call.run().hashes.clone()));
             let pieces = hashed
