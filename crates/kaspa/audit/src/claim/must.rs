@@ -14,6 +14,9 @@ use crate::proof::OpenCall;
 use crate::system::{EntryId, System};
 use crate::trace::{Trace, Turn};
 
+const UNREACHED: &str = "it fails in a state that was neither reached nor shown unreachable; an invariant or \
+    an assumption may settle it";
+
 /// The parts of a claim that speak only of a state and its coin's value, as facts about every state.
 pub fn guesses(system: &System<'_>, program: usize, text: &str) -> Vec<(usize, Arc<Condition>)> {
     const VALUES: [&str; 3] = ["tx.outputs[0].value", "tx.inputs[0].value", "tx.inputs[this.activeInputIndex].value"];
@@ -114,11 +117,11 @@ fn refute(context: &Context<'_>, entry: EntryId, condition: &Condition, says: &s
     match search {
         Ok((witness, details)) => {
             let title = format!("`{}` accepts a call that breaks the claim \"{says}\"", context.system.label(entry));
-            let details = [vec![format!("The last transaction is accepted, and `{}` is false of it.", condition.text.split_whitespace().collect::<Vec<_>>().join(" "))], details].concat();
+            let text = condition.text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let details =
+                [vec![format!("The last transaction is accepted, and `{text}` is false of it.")], details].concat();
             Verdict::violated(Attack::new(Kind::ViolatedClaim, entry, title, details, witness))
         }
-        Err(failure) => Verdict::undecided(why.or(failure).unwrap_or_else(|| {
-            "it fails in a state that was neither reached nor shown unreachable; an invariant or an assumption may settle it".into()
-        })),
+        Err(failure) => Verdict::undecided(why.or(failure).unwrap_or_else(|| UNREACHED.into())),
     }
 }

@@ -12,6 +12,12 @@ use crate::finding::{Attack, Kind};
 use crate::system::EntryId;
 use crate::trace::{Actor, Trace, Turn, World, word};
 
+const UNNAMED_INSTANCE: &str = "The message does not name the instance that it was signed for, so a second one \
+    between the same parties accepts it too.";
+
+const PENDING: &str = "It was given for an honest call that is still pending. The script accepts it for \
+    another payee or another amount.";
+
 /// How many honest calls of an entrypoint are tried.
 const MOST_CALLS: usize = 2;
 /// An argument with no more values than this picks a rate.
@@ -215,17 +221,25 @@ fn reread(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
         };
         let (valid, usual) = call(Turn::of(entry).laid_out());
         let [gain, outflow] = [usual.gain(&actor), usual.last().outflow(start.system, &actor)];
-        let (meant, let_out) = (most(session, valid & seen.is_copied(&usual), gain)?, most(session, valid & seen.is_copied(&usual), outflow)?);
+        let (meant, let_out) = (
+            most(session, valid & seen.is_copied(&usual), gain)?,
+            most(session, valid & seen.is_copied(&usual), outflow)?,
+        );
         // What he could take with no authorisation at all is another property's concern.
         let anyway = most(session, valid & !seen.is_used(&usual), gain).unwrap_or(i128::MIN / 2);
         let traces: Vec<_> = lengths.into_iter().map(|lengths| call(Turn { lengths, ..Turn::of(entry) })).collect();
         traces.iter().find_map(|(valid, trace)| {
-            let pays_somebody = seen.edge.after.plan.steps.last()?.outputs.len() > 1 || seen.edge.after.coins.is_empty();
-            let is_his = trace.gain(&actor).gt(meant.max(anyway) + i128::from(2 * KAS).min(world.funds() / 100) + meant.abs() / 100) & (pays_somebody && let_out - meant > i128::from(FEE)).into();
-            let is_more = trace.last().outflow(trace.system, &actor).gt(2 * let_out.max(0) + i128::from(FEE)) & (!seen.messages.is_empty() && let_out > i128::from(FEE)).into();
+            let pays_somebody =
+                seen.edge.after.plan.steps.last()?.outputs.len() > 1 || seen.edge.after.coins.is_empty();
+            let is_his = trace
+                .gain(&actor)
+                .gt(meant.max(anyway) + i128::from(2 * KAS).min(world.funds() / 100) + meant.abs() / 100)
+                & (pays_somebody && let_out - meant > i128::from(FEE)).into();
+            let is_more = trace.last().outflow(trace.system, &actor).gt(2 * let_out.max(0) + i128::from(FEE))
+                & (!seen.messages.is_empty() && let_out > i128::from(FEE)).into();
             let is_fixed = is_amount_signed(search, seen, &world);
             let goal = *valid & seen.is_used(trace) & (is_his | is_more & is_fixed.into());
-            show(search, seen, trace, session, goal, "reread", "It was given for an honest call that is still pending. The script accepts it for another payee or another amount.")
+            show(search, seen, trace, session, goal, "reread", PENDING)
         })
     })
 }
@@ -311,8 +325,12 @@ fn replay_elsewhere(search: &mut Search<'_>, seen: &Seen<'_>) -> Option<()> {
     twin.has(seen.edge.entry.program).then_some(())?;
     search.context.search(&twin, |mut trace, session| {
         let (valid, actor) = (trace.step(&Turn::of(seen.edge.entry)).valid, seen.actor(search, &twin));
-        let goal = valid & trace.sent_by(&actor) & seen.is_used(&trace) & trace.last().outflow(system, &actor).gt(FEE) & trace.last().continues();
-        show(search, seen, &trace, session, goal, "carry to another instance", "The message does not name the instance that it was signed for, so a second one between the same parties accepts it too.")
+        let goal = valid
+            & trace.sent_by(&actor)
+            & seen.is_used(&trace)
+            & trace.last().outflow(system, &actor).gt(FEE)
+            & trace.last().continues();
+        show(search, seen, &trace, session, goal, "carry to another instance", UNNAMED_INSTANCE)
     })
 }
 

@@ -10,6 +10,9 @@ use crate::finding::{Attack, Kind};
 use crate::system::{EntryId, System};
 use crate::trace::{Actor, Move, Number, Trace, Turn, World, instance, is_among};
 
+const DILUTES: &str = "Other calls keep the sum of its positive values over all coins. This one raises it \
+    with nothing paid in, so every other holder is diluted.";
+
 /// How many calls are tried, and from how many states.
 const DEPTHS: [(usize, usize); 3] = [(1, usize::MAX), (2, 8), (3, 2)];
 
@@ -298,41 +301,95 @@ fn attack(
         let (actor, _) = search.one_of(world, &search.suspects(world));
         search.play(Kind::Inflation, &mut trace, session, depth);
         let (growth, nobody) = (change(trace.last(), quantity), Actor::stranger(system, world));
-        let sets_up = any(trace.moves.iter().flat_map(|made| made.tx.outputs().into_iter().zip(&made.kept).map(|(output, kept)| *kept & output.starts)));
+        let sets_up = any(trace.moves.iter().flat_map(|made| {
+            made.tx.outputs().into_iter().zip(&made.kept).map(|(output, kept)| *kept & output.starts)
+        }));
         let last = trace.last();
-let (outflow, outputs) = (last.outflow(system, &nobody), last.tx.outputs());
-// What goes into a coin whose value no script reads is postage, and buys nothing.
-let is_counted = |output: &Output| !Move::is_postage(system, &nobody, &output.lock);
-        let postage = outputs.iter().zip(&last.kept).map(|(output, kept)| (*kept & is_counted(output) & !last.weighs(output)).choose(output.value, 0));
-let is_free = (outflow + postage.sum::<Term>()).ge(0) & last.paid(&actor).le(outflow.max(0));
-// A number that rises by just what the call must pay out is a tally of payments, and nobody's holding.
-let pays_as_much = outputs.iter().zip(&last.kept).map(|(output, kept)| !*kept & last.pins(output, |_| true) & output.value.is(growth));
-let is_unpaid = is_free & !any(pays_as_much) | last.calls_any(|entry| sharing.contains(&entry)) & (growth + outflow).is_not(0) & last.paid(&actor).is(0);
-let (holders, alone) = (holders(system, world), trace.sent_by(&actor));
-let by_holders = all(trace.moves.iter().map(|made| made.signed_by(&|key| actor.holds(key) | is_among(key, &holders), &actor.messages)));
-session.assert(by_holders & growth.gt(0) & trace.total(|made| change(made, quantity)).gt(0) & is_unpaid & !sets_up & !trace.uses_stand_in() & trace.is_still(0));
+        let (outflow, outputs) = (last.outflow(system, &nobody), last.tx.outputs());
+        // What goes into a coin whose value no script reads is postage, and buys nothing.
+        let is_counted = |output: &Output| !Move::is_postage(system, &nobody, &output.lock);
+        let postage = outputs
+            .iter()
+            .zip(&last.kept)
+            .map(|(output, kept)| (*kept & is_counted(output) & !last.weighs(output)).choose(output.value, 0));
+        let is_free = (outflow + postage.sum::<Term>()).ge(0) & last.paid(&actor).le(outflow.max(0));
+        // A number that rises by just what the call must pay out is a tally of payments, and nobody's holding.
+        let pays_as_much = outputs
+            .iter()
+            .zip(&last.kept)
+            .map(|(output, kept)| !*kept & last.pins(output, |_| true) & output.value.is(growth));
+        let is_unpaid = is_free & !any(pays_as_much)
+            | last.calls_any(|entry| sharing.contains(&entry)) & (growth + outflow).is_not(0) & last.paid(&actor).is(0);
+        let (holders, alone) = (holders(system, world), trace.sent_by(&actor));
+        let by_holders = all(trace
+            .moves
+            .iter()
+            .map(|made| made.signed_by(&|key| actor.holds(key) | is_among(key, &holders), &actor.messages)));
+        session.assert(
+            by_holders
+                & growth.gt(0)
+                & trace.total(|made| change(made, quantity)).gt(0)
+                & is_unpaid
+                & !sets_up
+                & !trace.uses_stand_in()
+                & trace.is_still(0),
+        );
         loop {
             let is_minting = any(trace.moves.iter().map(|made| made.calls_any(|entry| minting.contains(&entry))));
-            let Some((model, goal)) = search.ask(Kind::Inflation, &trace, session, search.is_news(&trace, &[Kind::Inflation]) & !is_minting) else { return };
+            let Some((model, goal)) =
+                search.ask(Kind::Inflation, &trace, session, search.is_news(&trace, &[Kind::Inflation]) & !is_minting)
+            else {
+                return;
+            };
             let model = session.prefer(goal, &[alone, actor.is_stranger()]).model().unwrap_or(model);
-let (entry, key) = (entry_of(&trace, trace.last(), &model), search.key_of(world, &actor, &model));
+            let (entry, key) = (entry_of(&trace, trace.last(), &model), search.key_of(world, &actor, &model));
             let same = goal & trace.last().takes(entry) & actor.key.is(crate::trace::word(&key));
-            let Some((witness, model)) = search.show(Kind::Inflation, &trace, session, same, &[alone, growth.ge(1_000_000), growth.ge(100)], depth) else { return };
-            let before = if depth == 1 { Some(world.clone()) } else { trace.witness(&model, depth - 1).ok().map(|witness| witness.world) };
+            let Some((witness, model)) = search.show(
+                Kind::Inflation,
+                &trace,
+                session,
+                same,
+                &[alone, growth.ge(1_000_000), growth.ge(100)],
+                depth,
+            ) else {
+                return;
+            };
+            let before = if depth == 1 {
+                Some(world.clone())
+            } else {
+                trace.witness(&model, depth - 1).ok().map(|witness| witness.world)
+            };
             if before.as_ref().is_some_and(|before| is_weighted(system, [before, &witness.world], quantity)) {
-search.wonder(entry, &key, "He can raise the number of units by lowering what each is worth. Is that meant?".into());
-minting.push(entry);
-continue;
-}
-if before.is_some_and(|before| is_mint(search, &before, quantity, entry)) {
+                search.wonder(
+                    entry,
+                    &key,
+                    "He can raise the number of units by lowering what each is worth. Is that meant?".into(),
+                );
+                minting.push(entry);
+                continue;
+            }
+            if before.is_some_and(|before| is_mint(search, &before, quantity, entry)) {
                 search.wonder(entry, &key, "He can create units without limit. Is he meant to mint?".into());
                 minting.push(entry);
                 continue;
             }
-            let names: Vec<String> = quantity.iter().map(|number| format!("`{}`", system.qualified(number.program, &number.name(system)))).collect();
-            let title = format!("{} can make {} units of {} out of nothing through `{}`", if model.holds(alone) { search.name(&key) } else { "holders together".to_owned() }, grouped(model.int(growth)), names.join(" + "), system.label(entry));
-            let details = vec!["Other calls keep the sum of its positive values over all coins. This one raises it with nothing paid in, so every other holder is diluted.".to_owned()];
-            search.report(Attack::new(Kind::Inflation, entry, title, details, witness), &key, last_pin(trace.last(), entry, &model));
+            let names: Vec<String> = quantity
+                .iter()
+                .map(|number| format!("`{}`", system.qualified(number.program, &number.name(system))))
+                .collect();
+            let title = format!(
+                "{} can make {} units of {} out of nothing through `{}`",
+                if model.holds(alone) { search.name(&key) } else { "holders together".to_owned() },
+                grouped(model.int(growth)),
+                names.join(" + "),
+                system.label(entry)
+            );
+            let details = vec![DILUTES.to_owned()];
+            search.report(
+                Attack::new(Kind::Inflation, entry, title, details, witness),
+                &key,
+                last_pin(trace.last(), entry, &model),
+            );
         }
     });
 }

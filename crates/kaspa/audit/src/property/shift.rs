@@ -2,6 +2,7 @@
 //! leaves him whole. And shares do not outgrow the funds.
 
 use fathomline_contract::{KAS, Value};
+use fathomline_ledger::Lock;
 use fathomline_semantics::Bytes;
 use fathomline_smt::{Model, Session, Term, all, any};
 
@@ -229,7 +230,8 @@ fn blame(search: &mut Search<'_>, world: &World, edge: &Edge, trials: &[Trial], 
     };
     let honest_payments = |party: &Value| {
         let outputs = edge.after.plan.steps.last().map_or(&[][..], |step| &step.outputs);
-        outputs.iter().filter(|output| matches!(&output.lock, fathomline_ledger::Lock::Script(script) if script.get(3..35) == Some(party))).map(|output| i128::from(output.value)).sum::<i128>()
+        let is_his = |lock: &Lock| matches!(lock, Lock::Script(script) if script.get(3..35) == Some(party));
+        outputs.iter().filter(|output| is_his(&output.lock)).map(|output| i128::from(output.value)).sum::<i128>()
     };
     for Stake { party, token, value } in
         stakes.iter().filter(|stake| !edge.signers.contains(&parties[stake.party]) && !is_at_mercy(stake))

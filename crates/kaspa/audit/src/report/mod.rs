@@ -20,6 +20,11 @@ use crate::examine::Examination;
 use crate::finding::Kind;
 use crate::system::{Basis, Sources, System};
 
+const NEEDS_PROOF: &str = "it verifies a zero-knowledge proof, and the audit cannot tell who can make one";
+
+const UNREACHED: &str = "no history reached it, and none is shown not to; a history, parameters or a genesis \
+    may lead there";
+
 pub fn grades(examination: &Examination) -> (Vec<Entrypoint>, Vec<Check>) {
     let checks = examination.graded.iter().flat_map(|graded| &graded.checks).map(|check| check.1.clone());
     (examination.graded.iter().map(|graded| graded.entrypoint.clone()).collect(), checks.collect())
@@ -49,14 +54,12 @@ fn properties(system: &System<'_>, examination: &Examination) -> Vec<Property> {
                     (Status::Violated, Some(format!("it has the cause of another finding: {}", attack.title)))
                 }
                 Some(doubt) => (Status::Undecided, Some(doubt.2.clone())),
-                None if kind == Kind::Theft && system.program(entry.program).verifies_proof(entry.entry) => (
-                    Status::Undecided,
-                    Some("it verifies a zero-knowledge proof, and the audit cannot tell who can make one".into()),
-                ),
-                None if kind == Kind::Escape && examination.unreached.contains(&entry) => (
-Status::Undecided,
-Some("no history reached it, and none is shown not to; a history, parameters or a genesis may lead there".into()),
-),
+                None if kind == Kind::Theft && system.program(entry.program).verifies_proof(entry.entry) => {
+                    (Status::Undecided, Some(NEEDS_PROOF.into()))
+                }
+                None if kind == Kind::Escape && examination.unreached.contains(&entry) => {
+                    (Status::Undecided, Some(UNREACHED.into()))
+                }
                 None if searched.narrowed.iter().any(|narrowed| narrowed.0 == kind) => {
                     let how = searched.narrowed.iter().filter(|narrowed| narrowed.0 == kind).map(|narrowed| narrowed.1);
                     (Status::Bounded, Some([&bounds[..]].into_iter().chain(how).collect::<Vec<_>>().join("; ")))

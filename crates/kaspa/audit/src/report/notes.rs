@@ -12,14 +12,22 @@ fn void_deadlines(context: &Context<'_>, entry: EntryId) -> Vec<Note> {
     let (system, program) = (context.system, context.system.program(entry.program));
     system.scope(&[], || {
         let (call, mut session) = (OpenCall::new(&system.scripts(), entry), Session::new(context.solver));
-        let bounds = call.run().comparisons.iter().filter(|comparison| program.is_written(comparison.op) && program.edge(comparison.op).is_some());
+        let bounds = call
+            .run()
+            .comparisons
+            .iter()
+            .filter(|comparison| program.is_written(comparison.op) && program.edge(comparison.op).is_some());
         let void = bounds.filter(|comparison| {
             let smaller = comparison.sides[usize::from(program.outward(comparison.op) < 0)];
             let (lock, accepted) = (call.tx.lock_time, comparison.reached & call.accepted());
             smaller.alternatives().contains(&lock) && session.check(accepted & lock.is(0)).is_sat()
         });
         let note = |op: usize| {
-            let title = format!("the check on `OpTxLockTime()` in `{}` binds nothing: a lock time of 0 passes it however late the call is made", system.label(entry));
+            let title = format!(
+                "the check on `OpTxLockTime()` in `{}` binds nothing: \
+                 a lock time of 0 passes it however late the call is made",
+                system.label(entry)
+            );
             Note { kind: "void-deadline".into(), title, place: Some(system.place(entry, Some(op))) }
         };
         void.map(|comparison| note(comparison.op)).take(1).collect()
