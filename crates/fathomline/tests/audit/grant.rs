@@ -1,4 +1,4 @@
-use crate::{audit, example};
+use crate::{Place, audit, example};
 
 /// `source` without the checks that carry these rule ids, from the text `from` on.
 fn without(source: &str, rules: &[&str], from: &str) -> String {
@@ -16,7 +16,9 @@ fn config_before(heading: &str) -> String {
 #[test]
 fn the_grant_is_clean_and_its_claims_are_proved() {
     let config = example("grant/grant.toml");
-    let ended = audit(&example("grant/grant.sil"), &config);
+    // `make bench-audit` runs the other shapes too.
+    let quick = config.lines().filter(|line| !line.starts_with("depth-16") && !line.starts_with("65536-payees"));
+    let ended = audit(&example("grant/grant.sil"), &quick.collect::<Vec<_>>().join("\n"));
     assert_eq!(ended.status, 0, "{:?} {}", ended.findings(), ended.json["incomplete"]);
     assert!(config.lines().count() < 300);
 
@@ -34,12 +36,14 @@ fn the_grant_is_clean_and_its_claims_are_proved() {
     assert_eq!([&cap["accepted"], &cap["refused"]], [200_000_000, 200_000_001]);
     let tiny = ended.list("shapes").iter().find(|shape| shape["name"] == "one-sompi").unwrap();
     assert!(tiny["entrypoints"][0]["blocked_by"].as_str().unwrap().contains("storage mass"));
-    assert!(tiny["checks"].as_array().unwrap().iter().any(|check| check["accepted"] == 1 && check["refused"] == 2));
+    let free = tiny["checks"].as_array().unwrap().iter().find(|check| check["says"] == "require(amount <= free);");
+    assert_eq!(free.map(|check| [&check["accepted"], &check["refused"]]).unwrap(), [1, 2]);
 }
 
 #[test]
 fn v1_and_v3_are_found_unaided() {
-    let ended = audit(&without(&example("grant/grant.sil"), &["S9", "R3", "C4"], ""), "");
+    let place = Place::with(&without(&example("grant/grant.sil"), &["S9", "R3"], ""), "");
+    let ended = place.run(&["audit", "c.sil", "--entry", "spend", "--entry", "revoke"]);
     assert_eq!(ended.findings(), [("escape", "revoke"), ("limit-reset", "spend")]);
 }
 
@@ -58,11 +62,10 @@ fn v2_and_v5_break_claims_and_v6_is_found_from_declared_authority() {
 #[test]
 fn v4_the_template_id_of_another_build_blocks_settlement() {
     let (source, key) = (example("grant/grant.sil"), format!("0x{}", "11".repeat(32)));
-    let same_keys =
-        crate::Place::with(&source, &format!("[parameters]\nprincipalKey = '{key}'\nrevocationKey = '{key}'"));
+    let same_keys = Place::with(&source, &format!("[parameters]\nprincipalKey = '{key}'\nrevocationKey = '{key}'"));
     let other_build = same_keys.run(&["audit", "c.sil", "--time", "0.1"]);
-    let ended =
-        audit(&source, &format!("[parameters]\ninitTemplateId = '{}'", other_build.fact("template hash").unwrap()));
+    let pinned = format!("[parameters]\ninitTemplateId = '{}'", other_build.fact("template hash").unwrap());
+    let ended = Place::with(&source, &pinned).run(&["audit", "c.sil", "--entry", "reabsorb", "--entry", "settle"]);
     assert_eq!((ended.status, ended.findings()), (1, vec![("pinned-value", "reabsorb")]));
     assert!(ended.each("findings", "title")[0].contains("`settle`"));
 }

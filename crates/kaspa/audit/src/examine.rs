@@ -97,10 +97,9 @@ impl Examination {
         );
         let entries = examination.entries.clone();
         let context = Context { bench, explored: &explored, invariants: &invariants, entries: &entries };
-        (examination.worlds, examination.unreached) = (
-            explored.worlds.len(),
-            entries.iter().copied().filter(|entry| !explored.reaches(*entry) && !context.rules_out(*entry)).collect(),
-        );
+        let (dead, unreached): (Vec<_>, _) =
+            entries.iter().filter(|entry| !explored.reaches(**entry)).partition(|entry| context.rules_out(**entry));
+        (examination.worlds, examination.unreached) = (explored.worlds.len(), unreached);
         examination.changing = explored.changing_fields(system);
         bench.progress("measuring limits");
         let meters = Meters::of(&context);
@@ -141,7 +140,7 @@ impl Examination {
                 bench.progress("planting faults");
                 if run.out_of_time() { Vec::new() } else { self_check::plant(&context, graded, &needed) }
             });
-            (examination.mutants, examination.notes) = (planted.concat(), report::notes(&context));
+            (examination.mutants, examination.notes) = (planted.concat(), report::notes(&context, &dead));
         }
         Ok(examination)
     }
@@ -213,7 +212,10 @@ fn wrong_pins(context: &Context<'_>) -> Option<Attack> {
         .collect();
     let mut world = explored.edges.iter().find(|edge| Some(&edge.entry) == blocked.first())?.after.clone();
     for (_, pin, part, of) in pins.iter().filter(|pin| pin.1.len() >= 32) {
-        world.plan.replace(&template_part(mended.program(*of), *part), pin);
+        let right = template_part(mended.program(*of), *part);
+        // Its recipe would turn the pinned value back into the right one.
+        world.plan.derived.retain(|derived| derived.bytes != right);
+        world.plan.replace(&right, pin);
     }
     system.chain.settle(&mut world.plan)?;
     let rulings = system.chain.judge(&world.plan, 0)?;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fathomline_contract::{Contract, Program, Site};
 use fathomline_evidence::{self as evidence, Boundary, Case, Entrypoint, Grade};
 use fathomline_ledger::{Plan, Ruling, view};
-use fathomline_semantics::{Comparison, Run};
+use fathomline_semantics::{Comparison, Lock, Run};
 use fathomline_smt::{Answer, Model, Session, Term, all, any};
 
 use crate::claim::Condition;
@@ -50,11 +50,14 @@ impl<'a> Waivers<'a> {
 
     /// The transaction is accepted but for the waived checks of its main input.
     pub fn tolerate(&self, made: &Move) -> Term {
+        self.tolerate_with(made, Term::FALSE)
+    }
+
+    /// The same, and with `others` whatever the scripts of the other inputs say.
+    fn tolerate_with(&self, made: &Move, others: Term) -> Term {
         let main = made.main().position;
         made.well_formed
-            & made
-                .tx
-                .scripts_accept_without(&|input, op| if input.position == main { self.at(op) } else { Term::FALSE })
+            & made.tx.scripts_accept_without(&|input, op| if input.position == main { self.at(op) } else { others })
     }
 
     fn fails(&self, run: &Run, check: usize) -> Term {
@@ -131,23 +134,50 @@ struct Lab<'a, 's> {
     usual: Option<Plan>,
     /// What keeps a case easy to mine and near to that call.
     wishes: Vec<Term>,
+    /// The scripts of the other inputs may refuse a case too.
+    is_lenient: bool,
 }
 
 fn in_lab<T>(context: &Context<'_>, entry: EntryId, job: impl FnOnce(&mut Lab<'_, '_>) -> T) -> T {
+    in_lab_with(context, entry, false, job)
+}
+
+fn in_lab_with<T>(
+    context: &Context<'_>,
+    entry: EntryId,
+    is_lenient: bool,
+    job: impl FnOnce(&mut Lab<'_, '_>) -> T,
+) -> T {
     let world = crate::trace::World::empty(context.system);
     context.system.scope(&world.openings, || {
         let (mut trace, mut session) =
             (Trace::from_any_state(context.system, &world, context.system.scripts()), Session::new(context.solver));
         trace.step(&Turn::of(entry));
         let waivers = Waivers::new(context.system, entry);
-        session.assert(waivers.tolerate(trace.last()));
+        session.assert(waivers.tolerate_with(trace.last(), is_lenient.into()));
         let wishes =
             [vec![all(trace.last().niceties())], vec![trace.last().niceties()[1], trace.last().tx.is_light()]].concat();
-        job(&mut Lab { trace, session: &mut session, waivers, entry, usual: None, wishes })
+        job(&mut Lab { trace, session: &mut session, waivers, entry, usual: None, wishes, is_lenient })
     })
 }
 
 impl Lab<'_, '_> {
+    /// The coin that is called has the state of genesis.
+    fn is_at_genesis(&self) -> Term {
+        let (input, program) = (self.trace.last().main(), self.trace.system.program(self.entry.program));
+        let first = Lock::known_instance(self.entry.program, &program.genesis());
+        all(input.state().iter().zip(first.state(self.entry.program)).map(|(own, first)| own.equals(first)))
+    }
+
+    /// A case is the more telling, the nearer its state is to one that is known to be reached.
+    fn prefer_reachable(&mut self, context: &Context<'_>) {
+        let is_possible = context.invariants.hold_of(self.entry.program, &self.trace.last().main().coin);
+        // Where the node's rules keep every history from the entrypoint, its boundaries are still the script's.
+        let is_easy = self.wishes[0] | (!context.explored.reaches(self.entry)).into();
+        let wishes = [self.is_at_genesis() & is_easy, is_possible & self.trace.fixed_fields_stay() & self.wishes[0]];
+        self.wishes.splice(..0, wishes);
+    }
+
     /// A case that meets `goal`, and on which the engine fails just the checks that the solver waived.
     fn case(&mut self, goal: Term) -> Option<(Model, Plan, Ruling, Vec<usize>)> {
         let chain = &self.trace.system.chain;
@@ -178,7 +208,7 @@ impl Lab<'_, '_> {
             let others_pass = traces.iter().enumerate().all(|(input, trace)| input == at || trace.clean());
             if failed.iter().copied().eq(expected)
                 && traces[at].aborted.is_none()
-                && others_pass
+                && (others_pass || self.is_lenient)
                 && ruling.script.is_some() != failed.is_empty()
             {
                 return Some((model, world.plan, ruling, failed.into_iter().flatten().collect()));
@@ -275,7 +305,7 @@ pub fn measure_claim(context: &Context<'_>, entry: EntryId, condition: &Conditio
             condition.of_call(&made.tx, &input, input.invocations().next().expect("the main input is a call").1);
         let (comparisons, kept) = (written(condition.formula(), &evaluation.run, 0), lab.waivers.only(&[]));
         let is_refused = any(needs.iter().map(|check| lab.waivers.fails(&made.main_run(), *check)));
-        lab.wishes.insert(0, lab.wishes[0] & context.invariants.hold_of(entry.program, &input.coin));
+        lab.prefer_reachable(context);
         let mut measured = lab.measure(!evaluation.holds, lab.waivers.only(needs) & is_refused, &comparisons);
         if measured.grade == Grade::Uncovered {
             measured = lab.measure(!evaluation.holds, !kept, &[]);
@@ -355,7 +385,9 @@ fn baseline(context: &Context<'_>, lab: &mut Lab<'_, '_>) -> Entrypoint {
         .iter()
         .find(|edge| edge.after.calls().last().is_some_and(|calls| calls.contains(&entry)));
     let reached = reached.and_then(|edge| Some((edge.after.plan.clone(), system.chain.judge_last(&edge.after.plan)?)));
-    let case = reached.or_else(|| lab.case(lab.waivers.only(&[])).map(|case| (case.1, case.2)));
+    let mut states = [lab.is_at_genesis(), Term::TRUE].into_iter();
+    let made_up = || states.find_map(|state| lab.case(lab.waivers.only(&[]) & state)).map(|case| (case.1, case.2));
+    let case = reached.or_else(made_up);
     let takes_fee = lab
         .session
         .check(lab.waivers.only(&[]) & lab.trace.last().tx.fee().ge(fathomline_contract::KAS / 100))
@@ -379,16 +411,29 @@ fn baseline(context: &Context<'_>, lab: &mut Lab<'_, '_>) -> Entrypoint {
 }
 
 pub fn grade(context: &Context<'_>, entry: EntryId) -> Graded {
+    let mut graded = grade_alone(context, entry);
+    let is_shared = graded.entrypoint.baseline && !context.system.frame.alone.contains(&entry);
+    let open = graded.checks.iter_mut().filter(|check| is_shared && check.1.grade == Grade::Uncovered);
+    let open: Vec<_> = open.collect();
+    if !open.is_empty() {
+        in_lab_with(context, entry, true, |lab| {
+            for (check, report, _) in open {
+                let fails = lab.waivers.fails(&lab.trace.last().main_run(), *check);
+                let Some((_, plan, ruling, _)) = lab.case(fails & lab.waivers.only(&[*check])) else { continue };
+                (report.grade, report.cases) = (Grade::Masked, vec![lab.shown(&plan, &ruling)]);
+                report.remark = Some("the script of another input refuses the same cases".into());
+            }
+        });
+    }
+    graded
+}
+
+/// With every other input's script satisfied.
+fn grade_alone(context: &Context<'_>, entry: EntryId) -> Graded {
     let (system, program) = (context.system, context.system.program(entry.program));
     in_lab(context, entry, |lab| {
         let (entrypoint, run) = (baseline(context, lab), lab.trace.last().main_run());
-        // A case in a state that could be reached is the more telling.
-        lab.wishes.insert(
-            0,
-            lab.wishes[0]
-                & context.invariants.hold_of(entry.program, &lab.trace.last().main().coin)
-                & lab.trace.fixed_fields_stay(),
-        );
+        lab.prefer_reachable(context);
         let measure = |check: usize| {
             let (fails, comparisons) = (lab.waivers.fails(&run, check), written(program, &run, check));
             (

@@ -34,8 +34,15 @@ fn void_deadlines(context: &Context<'_>, entry: EntryId) -> Vec<Note> {
     })
 }
 
-pub fn notes(context: &Context<'_>) -> Vec<Note> {
-    let (system, mut notes) = (context.system, Vec::new());
+/// `dead` are the entrypoints that are proved to accept no call in any reachable state.
+pub fn notes(context: &Context<'_>, dead: &[EntryId]) -> Vec<Note> {
+    let system = context.system;
+    let never_works = |entry: &EntryId| Note {
+        kind: "dead-entrypoint".into(),
+        title: format!("under these parameters, no history lets anyone call `{}`", system.label(*entry)),
+        place: Some(system.place(*entry, None)),
+    };
+    let mut notes: Vec<Note> = dead.iter().map(never_works).collect();
     for (at, member) in system.members[..system.audited()].iter().enumerate() {
         let contract = member.contract;
         let mut note = |kind: &str, line: usize, title: String| {
