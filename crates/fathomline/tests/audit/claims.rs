@@ -72,3 +72,13 @@ fn declared_authority_sees_a_tally_that_starts_afresh() {
         audit(&example("gallery/fuel-card/holed.sil"), config).findings().contains(&("authority-growth", "rotateKey"))
     );
 }
+
+#[test]
+fn a_byte_that_is_replaced_at_any_place_of_an_array_is_followed() {
+    let board = "pragma silverscript ^0.1.0; contract C(pubkey owner, byte[64] first) { byte[64] cells = first;
+        entry fillUp(sig s, int at) { require(checkSig(s, owner)); require(at >= 1 && at < 64);
+            byte[] marked = cells.slice(0, at) + byte[1](0x07) + cells.slice(at + 1, 64);
+            validateOutputState(0, State { cells: byte[64](marked) }); } }";
+    let status = |cell| claim(board, "must", &format!("after.cells[{cell}] == before.cells[{cell}]"));
+    assert_eq!([status(0).each("claims", "status"), status(63).each("claims", "status")], [["proved"], ["violated"]]);
+}

@@ -385,8 +385,12 @@ fn baseline(context: &Context<'_>, lab: &mut Lab<'_, '_>) -> Entrypoint {
         .iter()
         .find(|edge| edge.after.calls().last().is_some_and(|calls| calls.contains(&entry)));
     let reached = reached.and_then(|edge| Some((edge.after.plan.clone(), system.chain.judge_last(&edge.after.plan)?)));
-    let mut states = [lab.is_at_genesis(), Term::TRUE].into_iter();
-    let made_up = || states.find_map(|state| lab.case(lab.waivers.only(&[]) & state)).map(|case| (case.1, case.2));
+    let made_up = || {
+        // A call that genesis allows and no node would mine tells more than one from a state that nothing leads to.
+        let (kept, first) = (lab.waivers.only(&[]), lab.waivers.only(&[]) & lab.is_at_genesis());
+        let is_heavy = lab.session.check(first & lab.trace.last().tx.is_light()).is_unsat();
+        is_heavy.then(|| lab.case(first)).flatten().or_else(|| lab.case(kept)).map(|case| (case.1, case.2))
+    };
     let case = reached.or_else(made_up);
     let takes_fee = lab
         .session

@@ -118,6 +118,14 @@ impl Term {
         settled.sum::<Term>() + constant
     }
 
+    /// The same sum, without its first choice if that makes no difference to it.
+    pub fn settled(self) -> Self {
+        let condition = |part: &(Term, IBig)| if let Node::Choice(own, ..) = *part.0.node() { Some(own) } else { None };
+        let cases =
+            self.linear().0.iter().find_map(condition).map(|own| [true, false].map(|truth| self.given(own, truth)));
+        cases.filter(|[one, other]| one == other).map_or(self, |[both, _]| both)
+    }
+
     /// The quotient rounded down and the remainder, by a `divisor` that is positive.
     pub fn floor_divide(self, divisor: impl Into<Term>) -> (Term, Term) {
         let divisor = divisor.into();

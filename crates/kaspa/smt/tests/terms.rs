@@ -68,7 +68,7 @@ impl Pool {
             8 => (a.floor_divide(divisor).0, x.div_euclid(by)),
             9 => (a.floor_divide(divisor).1, x.rem_euclid(by).into()),
             10 => (condition.count(), holds.into()),
-            11 => (a.given(condition, holds), x),
+            11 => (a.given(condition, holds).settled(), x),
             _ => (condition.choose(a, b), if holds { x } else { y }),
         }
     }

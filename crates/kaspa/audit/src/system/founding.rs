@@ -1,9 +1,11 @@
 //! Finds what the configuration leaves open, so that the entrypoints can be called: hashes and what they commit to,
 //! numbers, the balance, and the tokens that a contract holds in custody.
 
+use std::rc::Rc;
+
 use fathomline_contract::{Element, KAS, Meaning, Result, decode_number};
 use fathomline_ledger::Lock;
-use fathomline_semantics::{Bytes, Family, Realiser, Script, Unknowns};
+use fathomline_semantics::{Bytes, Family, Output, Realiser, Script, Unknowns};
 use fathomline_smt::{Session, Solver, Term, all, any};
 
 use super::genesis::{GENEROUS_BALANCE, POSTAGE};
@@ -190,7 +192,11 @@ impl System<'_> {
                     open.iter().map(|open| open.value.equals(&Bytes::constant(usual(open)))).collect();
                 let mut trace = Trace::from_any_state(self, &world, scripts);
                 let works = trace.fixed_fields_stay() & trace.step(&Turn::of(entry)).valid & (!open.is_empty()).into();
-                let model = Session::new(solver).prefer(works, &kept).model()?;
+                // A template that is made up would send the funds to a script that nobody can spend.
+                let (made, outputs) = (trace.last(), trace.last().tx.outputs());
+                let is_made_up =
+                    |output: &Rc<Output>| made.pins(output, |pin| !pin.is_fixed) & output.lock.is_foreign();
+                let model = Session::new(solver).prefer(works & !any(outputs.iter().map(is_made_up)), &kept).model()?;
                 let mut realiser = Realiser::new(&model, &self.chain.keys, "member", &[&trace.last().tx]);
                 let values: Vec<_> =
                     open.iter().map(|open| (open.member, open.parameter, realiser.bytes(&open.value))).collect();

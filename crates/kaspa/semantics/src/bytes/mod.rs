@@ -139,6 +139,7 @@ impl Bytes {
         match pieces.len() {
             0 => Self::constant(&[]),
             1 => pieces.remove(0),
+            _ if let Some(spliced) = Self::spliced(&pieces) => spliced,
             2..=MOST_PIECES => Self(Rc::new(Inner { node: Node::Join(pieces), len: OnceCell::new() })),
             _ => Self::free(pieces.iter().map(Self::len).sum(), "a value that is joined from thousands of pieces"),
         }

@@ -2,6 +2,7 @@
 
 use fathomline_smt::{Term, any};
 
+use super::unknowns::WIDEST_BYTEWISE;
 use super::{Bytes, Node, WIDEST_WORD, power_of_256};
 use crate::theory::{self, exact};
 
@@ -52,6 +53,18 @@ impl Bytes {
             }
             (_, None) => self.slice_anywhere(from, len),
         }
+    }
+
+    /// An array of single bytes in which some are replaced at unknown places, as such an array again.
+    pub(super) fn spliced(pieces: &[Self]) -> Option<Self> {
+        let is_bytewise = |whole: &Self| whole.pieces().iter().all(|piece| piece.width() == Some(1));
+        let is_cut = |piece: &Self| matches!(piece.node(), Node::Part(whole, _) if is_bytewise(whole));
+        (pieces.iter().any(is_cut) && pieces.iter().all(|piece| is_cut(piece) || piece.width() == Some(1)))
+            .then_some(())?;
+        let width =
+            pieces.iter().map(Self::len).sum::<Term>().settled().known().filter(|width| *width <= WIDEST_BYTEWISE)?;
+        let whole = Self::new(Node::Join(pieces.to_vec()), width);
+        Some(Self::join((0..width).map(|at| Self::of_word(whole.byte(at.into()), 1))))
     }
 
     /// The value of one byte. A slice of joined pieces would not do, since it can be such a join again.

@@ -9,7 +9,7 @@ use super::{Blob, Bytes, LARGEST_NUMBER, Node, word_range};
 
 /// The most that a signature script holds.
 pub(crate) const LONGEST_ARGUMENT: i128 = 250_000;
-const WIDEST_BYTEWISE: usize = 128;
+pub(super) const WIDEST_BYTEWISE: usize = 128;
 
 /// A source of unknowns: new ones, or the values of functions at one position, so that equal positions agree.
 pub enum Unknowns {
