@@ -48,13 +48,12 @@ fn v1_and_v3_are_found_unaided() {
 }
 
 #[test]
-fn v2_and_v5_break_claims_and_v6_is_found_from_declared_authority() {
-    let claims = "[[claims]]\nsays = 'It expires'\nentrypoint = 'spend'\nmust = 'claimedDaa < expiresAt'
-        [[claims]]\nsays = 'A grant continues'\nentrypoint = 'settle'\nmust = 'OpAuthOutputCount(1 - this.activeInputIndex) == 1'";
+fn v2_breaks_a_claim_v5_is_an_escape_and_v6_is_found_from_declared_authority() {
+    let claim = "[[claims]]\nsays = 'It expires'\nentrypoint = 'spend'\nmust = 'claimedDaa < expiresAt'";
     let source = without(&example("grant/grant.sil"), &["S10", "A6"], "");
     let source = without(&source, &["T3", "T4", "T5", "H2"], "entry settle");
-    let ended = audit(&source, &(config_before("[shapes]") + claims));
-    for finding in [("violated-claim", "spend"), ("violated-claim", "settle"), ("authority-growth", "reabsorb")] {
+    let ended = audit(&source, &(config_before("[shapes]") + claim));
+    for finding in [("violated-claim", "spend"), ("escape", "settle"), ("authority-growth", "reabsorb")] {
         assert!(ended.findings().contains(&finding), "{:?}", ended.findings());
     }
 }

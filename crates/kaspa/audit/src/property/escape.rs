@@ -30,7 +30,9 @@ pub fn search(search: &mut Search<'_>) {
             void_lock(search, &trace, session, &actor);
             let (made, system) = (trace.last(), trace.system);
             let restricts = made.calls_any(|entry| {
-                system.program(entry.program).pins_outputs(entry.entry) && system.asset(entry.program).is_none()
+                let program = system.program(entry.program);
+                let may_merge = program.weighs_outputs(entry.entry) && !system.frame.alone.contains(&entry);
+                (program.pins_outputs(entry.entry) || may_merge) && system.asset(entry.program).is_none()
             });
             session.assert(is_party & restricts & sweeps(&trace, &actor) & !is_paid_out(&trace, &actor));
             let is_judged = |judged: &[(Value, EntryId)]| {
@@ -128,6 +130,11 @@ fn judge(
     goal: Term,
 ) -> Judgement {
     let (made, Way { world, key, entry, .. }) = (trace.last(), way);
+    let pins = search.system().program(entry.program).pins_outputs(entry.entry);
+    // An entrypoint that names no payee restricts its caller only if it is there to keep several coins together.
+    if !pins && !session.check(goal & (made.tx.input_count.is(1) | made.tx.fee().gt(large(world)))).is_unsat() {
+        return Judgement::Designed;
+    }
     let exit = free_exit(search, world, key, Some(*entry));
     if exit.is_some_and(|exit| exit <= way.wait) || exit.is_none() && !has_others(search, world, key, entry.program) {
         return Judgement::DesignedHere;
@@ -136,6 +143,9 @@ fn judge(
     if !guards_value(search, entry.program) && !world.parties(search.system()).iter().any(is_anothers) {
         search.wonder(*entry, key, "The contract guards its state and never its KAS. Is that only postage?".into());
         return Judgement::Designed;
+    }
+    if !pins {
+        return Judgement::Fault("The entrypoint keeps the value of several coins together, and does not say where.");
     }
     let attests = |check: &fathomline_semantics::SignatureCheck| {
         check.passed & check.key.is(word(key)) & check.message.is_some().into()
