@@ -8,7 +8,7 @@ JS_ADAPTER := examples/adapters/bitcore-lib
 CARGO_FLAGS := --release --locked
 
 .NOTPARALLEL:
-.PHONY: build setup solver run test test-node test-reports lint bench dist proofs
+.PHONY: build setup solver run test test-slow test-node test-reports lint bench dist proofs
 
 build: setup
 	cargo build $(CARGO_FLAGS)
@@ -29,6 +29,10 @@ test: setup solver $(VENV)/installed $(JS_ADAPTER)/node_modules
 	@scripts/need cvc5
 	cargo build $(CARGO_FLAGS) --all-targets
 	PATH="$(VENV)/bin:$$PATH" cargo test $(CARGO_FLAGS) --no-fail-fast
+
+# The audits for which .ci/run has no time: most of the gallery, and some holes of the grant.
+test-slow: setup solver
+	cargo test $(CARGO_FLAGS) --test audit -- --ignored
 
 # The tests that drive a real bitcoind. Building it takes too long for .ci/run.
 test-node: setup

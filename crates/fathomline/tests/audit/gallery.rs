@@ -48,14 +48,25 @@ fn fault(Pair { name, kind, twins: [holed, sound], claims }: &Pair) -> Option<St
 }
 
 /// Rewritten, so that no verdict can turn on a name, an order or a literal. Claims need the names as they are.
-#[test]
-fn each_hole_in_the_gallery_is_found_and_each_mended_twin_is_clean() {
+fn faults_in_the_gallery(is_chosen: fn(usize) -> bool) -> Vec<String> {
     let rewrite = |pair: Pair| match pair.claims.is_empty() {
         true => Pair { twins: pair.twins.map(|source| rewritten(&source)), ..pair },
         false => pair,
     };
-    let pairs: Vec<Pair> = gallery().0.into_iter().map(rewrite).collect();
-    assert_eq!(each(&pairs, fault).into_iter().flatten().collect::<Vec<_>>(), [] as [String; 0]);
+    let chosen = gallery().0.into_iter().enumerate().filter(|(at, _)| is_chosen(*at));
+    let pairs: Vec<Pair> = chosen.map(|(_, pair)| rewrite(pair)).collect();
+    each(&pairs, fault).into_iter().flatten().collect()
+}
+
+#[test]
+fn every_third_pair_of_the_gallery_is_told_apart() {
+    assert_eq!(faults_in_the_gallery(|at| at % 3 == 0), [] as [String; 0]);
+}
+
+#[test]
+#[ignore = "it takes minutes, so `make test-slow` runs it"]
+fn the_other_pairs_of_the_gallery_are_told_apart() {
+    assert_eq!(faults_in_the_gallery(|at| at % 3 != 0), [] as [String; 0]);
 }
 
 #[test]

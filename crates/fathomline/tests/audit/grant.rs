@@ -48,6 +48,7 @@ fn v1_and_v3_are_found_unaided() {
 }
 
 #[test]
+#[ignore = "it takes minutes, so `make test-slow` runs it"]
 fn v2_breaks_a_claim_v5_is_an_escape_and_v6_is_found_from_declared_authority() {
     let claim = "[[claims]]\nsays = 'It expires'\nentrypoint = 'spend'\nmust = 'claimedDaa < expiresAt'";
     let source = without(&example("grant/grant.sil"), &["S10", "A6"], "");
@@ -59,6 +60,7 @@ fn v2_breaks_a_claim_v5_is_an_escape_and_v6_is_found_from_declared_authority() {
 }
 
 #[test]
+#[ignore = "it takes minutes, so `make test-slow` runs it"]
 fn v4_the_template_id_of_another_build_blocks_settlement() {
     let (source, key) = (example("grant/grant.sil"), format!("0x{}", "11".repeat(32)));
     let same_keys = Place::with(&source, &format!("[parameters]\nprincipalKey = '{key}'\nrevocationKey = '{key}'"));

@@ -15,6 +15,7 @@ mod pace;
 mod payment;
 mod quorum;
 mod rewind;
+mod round;
 mod shift;
 mod takeover;
 
