@@ -30,7 +30,7 @@ test: setup solver $(VENV)/installed $(JS_ADAPTER)/node_modules
 	cargo build $(CARGO_FLAGS) --all-targets
 	PATH="$(VENV)/bin:$$PATH" cargo test $(CARGO_FLAGS) --no-fail-fast
 
-# The audits for which .ci/run has no time: most of the gallery, and some holes of the grant.
+# The audits for which .ci/run has no time: most of the gallery, and the holes of the grant.
 test-slow: setup solver
 	cargo test $(CARGO_FLAGS) --test audit -- --ignored
 

@@ -59,14 +59,14 @@ fn faults_in_the_gallery(is_chosen: fn(usize) -> bool) -> Vec<String> {
 }
 
 #[test]
-fn every_third_pair_of_the_gallery_is_told_apart() {
-    assert_eq!(faults_in_the_gallery(|at| at % 3 == 0), [] as [String; 0]);
+fn every_fifth_pair_of_the_gallery_is_told_apart() {
+    assert_eq!(faults_in_the_gallery(|at| at % 5 == 0), [] as [String; 0]);
 }
 
 #[test]
 #[ignore = "it takes minutes, so `make test-slow` runs it"]
 fn the_other_pairs_of_the_gallery_are_told_apart() {
-    assert_eq!(faults_in_the_gallery(|at| at % 3 != 0), [] as [String; 0]);
+    assert_eq!(faults_in_the_gallery(|at| at % 5 != 0), [] as [String; 0]);
 }
 
 #[test]

@@ -41,6 +41,7 @@ fn the_grant_is_clean_and_its_claims_are_proved() {
 }
 
 #[test]
+#[ignore = "it takes minutes, so `make test-slow` runs it"]
 fn v1_and_v3_are_found_unaided() {
     let place = Place::with(&without(&example("grant/grant.sil"), &["S9", "R3"], ""), "");
     let ended = place.run(&["audit", "c.sil", "--entry", "spend", "--entry", "revoke"]);

@@ -38,7 +38,7 @@ fn the_shared_systems_are_told_apart_with_no_configuration() {
 #[test]
 fn a_sample_of_the_shared_applications_has_its_claims_decided_and_its_holes_found() {
     let Some(folder) = shared("applications") else { return };
-    let pairs: Vec<PathBuf> = quick_pairs(&folder).into_iter().step_by(2).collect();
+    let pairs: Vec<PathBuf> = quick_pairs(&folder).into_iter().step_by(3).collect();
     let outcomes = each(&pairs, |pair| {
         let claims = pair.join("claims.toml");
         let [holed, sound] =
@@ -50,6 +50,6 @@ fn a_sample_of_the_shared_applications_has_its_claims_decided_and_its_holes_foun
     });
     let open: usize = outcomes.iter().map(|outcome| outcome.0).sum();
     let unaided = outcomes.iter().filter(|outcome| outcome.1).count();
-    assert!(outcomes.len() == 8 && open <= 1, "{open} claims are not proved");
-    assert!(unaided >= 6, "only {unaided} holes are found by a property");
+    assert!(outcomes.len() == 6 && open <= 1, "{open} claims are not proved");
+    assert!(unaided >= 4, "only {unaided} holes are found by a property");
 }

@@ -155,9 +155,11 @@ impl Asker<'_> {
                         .is_sat()
             };
             let payees: Vec<String> = parties.iter().filter(is_paid).map(|key| describe::role(system, key)).collect();
-            let (witness, model) = trace
-                .solve(session, outflow.ge(amount), &[gain.ge(loose), made.wait.le(wait), made.tx.fee().le(KAS / 10)])
-                .found()?;
+            let wishes = [gain.ge(loose), made.wait.le(wait), made.tx.fee().le(KAS / 10)];
+            // The very most can leave outputs that are too small to mine.
+            let mut nearly =
+                [amount, amount - i128::from(KAS)].into_iter().filter(|least| *least == amount || *least > 0);
+            let (witness, model) = nearly.find_map(|least| trace.solve(session, outflow.ge(least), &wishes).found())?;
             let payees =
                 if payees.is_empty() { "the address that the contract names".to_owned() } else { payees.join(" or ") };
             let to = match loose {
@@ -325,6 +327,12 @@ pub fn table(context: &Context<'_>, meters: &Meters, questions: &[Question], loc
     groups.sort_by_key(|group| group.2[0].signers.len());
     let rows = workers::each(context.run.jobs, &groups, |(entry, party, edges)| {
         let mut rows = rows(context, meters, edges);
+        let pays = |edge: &&Edge| edge.after.funds() < context.explored.worlds[edge.from].funds();
+        if rows.is_empty() && edges.iter().any(pays) {
+            let at_once = "an amount that could not be measured".into();
+            let power = Power { status: Status::Bounded, asset: "KAS".into(), at_once, ..Power::default() };
+            rows.push(Row { power, entry: Some(*entry), cap: None });
+        }
         let is_his = |question: &&Question| {
             question.entry == *entry
                 && edges.iter().any(|edge| edge.signers.contains(&question.party) || edge.signers.is_empty())

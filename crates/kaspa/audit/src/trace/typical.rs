@@ -118,7 +118,7 @@ impl Trace<'_> {
                 value.spans(1, now),
             ],
             Meaning::Amount => within(&amounts),
-            Meaning::Position => Vec::new(),
+            Meaning::Position => vec![value.is(self.moves[at].main().position)],
             _ => [within(&counts), within(&amounts[2..])].concat(),
         };
         before.map(|before| value.is(before.number())).into_iter().chain(usual).chain([value.ge(1)]).collect()
