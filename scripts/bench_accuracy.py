@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("program", type=Path)
     parser.add_argument("folders", nargs="*", type=Path, default=[SHARED / "applications", SHARED / "systems"])
     parser.add_argument("--claims", action="store_true", help="use each pair's claims.toml")
-    parser.add_argument("--time", type=int, default=300, help="seconds for each audit")
+    parser.add_argument("--time", type=int, default=100, help="seconds for each audit")
     arguments = parser.parse_args()
     for folder in arguments.folders:
         pairs = sorted({twin.parent for twin in folder.glob("*/holed*")})
