@@ -118,6 +118,8 @@ impl Trace<'_> {
                 value.spans(1, now),
             ],
             Meaning::Amount => within(&amounts),
+            // Among several contracts, a position mostly names another's coin.
+            Meaning::Position if self.system.members.len() > 1 => Vec::new(),
             Meaning::Position => vec![value.is(self.moves[at].main().position)],
             _ => [within(&counts), within(&amounts[2..])].concat(),
         };
